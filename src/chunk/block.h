@@ -1,0 +1,30 @@
+/*
+ * block.h
+ *	  The envelope of every block of a chunk: codec, size and checksum.
+ */
+#ifndef DYN_BLOCK_H
+#define DYN_BLOCK_H
+
+#include "src/runtime/types.h"
+
+typedef enum DynCodec
+{
+	DYN_CODEC_NONE = 0,
+	DYN_CODEC_LZ4 = 1,
+	DYN_CODEC_ZSTD = 2
+} DynCodec;
+
+/* The stored bytes of one block within its chunk. */
+typedef struct DynBlockRef
+{
+	uint64 offset;
+	uint32 size;
+} DynBlockRef;
+
+/*
+ * Checks and decompresses the block that was stored at "offset", replacing the
+ * contents of "decoded". Returns NULL, or a phrase that says what is wrong.
+ */
+extern const char *DynDecodeBlock(DynSlice stored, uint64 offset, DynBuffer *decoded);
+
+#endif /* DYN_BLOCK_H */

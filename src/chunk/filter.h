@@ -1,0 +1,22 @@
+/*
+ * filter.h
+ *	  The key filter of a chunk: a Bloom filter that answers from one cache line.
+ */
+#ifndef DYN_FILTER_H
+#define DYN_FILTER_H
+
+#include "src/chunk/block.h"
+
+#define DYN_FILTER_LINE_SIZE 64
+
+/* The hash that filters use. It is part of the format. */
+extern uint64 DynHashKey(DynSlice key);
+
+/* Finds the block, and the offset of the line in its decoded bytes, for a hash. */
+extern DynBlockRef DynFilterLocate(const DynChunkLayout *layout, uint64 hash,
+								   uint32 *line_offset);
+
+/* False if no key with this hash is in the chunk. */
+extern bool DynFilterLineMatches(const uint8 *line, uint64 hash);
+
+#endif /* DYN_FILTER_H */

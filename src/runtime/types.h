@@ -1,0 +1,42 @@
+/*
+ * types.h
+ *	  Plain types and limits that every layer shares.
+ */
+#ifndef DYN_TYPES_H
+#define DYN_TYPES_H
+
+#include "src/runtime/bytes.h"
+
+/* Limits on one encoded key and one encoded row. */
+#define DYN_MAX_KEY_SIZE 8192
+#define DYN_MAX_ROW_SIZE ((size_t) 1000 * 1024 * 1024)
+
+/* Microseconds since 1970, shifted left to make room for a counter. */
+typedef uint64 DynTimestamp;
+
+#define DYN_TIMESTAMP_COUNTER_BITS 10
+#define DYN_NO_TIMESTAMP ((DynTimestamp) 0)
+#define DYN_MAX_TIMESTAMP ((DynTimestamp) PG_INT64_MAX)
+
+/* A transaction id with its epoch. */
+typedef uint64 DynXid;
+
+#define DYN_NO_XID ((DynXid) 0)
+
+/* The keys k with lower <= k < upper. An empty bound is no bound. */
+typedef struct DynKeyRange
+{
+	DynSlice lower;
+	DynSlice upper;
+} DynKeyRange;
+
+/* Where the parts of a chunk lie in its bytes. The manifest keeps it. */
+typedef struct DynChunkLayout
+{
+	uint64 size;
+	uint64 root_offset; /* the root index block runs from here to the end */
+	uint64 filter_offset;
+	uint32 filter_blocks;
+} DynChunkLayout;
+
+#endif /* DYN_TYPES_H */

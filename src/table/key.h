@@ -1,0 +1,24 @@
+/*
+ * key.h
+ *	  Encodes key columns so that memcmp orders them and equal values encode alike.
+ *
+ * A key is the concatenation of its columns' encodings. No encoding of a column
+ * is a prefix of another encoding of that column.
+ */
+#ifndef DYN_KEY_H
+#define DYN_KEY_H
+
+#include "src/runtime/types.h"
+#include "src/table/schema.h"
+
+/* Appends one non-null value of the column's type. */
+extern void DynEncodeKeyColumn(const DynKeyColumn *column, Datum value, DynBuffer *key);
+
+/*
+ * Replaces "key" with the key of a row, given as arrays indexed by attnum - 1.
+ * Key columns must not be null. Raises 54000 past DYN_MAX_KEY_SIZE.
+ */
+extern void DynEncodeKey(const DynSchema *schema, const char *table_name,
+						 const Datum *values, DynBuffer *key);
+
+#endif /* DYN_KEY_H */

@@ -1,0 +1,36 @@
+/*
+ * table.h
+ *	  An open dynamic table: the foreign table, its storage relation and its schema.
+ */
+#ifndef DYN_TABLE_H
+#define DYN_TABLE_H
+
+#include "utils/rel.h"
+
+#include "src/table/schema.h"
+#include "src/tablet/options.h"
+
+typedef struct DynTable
+{
+	Relation rel;			 /* the foreign table; the caller keeps it open */
+	Relation storage;		 /* the relation that holds its pages */
+	const DynSchema *schema; /* stays as it is until DynTableClose */
+	DynTabletOptions options;
+} DynTable;
+
+/*
+ * Locks the storage relation until the transaction ends: AccessShareLock to
+ * read, RowExclusiveLock to write. Checks no privilege.
+ */
+extern DynTable *DynTableOpen(Relation rel, LOCKMODE storage_lock);
+extern void DynTableClose(DynTable *table);
+
+/* These take no lock, and accept any OID, also where the extension is absent. */
+extern bool DynIsDynamicTable(Oid relid);
+extern Oid DynStorageOfTable(Oid relid);	  /* InvalidOid if none */
+extern Oid DynTableOfStorage(Oid storage_id); /* InvalidOid if none */
+
+/* Reads the options without locking the foreign table. False if it is gone. */
+extern bool DynReadTabletOptions(Oid relid, DynTabletOptions *options);
+
+#endif /* DYN_TABLE_H */

@@ -1,0 +1,32 @@
+/*
+ * commit.h
+ *	  Ties a transaction's writes to PostgreSQL's commit, abort and prepare.
+ */
+#ifndef DYN_COMMIT_H
+#define DYN_COMMIT_H
+
+#include "utils/rel.h"
+
+extern void DynCommitInit(void);
+
+/* Has this transaction written anything that parallel workers cannot see? */
+extern bool DynHasPrivateWrites(void);
+
+/*
+ * Call these while the storage relation still has its old file. The first comes
+ * before it is dropped or copied, the second before it is emptied, which also
+ * ends time travel to before this transaction's commit.
+ */
+extern void DynBeforeStorageMove(Relation storage);
+extern void DynBeforeStorageReset(Relation storage);
+
+/* Ends time travel to before this transaction's commit: for a rewritten table. */
+extern void DynDiscardHistory(Relation storage);
+
+/*
+ * Call before COMMIT PREPARED or ROLLBACK PREPARED runs. It gives a committing
+ * transaction its timestamp; the rest happens when the statement ends.
+ */
+extern void DynBeforeFinishPrepared(const char *gid, bool commit);
+
+#endif /* DYN_COMMIT_H */

@@ -1,0 +1,38 @@
+/*
+ * scan.h
+ *	  Reads a table as a transaction sees it, its own writes included.
+ *
+ * A scan lives in the memory context that was current at DynScanBegin and holds
+ * no lock or pin between calls, so an error needs no clean-up. It takes the
+ * predicate locks that SERIALIZABLE needs.
+ */
+#ifndef DYN_SCAN_H
+#define DYN_SCAN_H
+
+#include "utils/snapshot.h"
+
+#include "src/table/row.h"
+#include "src/table/table.h"
+#include "src/tablet/stats.h"
+
+typedef struct DynScan DynScan;
+
+/*
+ * Reads as of "timestamp" or, if that is DYN_NO_TIMESTAMP, under an MVCC
+ * snapshot that outlives the scan. Adds to *stats unless it is NULL.
+ */
+extern DynScan *DynScanBegin(const DynTable *table, Snapshot snapshot,
+							 DynTimestamp timestamp, DynReadStats *stats);
+extern void DynScanEnd(DynScan *scan);
+
+/* A returned row lasts until the next call on its scan. */
+extern bool DynScanLookup(DynScan *scan, DynSlice key, DynRow *row);
+
+/* Starts over on a range, which is copied. A lookup ends the current range. */
+extern void DynScanSeek(DynScan *scan, const DynKeyRange *range, bool backward);
+extern bool DynScanNext(DynScan *scan, DynRow *row);
+
+/* The table's size, this transaction's writes included, from its metadata. */
+extern void DynEstimateTableSize(const DynTable *table, DynSizeEstimate *estimate);
+
+#endif /* DYN_SCAN_H */

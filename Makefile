@@ -1,0 +1,71 @@
+# An ordinary PGXS makefile, and shortcuts to scripts that use a scratch cluster.
+# See docs/contributing.md.
+
+PG_CONFIG ?= pg_config
+override srcdir := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
+
+SHORTCUTS = demo psql test lint bench
+
+# The shortcuts install what is missing, PGXS included, so they must not need it.
+ifneq ($(filter-out $(SHORTCUTS),$(or $(MAKECMDGOALS),all)),)
+
+sources = $(patsubst $(srcdir)/%,%,$(sort $(wildcard $(addprefix $(srcdir)/,$(1)))))
+
+MODULE_big = dyntable_fdw
+PGFILEDESC = "dyntable_fdw - dynamic tables"
+OBJS = $(patsubst %.c,%.o,$(call sources,dyntable_fdw.c src/*/*.c))
+SHLIB_LINK = -llz4 -lzstd -lm
+PG_CPPFLAGS = -I$(srcdir) -idirafter $(srcdir)/scripts/include
+
+# EXTENSION would want the control file in the top folder.
+MODULEDIR = extension
+DATA = $(call sources,control/*.control control/*.sql)
+
+REGRESS = $(basename $(notdir $(call sources,sql/*.sql)))
+REGRESS_OPTS = --load-extension=dyntable_fdw --encoding=UTF8 --no-locale
+
+EXTRA_CLEAN = $(OBJS:.o=.d) build
+
+override with_llvm = no
+override autodepend =
+
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+ifeq ($(wildcard $(PGXS)),)
+$(error "$(PG_CONFIG)" leads to no PGXS: set PG_CONFIG, or run scripts/setup)
+endif
+include $(PGXS)
+
+# A server built elsewhere may name a compiler, and a warning, that we lack.
+ifeq ($(shell command -v $(firstword $(CC))),)
+CC = cc
+override CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
+endif
+
+# Out of tree, take only sources from the source tree: its objects may be another server's.
+override VPATH =
+vpath %.c $(srcdir)
+
+$(OBJS): %.o: %.c
+	@$(MKDIR_P) $(@D)
+	$(CC) $(CFLAGS) $(CPPFLAGS) -MMD -MP -c -o $@ $<
+
+-include $(OBJS:.o=.d)
+
+# PGXS's ISOLATION cannot run each spec under two access methods.
+installcheck: installcheck-isolation
+installcheck-isolation:
+	PG_CONFIG='$(PG_CONFIG)' $(srcdir)/scripts/test --installed isolation
+
+.PHONY: installcheck-isolation
+
+endif
+
+demo psql test lint:
+	@$(srcdir)/scripts/setup $@
+	@PG_CONFIG='$(PG_CONFIG)' $(srcdir)/scripts/$@
+
+bench:
+	@$(srcdir)/scripts/setup $@
+	@PG_CONFIG='$(PG_CONFIG)' $(srcdir)/scripts/bench $(BENCH_ARGS)
+
+.PHONY: $(SHORTCUTS)

@@ -1,0 +1,142 @@
+"""Talks to the scratch cluster that libpq's environment variables name."""
+
+import os
+import re
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+HEAP = "heap"
+DYNTABLE = "dyntable"
+MB = 1024 * 1024
+
+
+class BenchError(Exception):
+    """A workload failed, or gave a wrong answer."""
+
+
+class Session:
+    """A connection in which CREATE TABLE makes one engine's tables, in that engine's schema."""
+
+    def __init__(self, engine: str) -> None:
+        self.engine = engine
+        self.schema = f"bench_{engine}"
+        options = (f"-c search_path={self.schema} -c default_table_access_method={engine}"
+                   " -c client_min_messages=warning")
+        self._environment = {**os.environ, "PGOPTIONS": options}
+        self._psql = subprocess.Popen(
+            ["psql", "-X", "-q", "-A", "-t", "-v", "ON_ERROR_STOP=1"], env=self._environment,
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1)
+
+    def close(self) -> None:
+        self._psql.communicate()
+
+    def run(self, command: str) -> list[str]:
+        """Runs SQL or a psql command, and returns the lines that it prints."""
+        assert self._psql.stdin and self._psql.stdout
+        end = "-- end of output --"
+        self._psql.stdin.write(f"{command}\n;\n\\echo '{end}'\n")
+        lines: list[str] = []
+        for line in self._psql.stdout:
+            if line.rstrip() == end:
+                return lines
+            lines.append(line.rstrip())
+        raise BenchError(f"failed on {self.engine}: {command}")
+
+    def number(self, query: str) -> int:
+        return int(self.run(query)[0])
+
+    def expect(self, query: str, expected: int) -> None:
+        actual = self.number(query)
+        if actual != expected:
+            raise BenchError(f"{actual} instead of {expected} on {self.engine}: {query}")
+
+    def pgbench(self, *arguments: object, script: str = "") -> str:
+        command = ["pgbench", *map(str, arguments), *(["-f", "-"] if script else [])]
+        result = subprocess.run(command, input=script, env=self._environment,
+                                capture_output=True, text=True, check=False)
+        if result.returncode != 0 or re.search(r"failed transactions: [1-9]", result.stdout):
+            raise BenchError(f"pgbench failed on {self.engine}:\n{result.stdout}{result.stderr}")
+        return result.stdout
+
+    def drive(self, clients: int, *arguments: object, script: str = "") -> float:
+        """Runs prepared statements through pgbench, and returns transactions a second."""
+        threads = min(clients, os.cpu_count() or 1)
+        output = self.pgbench("-n", "-M", "prepared", "-c", clients, "-j", threads,
+                              *arguments, script=script)
+        return float(re.findall(r"^tps = ([\d.]+)", output, re.MULTILINE)[0])
+
+    def expect_own_engine(self, table: str) -> None:
+        self.expect(f"SELECT count(*) FROM dyntable.tables WHERE table_name = '{table}'::regclass",
+                    int(self.engine == DYNTABLE))
+
+    def settle(self, quiet_seconds: float) -> float:
+        """Finishes the background work that writes have caused; returns the seconds it took.
+
+        Flush, compaction and vacuum all write WAL, so they are over once the WAL has stood
+        almost still for quiet_seconds.  That last wait is not counted.
+        """
+        position = "SELECT pg_current_wal_insert_lsn() - '0/0'"
+        start = time.monotonic()
+        if self.engine == DYNTABLE:
+            self.run("SELECT dyntable.flush(table_name) FROM dyntable.tables")
+        self.run("CHECKPOINT")
+
+        last_busy, last_position = time.monotonic(), self.number(position)
+        while time.monotonic() - last_busy < quiet_seconds:
+            time.sleep(0.05)
+            current = self.number(position)
+            # An idle server logs a few small records.
+            if current - last_position > 16384:
+                last_busy, last_position = time.monotonic(), current
+        return last_busy - start + timed(lambda: self.run("CHECKPOINT"))
+
+
+def timed(action: Callable[[], object]) -> float:
+    start = time.monotonic()
+    action()
+    return time.monotonic() - start
+
+
+def private_bytes(pid: int) -> int:
+    """A process's resident memory, leaving out what it shares; 0 if it has ended."""
+    try:
+        status = Path(f"/proc/{pid}/status").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return 0
+    match = re.search(r"^RssAnon:\s+(\d+) kB", status, re.MULTILINE)
+    return int(match[1]) * 1024 if match else 0
+
+
+@dataclass
+class Peak:
+    megabytes: float = 0
+
+
+@contextmanager
+def watch(sample: Callable[[], int]) -> Iterator[Peak]:
+    """Samples a number of bytes every 20 ms while the block runs, and keeps the highest."""
+    peak = Peak()
+    done = threading.Event()
+    finished = threading.Event()
+
+    def poll() -> None:
+        while True:
+            peak.megabytes = max(peak.megabytes, sample() / MB)
+            if done.wait(0.02):
+                finished.set()
+                return
+
+    thread = threading.Thread(target=poll)
+    thread.start()
+    try:
+        yield peak
+    finally:
+        done.set()
+        thread.join()
+    if not finished.is_set():
+        raise BenchError("sampling memory failed")

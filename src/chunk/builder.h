@@ -20,7 +20,7 @@ typedef void (*DynChunkSink)(void *arg, DynSlice bytes);
 
 typedef struct DynChunkBuilder DynChunkBuilder;
 
-/* All its memory, the codec's too, is in the current memory context. */
+/* All its memory is in the current memory context, so an error leaks nothing. */
 extern DynChunkBuilder *DynChunkBuilderCreate(const DynChunkFormat *format,
 											  DynChunkSink sink, void *arg);
 

@@ -9,6 +9,9 @@
 
 #define DYN_FILTER_LINE_SIZE 64
 
+/* A filter block that decodes to any other size is damaged. */
+#define DYN_FILTER_BLOCK_SIZE 4096
+
 /* The hash that filters use. It is part of the format. */
 extern uint64 DynHashKey(DynSlice key);
 

@@ -140,15 +140,22 @@ DynPutFixed(DynBuffer *buffer, uint64 value, int width)
 	buffer->size += width;
 }
 
-static inline void
-DynPutVarint(DynBuffer *buffer, uint64 value)
+/* Returns where the varint ends. */
+static inline uint8 *
+DynStoreVarint(uint8 *target, uint64 value)
 {
-	uint8 *target = DynBufferReserve(buffer, DYN_MAX_VARINT_SIZE);
-
 	for (; value >= 0x80; value >>= 7)
 		*target++ = (uint8) (value | 0x80);
 	*target++ = (uint8) value;
-	buffer->size = target - buffer->data;
+	return target;
+}
+
+static inline void
+DynPutVarint(DynBuffer *buffer, uint64 value)
+{
+	uint8 *end = DynStoreVarint(DynBufferReserve(buffer, DYN_MAX_VARINT_SIZE), value);
+
+	buffer->size = end - buffer->data;
 }
 
 /* A varint length, then the bytes. */

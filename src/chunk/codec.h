@@ -1,0 +1,16 @@
+/*
+ * codec.h
+ *	  Compression of one run of bytes. Internal to src/chunk.
+ */
+#ifndef DYN_CODEC_H
+#define DYN_CODEC_H
+
+#include "src/chunk/block.h"
+
+/* Appends "plain", compressed if that pays, and returns the codec that it used. */
+extern DynCodec DynCompress(DynCodec codec, int level, DynSlice plain, DynBuffer *out);
+
+/* False unless "stored" expands to exactly "size" bytes. */
+extern bool DynDecompress(DynCodec codec, DynSlice stored, uint8 *target, size_t size);
+
+#endif /* DYN_CODEC_H */

@@ -1,0 +1,238 @@
+/*
+ * cursor.c
+ *	  Walks the root, an index block and a data block of a row chunk.
+ */
+#include "postgres.h"
+
+#include "src/chunk/cursor.h"
+#include "src/chunk/index_block.h"
+#include "src/chunk/row_block.h"
+
+/* A buffer that a huge value grew past this is not kept for the next block. */
+#define MAX_KEPT_CAPACITY ((size_t) 8 * 1024 * 1024)
+
+#define NO_OFFSET PG_UINT64_MAX
+
+typedef enum Level
+{
+	LEVEL_ROOT,
+	LEVEL_INDEX,
+	LEVEL_DATA
+} Level;
+
+typedef struct HeldBlock
+{
+	uint64 offset; /* NO_OFFSET unless the block is whole and opened */
+	DynBuffer bytes;
+} HeldBlock;
+
+struct DynChunkCursor
+{
+	DynBlockFetch fetch;
+	void *fetch_arg;
+	DynChunkLayout layout;
+
+	HeldBlock held[LEVEL_DATA + 1];
+	DynIndexBlock indexes[LEVEL_DATA];
+	uint32 children[LEVEL_DATA]; /* the path taken through "indexes" */
+	DynRowBlockReader rows;
+	DynBuffer target; /* a copy, since the key sought may be the cursor's own */
+
+	const char *problem;
+	uint64 problem_offset;
+};
+
+DynChunkCursor *
+DynChunkCursorCreate(DynBlockFetch fetch, void *arg)
+{
+	DynChunkCursor *cursor = palloc0(sizeof(DynChunkCursor));
+
+	cursor->fetch = fetch;
+	cursor->fetch_arg = arg;
+	for (int level = LEVEL_ROOT; level <= LEVEL_DATA; level++)
+		DynBufferInit(&cursor->held[level].bytes);
+	DynRowBlockReaderInit(&cursor->rows);
+	DynBufferInit(&cursor->target);
+	return cursor;
+}
+
+void
+DynChunkCursorOpen(DynChunkCursor *cursor, const DynChunkLayout *layout)
+{
+	cursor->layout = *layout;
+	for (int level = LEVEL_ROOT; level <= LEVEL_DATA; level++)
+		cursor->held[level].offset = NO_OFFSET;
+}
+
+const char *
+DynChunkCursorProblem(const DynChunkCursor *cursor, uint64 *offset)
+{
+	*offset = cursor->problem_offset;
+	return cursor->problem;
+}
+
+static DynCursorStatus
+damaged(DynChunkCursor *cursor, uint64 offset, const char *problem)
+{
+	cursor->problem = problem;
+	cursor->problem_offset = offset;
+	return DYN_CURSOR_DAMAGED;
+}
+
+static inline DynCursorStatus
+row_status(DynChunkCursor *cursor, bool sound)
+{
+	if (likely(sound))
+		return DYN_CURSOR_OK;
+	return damaged(cursor, cursor->held[LEVEL_DATA].offset,
+				   "data block has an invalid entry");
+}
+
+static const char *
+open_block(DynChunkCursor *cursor, int level)
+{
+	DynSlice bytes = DynBufferSlice(&cursor->held[level].bytes);
+
+	if (level == LEVEL_ROOT)
+		return DynRootBlockOpen(&cursor->indexes[level], bytes);
+	if (level == LEVEL_INDEX)
+		return DynIndexBlockOpen(&cursor->indexes[level], bytes);
+	return DynRowBlockOpen(&cursor->rows, bytes) ? NULL
+												 : "data block has an invalid footer";
+}
+
+/* Holds the block that the path leads to at this level. */
+static DynCursorStatus
+load_block(DynChunkCursor *cursor, int level)
+{
+	HeldBlock *held = &cursor->held[level];
+	DynBlockRef block = {cursor->layout.root_offset, 0};
+	uint64 end = cursor->layout.size;
+	const char *problem;
+
+	if (level != LEVEL_ROOT)
+	{
+		const DynIndexBlock *parent = &cursor->indexes[level - 1];
+
+		block.offset = DynIndexBlockOffset(parent, cursor->children[level - 1]);
+		end = DynIndexBlockOffset(parent, cursor->children[level - 1] + 1);
+	}
+	if (block.offset >= end || end > cursor->layout.size ||
+		end - block.offset > DYN_MAX_BLOCK_SIZE)
+		return damaged(cursor, block.offset, "block lies outside its chunk");
+	if (held->offset == block.offset)
+		return DYN_CURSOR_OK;
+	block.size = (uint32) (end - block.offset);
+
+	held->offset = NO_OFFSET;
+	if (held->bytes.capacity > MAX_KEPT_CAPACITY)
+		DynBufferFree(&held->bytes);
+	if (!cursor->fetch(cursor->fetch_arg, block, level != LEVEL_DATA, &held->bytes))
+		return DYN_CURSOR_GONE;
+	problem = open_block(cursor, level);
+	if (problem != NULL)
+		return damaged(cursor, block.offset, problem);
+	held->offset = block.offset;
+	return DYN_CURSOR_OK;
+}
+
+/* Loads the blocks from "level" down, by their first or their last children. */
+static DynCursorStatus
+descend_edge(DynChunkCursor *cursor, int level, bool first, DynVersion *version)
+{
+	DynRowBlockReader *rows = &cursor->rows;
+
+	for (; level <= LEVEL_DATA; level++)
+	{
+		DynCursorStatus status = load_block(cursor, level);
+
+		if (status != DYN_CURSOR_OK)
+			return status;
+		if (level != LEVEL_DATA)
+			cursor->children[level] = first ? 0 : cursor->indexes[level].count - 1;
+	}
+	return row_status(cursor,
+					  DynRowBlockMoveTo(rows, first ? 0 : rows->count - 1, version));
+}
+
+/* To the nearest version of the next or the previous data block. */
+static DynCursorStatus
+step_block(DynChunkCursor *cursor, bool forward, DynVersion *version)
+{
+	for (int level = LEVEL_INDEX; level >= LEVEL_ROOT; level--)
+	{
+		uint32 child = cursor->children[level];
+
+		if (forward ? child + 1 < cursor->indexes[level].count : child > 0)
+		{
+			cursor->children[level] = forward ? child + 1 : child - 1;
+			return descend_edge(cursor, level + 1, forward, version);
+		}
+	}
+	return DYN_CURSOR_END;
+}
+
+/*
+ * Seeks in the data block where the versions >= key begin. If they begin right
+ * after it, the position is past its last entry.
+ */
+static DynCursorStatus
+descend_to_key(DynChunkCursor *cursor, DynSlice key, DynVersion *version)
+{
+	DynBufferSet(&cursor->target, key);
+	key = DynBufferSlice(&cursor->target);
+
+	for (int level = LEVEL_ROOT; level <= LEVEL_DATA; level++)
+	{
+		DynCursorStatus status = load_block(cursor, level);
+
+		if (status != DYN_CURSOR_OK)
+			return status;
+		if (level != LEVEL_DATA &&
+			!DynIndexBlockFind(&cursor->indexes[level], key, &cursor->children[level]))
+			return damaged(cursor, cursor->held[level].offset,
+						   "index block has an invalid separator");
+	}
+	return row_status(cursor, DynRowBlockSeek(&cursor->rows, key, version));
+}
+
+DynCursorStatus
+DynChunkCursorSeek(DynChunkCursor *cursor, DynSlice key, DynVersion *version)
+{
+	DynCursorStatus status = descend_to_key(cursor, key, version);
+
+	if (status == DYN_CURSOR_OK && cursor->rows.position == cursor->rows.count)
+		return step_block(cursor, true, version);
+	return status;
+}
+
+DynCursorStatus
+DynChunkCursorSeekBefore(DynChunkCursor *cursor, DynSlice key, DynVersion *version)
+{
+	DynCursorStatus status;
+
+	if (key.size == 0)
+		return descend_edge(cursor, LEVEL_ROOT, false, version);
+	status = descend_to_key(cursor, key, version);
+	return status == DYN_CURSOR_OK ? DynChunkCursorPrev(cursor, version) : status;
+}
+
+DynCursorStatus
+DynChunkCursorNext(DynChunkCursor *cursor, DynVersion *version)
+{
+	DynRowBlockReader *rows = &cursor->rows;
+
+	if (unlikely(rows->position + 1 == rows->count))
+		return step_block(cursor, true, version);
+	return row_status(cursor, DynRowBlockNext(rows, version));
+}
+
+DynCursorStatus
+DynChunkCursorPrev(DynChunkCursor *cursor, DynVersion *version)
+{
+	DynRowBlockReader *rows = &cursor->rows;
+
+	if (unlikely(rows->position == 0))
+		return step_block(cursor, false, version);
+	return row_status(cursor, DynRowBlockMoveTo(rows, rows->position - 1, version));
+}

@@ -11,6 +11,9 @@
 #include "src/runtime/types.h"
 #include "src/table/schema.h"
 
+/* Fills in codec, ordered and exact. False if the type cannot be in a key. */
+extern bool DynChooseKeyCodec(DynKeyColumn *column);
+
 /* Appends one non-null value of the column's type. */
 extern void DynEncodeKeyColumn(const DynKeyColumn *column, Datum value, DynBuffer *key);
 
@@ -20,5 +23,12 @@ extern void DynEncodeKeyColumn(const DynKeyColumn *column, Datum value, DynBuffe
  */
 extern void DynEncodeKey(const DynSchema *schema, const char *table_name,
 						 const Datum *values, DynBuffer *key);
+
+/*
+ * Fills those of the first "natts" elements of values and isnull that belong to
+ * exact key columns, in the current memory context. False if the key is damaged.
+ */
+extern bool DynDecodeKey(const DynSchema *schema, DynSlice key, int natts, Datum *values,
+						 bool *isnull);
 
 #endif /* DYN_KEY_H */

@@ -21,7 +21,28 @@ typedef struct DynKeyColumn
 
 	/* Byte order is the order of the type's default B-tree class, in "collation". */
 	bool ordered;
+
+	/* The key gives the value back as it was written, so rows need not hold it. */
+	bool exact;
 } DynKeyColumn;
+
+/* Where the value of a column is kept. */
+typedef enum DynColumnPlace
+{
+	DYN_COLUMN_IN_ROW,
+	DYN_COLUMN_IN_KEY,
+	DYN_COLUMN_NOWHERE /* dropped or virtual: it reads as NULL */
+} DynColumnPlace;
+
+/* What encoding a row needs to know of a column. */
+typedef struct DynColumn
+{
+	DynColumnPlace place;
+	int16 length; /* as attlen */
+	uint8 alignment;
+	bool by_value;
+	bool packable; /* its values may have a one-byte varlena header */
+} DynColumn;
 
 typedef struct DynSchema
 {
@@ -32,6 +53,8 @@ typedef struct DynSchema
 	TupleDesc desc;
 	int nkeys; /* 0 for a table without a key */
 	DynKeyColumn keys[DYN_MAX_KEY_COLUMNS];
+	DynColumn *columns;		/* indexed by attnum - 1 */
+	const char *table_name; /* for reports of damage */
 } DynSchema;
 
 /*
@@ -40,5 +63,22 @@ typedef struct DynSchema
  */
 extern DynSchema *DynBuildSchema(const char *table_name, TupleDesc desc, int nkeys,
 								 const AttrNumber *key_attnums);
+
+/* The datum for the low "width" bytes of an integer, extended as fetch_att does. */
+static inline Datum
+DynDatumOfBits(uint64 bits, int width)
+{
+	switch (width)
+	{
+		case sizeof(char):
+			return CharGetDatum((char) bits);
+		case sizeof(int16):
+			return Int16GetDatum((int16) bits);
+		case sizeof(int32):
+			return Int32GetDatum((int32) bits);
+		default:
+			return Int64GetDatum((int64) bits);
+	}
+}
 
 #endif /* DYN_SCHEMA_H */

@@ -1,0 +1,213 @@
+/*
+ * row.c
+ *	  Packs the columns of a row into a value, and unpacks them.
+ *
+ * A value is the number of columns (a varint), a bitmap of those that it holds,
+ * and those columns by attnum, with no padding. A varlena starts with its size,
+ * header included: either one byte, size * 2 + 1, or four bytes, size * 4.
+ * These are the server's own headers on a little-endian machine, where datums
+ * therefore point into the value unless they are misaligned.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "fmgr.h"
+
+#include "src/table/key.h"
+#include "src/table/row.h"
+
+#define SHORT_HEADER_FLAG 0x01
+#define SHORT_HEADER_SHIFT 1
+#define LONG_HEADER_SHIFT 2
+#define LONG_HEADER_FLAGS 0x03
+
+#ifdef WORDS_BIGENDIAN
+#define HEADERS_ARE_NATIVE false
+#else
+#define HEADERS_ARE_NATIVE true
+#endif
+
+static void
+check_row_size(size_t size, const char *table_name)
+{
+	if (unlikely(size > DYN_MAX_ROW_SIZE))
+		ereport(ERROR,
+				(errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				 errmsg("row is too big for dynamic table \"%s\"", table_name),
+				 errdetail("The values of a row may take up to %zu bytes, uncompressed.",
+						   DYN_MAX_ROW_SIZE),
+				 errhint("Split the values over several rows.")));
+}
+
+static void
+put_varlena(DynBuffer *value, const DynColumn *column, Datum datum,
+			const char *table_name)
+{
+	struct varlena *plain = PG_DETOAST_DATUM_PACKED(datum);
+	size_t size = VARSIZE_ANY_EXHDR(plain);
+
+	if (column->packable && size + VARHDRSZ_SHORT <= VARATT_SHORT_MAX)
+		DynPutByte(value,
+				   (size + VARHDRSZ_SHORT) << SHORT_HEADER_SHIFT | SHORT_HEADER_FLAG);
+	else
+		DynPutFixed(value, (size + VARHDRSZ) << LONG_HEADER_SHIFT, VARHDRSZ);
+	check_row_size(value->size + size, table_name);
+	DynPutBytes(value, VARDATA_ANY(plain), size);
+	if ((Pointer) plain != DatumGetPointer(datum))
+		pfree(plain);
+}
+
+void
+DynEncodeRow(const DynSchema *schema, const char *table_name, const Datum *values,
+			 const bool *isnull, DynBuffer *value)
+{
+	int count = schema->desc->natts;
+	size_t bitmap_offset;
+
+	value->size = 0;
+	DynPutVarint(value, count);
+	bitmap_offset = value->size;
+	memset(DynBufferReserve(value, BITMAPLEN(count)), 0, BITMAPLEN(count));
+	value->size += BITMAPLEN(count);
+
+	for (int i = 0; i < count; i++)
+	{
+		const DynColumn *column = &schema->columns[i];
+
+		if (column->place != DYN_COLUMN_IN_ROW || isnull[i])
+			continue;
+		value->data[bitmap_offset + i / BITS_PER_BYTE] |= 1 << (i % BITS_PER_BYTE);
+		if (column->by_value)
+		{
+			/* A store of constant width is one instruction. */
+			DynStoreFixed(DynBufferReserve(value, sizeof(uint64)), values[i],
+						  sizeof(uint64));
+			value->size += column->length;
+		}
+		else if (column->length > 0)
+			DynPutBytes(value, DatumGetPointer(values[i]), column->length);
+		else
+			put_varlena(value, column, values[i], table_name);
+	}
+	check_row_size(value->size, table_name);
+}
+
+static inline bool
+has_short_header(const uint8 *varlena)
+{
+	return (varlena[0] & SHORT_HEADER_FLAG) != 0;
+}
+
+/* The size of the column that starts here, or 0 if it is invalid or overruns. */
+static inline size_t
+stored_size(const DynColumn *column, const uint8 *start, size_t left)
+{
+	size_t size = 0;
+
+	if (column->length > 0)
+		size = column->length;
+	else if (left >= VARHDRSZ_SHORT && has_short_header(start))
+		size = start[0] >> SHORT_HEADER_SHIFT;
+	else if (left >= VARHDRSZ && (start[0] & LONG_HEADER_FLAGS) == 0)
+	{
+		size = DynLoadFixed(start, VARHDRSZ) >> LONG_HEADER_SHIFT;
+		if (size < VARHDRSZ)
+			return 0;
+	}
+	return size <= left ? size : 0;
+}
+
+/* Each width is spelled out so that its load is one instruction. */
+static inline Datum
+load_by_value(const uint8 *start, size_t size)
+{
+	switch (size)
+	{
+		case sizeof(char):
+			return DynDatumOfBits(start[0], sizeof(char));
+		case sizeof(int16):
+			return DynDatumOfBits(DynLoadFixed(start, sizeof(int16)), sizeof(int16));
+		case sizeof(int32):
+			return DynDatumOfBits(DynLoadFixed(start, sizeof(int32)), sizeof(int32));
+		default:
+			return DynDatumOfBits(DynLoadFixed(start, sizeof(int64)), sizeof(int64));
+	}
+}
+
+static inline Datum
+load_by_reference(const DynColumn *column, const uint8 *start, size_t size)
+{
+	bool is_varlena = column->length < 0;
+	bool is_short = is_varlena && has_short_header(start);
+	bool aligned = is_short || ((uintptr_t) start & (column->alignment - 1)) == 0;
+	char *copy;
+
+	if (aligned && (HEADERS_ARE_NATIVE || !is_varlena))
+		return PointerGetDatum(start);
+	copy = palloc(size);
+	memcpy(copy, start, size);
+	if (is_short)
+		SET_VARSIZE_SHORT(copy, size);
+	else if (is_varlena)
+		SET_VARSIZE(copy, size);
+	return PointerGetDatum(copy);
+}
+
+/* Leaves the columns that are in the key NULL. False if the value is damaged. */
+static bool
+decode_value(const DynSchema *schema, DynSlice value, int natts, Datum *values,
+			 bool *isnull)
+{
+	DynByteReader reader = DynMakeByteReader(value);
+	uint64 count = DynGetVarint(&reader);
+	const uint8 *bitmap;
+	int stored;
+
+	if (count > MaxTupleAttributeNumber)
+		return false;
+	bitmap = DynGetBytes(&reader, BITMAPLEN(count)).data;
+	if (reader.failed)
+		return false;
+
+	stored = Min((int) count, natts);
+	for (int i = 0; i < stored; i++)
+	{
+		const DynColumn *column = &schema->columns[i];
+		const uint8 *start = reader.next;
+		size_t size;
+
+		values[i] = (Datum) 0;
+		isnull[i] = true;
+		if (att_isnull(i, bitmap))
+			continue;
+		size = stored_size(column, start, DynBytesLeft(&reader));
+		if (unlikely(size == 0))
+			return false;
+		reader.next += size;
+		if (column->place != DYN_COLUMN_IN_ROW)
+			continue;
+		values[i] = column->by_value ? load_by_value(start, size)
+									 : load_by_reference(column, start, size);
+		isnull[i] = false;
+	}
+
+	for (int i = stored; i < natts; i++)
+	{
+		values[i] = (Datum) 0;
+		isnull[i] = true;
+		if (schema->columns[i].place == DYN_COLUMN_IN_ROW)
+			values[i] = getmissingattr(schema->desc, i + 1, &isnull[i]);
+	}
+	return (uint64) natts < count || DynBytesLeft(&reader) == 0;
+}
+
+void
+DynDecodeRow(const DynSchema *schema, DynRow row, int natts, Datum *values, bool *isnull)
+{
+	Assert(natts <= schema->desc->natts);
+	if (unlikely(!decode_value(schema, row.value, natts, values, isnull) ||
+				 !DynDecodeKey(schema, row.key, natts, values, isnull)))
+		ereport(ERROR, (errcode(ERRCODE_DATA_CORRUPTED),
+						errmsg("invalid row in dynamic table \"%s\"", schema->table_name),
+						errdetail("The stored bytes do not match the table's columns.")));
+}

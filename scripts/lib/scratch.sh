@@ -88,13 +88,17 @@ make_scratch() {
 }
 
 remove_scratch() {
-	local pid_file
 	trap '' INT TERM HUP
+	stop_servers
+	rm -rf "$scratch"
+}
+
+stop_servers() {
+	local pid_file
 	while IFS= read -r pid_file; do
 		as_server_user "$("$PG_CONFIG" --bindir)/pg_ctl" stop -s -m immediate \
 			-D "${pid_file%/*}" 2>/dev/null || true
 	done < <(find "$scratch" -name postmaster.pid)
-	rm -rf "$scratch"
 }
 
 # The server refuses to run as root, and may be unable to read the checkout.  So under

@@ -1,0 +1,42 @@
+# Unit tests of the code that needs no server, under ASan and UBSan.
+# Each test_*.c is one program that prints TAP.  UNIT_SEED=N tries other random cases.
+
+PG_CONFIG ?= pg_config
+ROOT = ../..
+BUILD_DIR ?= $(ROOT)/build/unit
+
+# A program links only those of these that it uses.
+PURE = src/chunk/*.c src/runtime/bytes.c test/unit/support/*.c
+
+objects = $(patsubst $(ROOT)/%.c,$(BUILD_DIR)/%.o,$(wildcard $(addprefix $(ROOT)/,$(1))))
+LIBRARY_OBJECTS = $(call objects,$(PURE))
+TEST_OBJECTS = $(call objects,test/unit/test_*.c)
+PROGRAMS = $(TEST_OBJECTS:.o=)
+
+CFLAGS = -O1 -g -Wall -Wextra -Werror -Wno-unused-parameter -fno-strict-aliasing \
+	-fsanitize=address,undefined -fno-sanitize-recover=all
+CPPFLAGS := -D_GNU_SOURCE -DUSE_ASSERT_CHECKING=1 -I$(ROOT) \
+	-isystem $(shell $(PG_CONFIG) --includedir-server) -idirafter $(ROOT)/scripts/include
+
+# PostgreSQL's headers send printf and qsort to libpgport.
+PGPORT := $(firstword $(wildcard \
+	$(addsuffix /libpgport.a,$(shell $(PG_CONFIG) --pkglibdir --libdir))))
+LDLIBS = $(PGPORT) -llz4 -lzstd -lm
+
+check: $(PROGRAMS)
+	@status=0; for program in $^; do $$program || status=1; done; exit $$status
+
+$(PROGRAMS): %: %.o $(BUILD_DIR)/libpure.a
+	$(CC) $(CFLAGS) -o $@ $^ $(LDLIBS)
+
+$(BUILD_DIR)/libpure.a: $(LIBRARY_OBJECTS)
+	rm -f $@
+	$(AR) rcs $@ $^
+
+$(BUILD_DIR)/%.o: $(ROOT)/%.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(CPPFLAGS) -MMD -MP -c -o $@ $<
+
+-include $(LIBRARY_OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d)
+
+.PHONY: check

@@ -113,6 +113,7 @@ DynChunkBuilderFinish(DynChunkBuilder *builder, DynChunkLayout *layout)
 
 	Assert(builder->hashes.size > 0);
 	end_block(builder);
+	layout->data_blocks = DynIndexLevelCount(&builder->data_blocks);
 
 	DynIndexLevelInit(&index_blocks);
 	DynWriteIndexBlocks(writer, &builder->data_blocks, &index_blocks);

@@ -46,12 +46,18 @@ DynIndexLevelAdd(DynIndexLevel *level, DynSlice separator, uint64 offset)
 	DynPutBytes(&level->separators, separator.data, separator.size);
 }
 
+size_t
+DynIndexLevelCount(const DynIndexLevel *level)
+{
+	return level->children.size / sizeof(Child);
+}
+
 /* Adds the entry that marks the level's end, and returns the number before it. */
 static size_t
 close_level(DynIndexLevel *level, uint64 end)
 {
 	DynIndexLevelAdd(level, DynMakeSlice(NULL, 0), end);
-	return level->children.size / sizeof(Child) - 1;
+	return DynIndexLevelCount(level) - 1;
 }
 
 static const Child *

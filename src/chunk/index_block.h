@@ -28,6 +28,7 @@ typedef struct DynIndexBlock
 
 extern void DynIndexLevelInit(DynIndexLevel *level);
 extern void DynIndexLevelAdd(DynIndexLevel *level, DynSlice separator, uint64 offset);
+extern size_t DynIndexLevelCount(const DynIndexLevel *level);
 
 /* Writes index blocks over "level", whose last child the writer has just ended. */
 extern void DynWriteIndexBlocks(DynBlockWriter *writer, DynIndexLevel *level,

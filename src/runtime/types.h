@@ -37,6 +37,7 @@ typedef struct DynChunkLayout
 	uint64 root_offset; /* the root index block runs from here to the end */
 	uint64 filter_offset;
 	uint32 filter_blocks;
+	uint64 data_blocks; /* for statistics; reading does not need it */
 } DynChunkLayout;
 
 #endif /* DYN_TYPES_H */

@@ -1,6 +1,6 @@
 /*
  * key.c
- *	  The key encoding of each type. docs/format-chunks.md has the byte tables.
+ *	  Encodes each type for keys. docs/format-chunks.md has the byte tables.
  */
 #include "postgres.h"
 
@@ -19,59 +19,7 @@
 #include "utils/uuid.h"
 
 #include "src/table/key.h"
-
-/* In strings, bytes 0 and 1 become STRING_ESCAPE and the byte plus one. */
-#define STRING_END 0x00
-#define STRING_ESCAPE 0x01
-
-/* The fields of numeric_send's output, which is part of the wire protocol. */
-#define SENT_WEIGHT_OFFSET 2
-#define SENT_SIGN_OFFSET 4
-#define SENT_DIGITS_OFFSET 8
-#define SENT_POSITIVE 0x0000
-#define SENT_NEGATIVE 0x4000
-#define SENT_PLUS_INFINITY 0xD000
-#define SENT_MINUS_INFINITY 0xF000
-
-/* Added to a numeric's digits, so that none starts with the byte that ends them. */
-#define DIGIT_BIAS 0x100
-#define DIGITS_END 0x00
-
-/* The first byte of a numeric. */
-typedef enum NumericClass
-{
-	CLASS_MINUS_INFINITY = 1,
-	CLASS_NEGATIVE,
-	CLASS_ZERO,
-	CLASS_POSITIVE,
-	CLASS_PLUS_INFINITY,
-	CLASS_NAN
-} NumericClass;
-
-typedef enum Encoding
-{
-	/* These give the value back exactly. */
-	ENCODING_SIGNED,
-	ENCODING_UNSIGNED,
-	ENCODING_BYTES,
-	ENCODING_STRING,
-	ENCODING_NAME,
-
-	/* These are never decoded, so the row holds the value too. */
-	ENCODING_BPCHAR,
-	ENCODING_FLOAT,
-	ENCODING_NUMERIC,
-	ENCODING_INTERVAL,
-	ENCODING_TIMETZ,
-	ENCODING_INET
-} Encoding;
-
-struct DynKeyCodec
-{
-	Oid type;
-	Encoding encoding;
-	int width; /* of the encoding; 0 if it varies */
-};
+#include "src/table/key_codec.h"
 
 static const DynKeyCodec codecs[] = {
 	{INT2OID, ENCODING_SIGNED, 2},
@@ -135,12 +83,6 @@ DynChooseKeyCodec(DynKeyColumn *column)
 	return false;
 }
 
-static inline uint64
-sign_bit(int width)
-{
-	return UINT64CONST(1) << (width * BITS_PER_BYTE - 1);
-}
-
 /* The low "width" bytes, most significant first. */
 static inline void
 put_unsigned(DynBuffer *key, uint64 value, int width)
@@ -156,16 +98,6 @@ static inline void
 put_signed(DynBuffer *key, int64 value, int width)
 {
 	put_unsigned(key, (uint64) value ^ sign_bit(width), width);
-}
-
-static inline uint64
-load_unsigned(const uint8 *source, size_t width)
-{
-	uint64 value = 0;
-
-	for (size_t i = 0; i < width; i++)
-		value = value << BITS_PER_BYTE | source[i];
-	return value;
 }
 
 static inline int64
@@ -376,114 +308,4 @@ DynEncodeKey(const DynSchema *schema, const char *table_name, const Datum *value
 						errmsg("key size %zu exceeds maximum %d for dynamic table \"%s\"",
 							   key->size, DYN_MAX_KEY_SIZE, table_name),
 						errhint("Consider a hash of the value as the key.")));
-}
-
-/* Returns a string's bytes, still escaped, and moves past its end. */
-static DynSlice
-get_string(DynByteReader *reader)
-{
-	size_t left = DynBytesLeft(reader);
-	const uint8 *end = left > 0 ? memchr(reader->next, STRING_END, left) : NULL;
-	DynSlice string =
-		DynGetBytes(reader, end != NULL ? (size_t) (end - reader->next) : left);
-
-	DynGetByte(reader);
-	return string;
-}
-
-static void
-skip_numeric(DynByteReader *reader)
-{
-	uint8 class = DynGetByte(reader);
-	uint8 end = class == CLASS_NEGATIVE ? (uint8) ~DIGITS_END : DIGITS_END;
-
-	if (class != CLASS_POSITIVE && class != CLASS_NEGATIVE)
-		return;
-	DynGetBytes(reader, 2);
-	while (DynGetByte(reader) != end && !reader->failed)
-		DynGetByte(reader);
-}
-
-/* Moves past one column. For an exact column, returns the bytes to decode. */
-static inline DynSlice
-get_column(DynByteReader *reader, const DynKeyCodec *codec)
-{
-	if (codec->width > 0)
-		return DynGetBytes(reader, codec->width);
-	if (codec->encoding == ENCODING_INET)
-		return DynGetBytes(reader, 2 * DynGetByte(reader) + 1);
-	if (codec->encoding != ENCODING_NUMERIC)
-		return get_string(reader);
-	skip_numeric(reader);
-	return DynMakeSlice(NULL, 0);
-}
-
-/* Returns the number of bytes written, at most string.size. */
-static size_t
-unescape_string(DynSlice string, char *target)
-{
-	size_t size = 0;
-
-	for (size_t i = 0; i < string.size; i++)
-	{
-		uint8 byte = string.data[i];
-
-		if (unlikely(byte == STRING_ESCAPE) && i + 1 < string.size)
-			byte = string.data[++i] - 1;
-		target[size++] = (char) byte;
-	}
-	return size;
-}
-
-static inline Datum
-decode_column(const DynKeyCodec *codec, DynSlice bytes)
-{
-	char *copy;
-
-	switch (codec->encoding)
-	{
-		case ENCODING_SIGNED:
-			return DynDatumOfBits(load_unsigned(bytes.data, bytes.size) ^
-									  sign_bit(codec->width),
-								  codec->width);
-		case ENCODING_UNSIGNED:
-			return DynDatumOfBits(load_unsigned(bytes.data, bytes.size), codec->width);
-		case ENCODING_STRING:
-			copy = palloc(VARHDRSZ + bytes.size);
-			SET_VARSIZE(copy, VARHDRSZ + unescape_string(bytes, copy + VARHDRSZ));
-			break;
-		case ENCODING_NAME:
-			copy = palloc0(NAMEDATALEN + bytes.size);
-			unescape_string(bytes, copy);
-			copy[NAMEDATALEN - 1] = '\0';
-			break;
-		default:
-			Assert(codec->encoding == ENCODING_BYTES);
-			copy = palloc(bytes.size);
-			memcpy(copy, bytes.data, bytes.size);
-			break;
-	}
-	return PointerGetDatum(copy);
-}
-
-bool
-DynDecodeKey(const DynSchema *schema, DynSlice key, int natts, Datum *values,
-			 bool *isnull)
-{
-	DynByteReader reader = DynMakeByteReader(key);
-
-	for (int i = 0; i < schema->nkeys; i++)
-	{
-		const DynKeyColumn *column = &schema->keys[i];
-		DynSlice bytes = get_column(&reader, column->codec);
-
-		if (unlikely(reader.failed))
-			return false;
-		if (column->exact && column->attnum <= natts)
-		{
-			values[column->attnum - 1] = decode_column(column->codec, bytes);
-			isnull[column->attnum - 1] = false;
-		}
-	}
-	return true;
 }

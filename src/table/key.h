@@ -31,4 +31,10 @@ extern void DynEncodeKey(const DynSchema *schema, const char *table_name,
 extern bool DynDecodeKey(const DynSchema *schema, DynSlice key, int natts, Datum *values,
 						 bool *isnull);
 
+/*
+ * A whole key as text, such as (5, "abc"). A column that is not exact shows an
+ * equal value. Bytes that are not a key of this schema show in hexadecimal.
+ */
+extern char *DynDescribeKey(const DynSchema *schema, DynSlice key);
+
 #endif /* DYN_KEY_H */

@@ -9,7 +9,7 @@
 
 #define DYN_MAX_KEY_COLUMNS INDEX_MAX_KEYS
 
-/* How one type is encoded in keys; private to key.c. */
+/* How one type is encoded in keys; see key_codec.h. */
 typedef struct DynKeyCodec DynKeyCodec;
 
 typedef struct DynKeyColumn

@@ -77,6 +77,7 @@ small_chunk_has_the_documented_bytes(void)
 
 	CHECK(sample->layout.filter_offset == 248 && sample->layout.filter_blocks == 1);
 	CHECK(sample->layout.root_offset == 4359 && sample->layout.size == 4411);
+	CHECK(sample->layout.data_blocks == 2);
 	expect_bytes(&reader, first_data_block);
 	expect_bytes(&reader, second_data_block);
 	expect_bytes(&reader, index_block);

@@ -1,0 +1,636 @@
+/*
+ * key_match.c
+ *	  Finds the conditions on the key among a scan's clauses.
+ *
+ * Each clause is brought into disjunctive form, a list of arms, where NIL means
+ * "any row". Leaving out part of a conjunction only admits more rows, so that is
+ * the answer to whatever is not understood; the clause is then "lossy" and stays
+ * in the scan's filter.
+ */
+#include "postgres.h"
+
+#include "access/stratnum.h"
+#include "catalog/pg_collation.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/restrictinfo.h"
+#include "port/pg_bitutils.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+
+#include "src/fdw/key_match.h"
+#include "src/fdw/key_value.h"
+#include "src/fdw/rel_info.h"
+#include "src/runtime/compat.h"
+
+/* How far the product of two ORs may grow. A single OR may be of any length. */
+#define MAX_PRODUCT_ARMS 256
+
+typedef struct DynClauseMatch
+{
+	PlannerInfo *root;
+	RelOptInfo *rel;
+	RestrictInfo *rinfo;
+	List *arms;
+	bool lossy;
+	bool used;
+} DynClauseMatch;
+
+static List *match_expression(DynClauseMatch *match, Expr *expr);
+
+static const DynPlannerKey *
+key_at(const RelOptInfo *rel, int column)
+{
+	return &((const DynRelInfo *) rel->fdw_private)->keys[column];
+}
+
+/* Whether an expression can be evaluated once, before the scan. */
+static bool
+is_search_value(const DynClauseMatch *match, Expr *expr)
+{
+	return IsA(expr, Const) || (!bms_is_member((int) match->rel->relid,
+											   pull_varnos(match->root, (Node *) expr)) &&
+								!contain_volatile_functions((Node *) expr));
+}
+
+static bool
+equality_is_bytewise(Oid collation)
+{
+	return !OidIsValid(collation) || get_collation_isdeterministic(collation);
+}
+
+/* Strings are stored in byte order, whatever the column's collation. */
+static bool
+order_is_bytewise(const DynPlannerKey *key, Oid collation)
+{
+	if (!OidIsValid(key->var->varcollid) || collation == key->var->varcollid)
+		return key->ordered;
+	return collation == C_COLLATION_OID;
+}
+
+static List *
+make_arms(DynClauseMatch *match, DynKeyCondition condition, Expr *value, Expr *clause)
+{
+	DynMatchedCondition *matched = palloc0(sizeof(DynMatchedCondition));
+
+	matched->condition = condition;
+	matched->value = value;
+	matched->source = match;
+
+	/* A RestrictInfo caches its selectivity. */
+	matched->clause =
+		clause == match->rinfo->clause ? (Node *) match->rinfo : (Node *) clause;
+	return list_make1(list_make1(matched));
+}
+
+static bool
+can_multiply(const List *left, const List *right)
+{
+	return list_length(left) <= 1 || list_length(right) <= 1 ||
+		   (int64) list_length(left) * list_length(right) <= MAX_PRODUCT_ARMS;
+}
+
+/* The arms of "left AND right". */
+static List *
+multiply(List *left, List *right)
+{
+	List *product = NIL;
+	ListCell *left_cell;
+	ListCell *right_cell;
+
+	if (left == NIL)
+		return right;
+	foreach (left_cell, left)
+	{
+		CHECK_FOR_INTERRUPTS();
+		foreach (right_cell, right)
+			product =
+				lappend(product, list_concat_copy(lfirst(left_cell), lfirst(right_cell)));
+	}
+	return product;
+}
+
+/*
+ * Describes "operand OPERATOR value" if the operand is a key column and the
+ * stored order or equality is the operator's.
+ */
+static DynConversion
+describe_comparison(const DynClauseMatch *match, Expr *operand, Oid opno, Oid collation,
+					Expr *value, DynKeyCondition *condition)
+{
+	static const DynKeyOperator operators[] = {
+		[BTLessStrategyNumber] = DYN_KEY_LESS,
+		[BTLessEqualStrategyNumber] = DYN_KEY_LESS_EQUAL,
+		[BTEqualStrategyNumber] = DYN_KEY_EQUAL,
+		[BTGreaterEqualStrategyNumber] = DYN_KEY_GREATER_EQUAL,
+		[BTGreaterStrategyNumber] = DYN_KEY_GREATER,
+	};
+	const DynPlannerKey *key;
+	int strategy;
+
+	condition->column = DynKeyColumnOf(match->rel, operand);
+	if (condition->column < 0)
+		return DYN_CONVERSION_NONE;
+
+	key = key_at(match->rel, condition->column);
+	strategy = get_op_opfamily_strategy(opno, key->opfamily);
+	if (strategy == InvalidStrategy || !is_search_value(match, value))
+		return DYN_CONVERSION_NONE;
+	if (strategy == BTEqualStrategyNumber ? !equality_is_bytewise(collation)
+										  : !order_is_bytewise(key, collation))
+		return DYN_CONVERSION_NONE;
+
+	condition->op = operators[strategy];
+	op_input_types(opno, &condition->key_type, &condition->value_type);
+	if (condition->key_type != key->opcintype)
+		return DYN_CONVERSION_NONE;
+	return DynGetConversion(condition->key_type, condition->value_type);
+}
+
+static List *
+match_comparison(DynClauseMatch *match, OpExpr *expr, Expr *operand, Oid opno,
+				 Expr *value)
+{
+	DynKeyCondition condition;
+	DynConversion conversion =
+		describe_comparison(match, operand, opno, expr->inputcollid, value, &condition);
+	List *lower;
+
+	if (conversion == DYN_CONVERSION_NONE)
+		return NIL;
+	match->lossy |= conversion == DYN_CONVERSION_LOOSE;
+	if (conversion == DYN_CONVERSION_EXACT || condition.op != DYN_KEY_EQUAL)
+		return make_arms(match, condition, value, (Expr *) expr);
+
+	/* Several keys may equal the value. */
+	condition.op = DYN_KEY_GREATER_EQUAL;
+	lower = make_arms(match, condition, value, (Expr *) expr);
+	condition.op = DYN_KEY_LESS_EQUAL;
+	return multiply(lower, make_arms(match, condition, value, NULL));
+}
+
+/* LIKE or starts_with, called as an operator or as a function. */
+static List *
+match_prefix(DynClauseMatch *match, Expr *expr, Oid function, List *args, Oid collation)
+{
+	DynKeyCondition condition = {.op = DYN_KEY_LIKE};
+	Expr *value;
+
+	switch (function)
+	{
+		case F_STARTS_WITH:
+			condition.op = DYN_KEY_STARTS_WITH;
+			condition.key_type = condition.value_type = TEXTOID;
+			break;
+		case F_TEXTLIKE:
+			condition.key_type = condition.value_type = TEXTOID;
+			break;
+		case F_BPCHARLIKE:
+			condition.key_type = condition.value_type = BPCHAROID;
+			break;
+		case F_BYTEALIKE:
+			condition.key_type = condition.value_type = BYTEAOID;
+			break;
+		case F_NAMELIKE:
+			condition.key_type = NAMEOID;
+			condition.value_type = TEXTOID;
+			break;
+		default:
+			return NIL;
+	}
+
+	condition.column = DynKeyColumnOf(match->rel, linitial(args));
+	value = lsecond(args);
+	if (condition.column < 0 ||
+		key_at(match->rel, condition.column)->opcintype != condition.key_type ||
+		!equality_is_bytewise(collation) || !is_search_value(match, value))
+		return NIL;
+
+	if (IsA(value, Const) && !((Const *) value)->constisnull)
+	{
+		bytea *prefix = DynRequiredPrefix(&condition, ((Const *) value)->constvalue);
+
+		if (VARSIZE(prefix) == VARHDRSZ)
+			return NIL;
+	}
+
+	match->lossy = true;
+	return make_arms(match, condition, value, expr);
+}
+
+static List *
+match_operator(DynClauseMatch *match, OpExpr *expr)
+{
+	Expr *left;
+	Expr *right;
+	List *arms;
+
+	if (list_length(expr->args) != 2)
+		return NIL;
+	left = linitial(expr->args);
+	right = lsecond(expr->args);
+
+	if (DynKeyColumnOf(match->rel, right) >= 0)
+		return match_comparison(match, expr, right, get_commutator(expr->opno), left);
+
+	arms = match_comparison(match, expr, left, expr->opno, right);
+	if (arms != NIL)
+		return arms;
+	set_opfuncid(expr);
+	return match_prefix(match, (Expr *) expr, expr->opfuncid, expr->args,
+						expr->inputcollid);
+}
+
+static List *
+match_array(DynClauseMatch *match, ScalarArrayOpExpr *expr)
+{
+	DynKeyCondition condition;
+
+	if (!expr->useOr ||
+		describe_comparison(match, linitial(expr->args), expr->opno, expr->inputcollid,
+							lsecond(expr->args), &condition) != DYN_CONVERSION_EXACT ||
+		condition.op != DYN_KEY_EQUAL)
+		return NIL;
+
+	condition.op = DYN_KEY_EQUAL_ANY;
+	return make_arms(match, condition, lsecond(expr->args), (Expr *) expr);
+}
+
+/* "operand = value", for a test that has no operator. */
+static List *
+match_constant(DynClauseMatch *match, Expr *expr, Expr *operand, Node *value)
+{
+	DynKeyCondition condition = {.op = DYN_KEY_EQUAL};
+
+	condition.column = DynKeyColumnOf(match->rel, operand);
+	if (condition.column < 0)
+		return NIL;
+	condition.key_type = key_at(match->rel, condition.column)->opcintype;
+	condition.value_type = condition.key_type;
+	return make_arms(match, condition, (Expr *) value, expr);
+}
+
+/* Keys are never null, so IS NOT FALSE is the same as IS TRUE. */
+static List *
+match_boolean_test(DynClauseMatch *match, BooleanTest *test)
+{
+	BoolTestType type = test->booltesttype;
+
+	if (type == IS_UNKNOWN || type == IS_NOT_UNKNOWN)
+		return NIL;
+	return match_constant(match, (Expr *) test, test->arg,
+						  makeBoolConst(type == IS_TRUE || type == IS_NOT_FALSE, false));
+}
+
+/* No key is null, just as none equals null. */
+static List *
+match_null_test(DynClauseMatch *match, NullTest *test)
+{
+	if (test->nulltesttype != IS_NULL || test->argisrow)
+		return NIL;
+	return match_constant(match, (Expr *) test, test->arg,
+						  (Node *) makeNullConst(exprType((Node *) test->arg), -1,
+												 exprCollation((Node *) test->arg)));
+}
+
+static Expr *
+compare_row_member(const RowCompareExpr *row, int member, int strategy)
+{
+	Oid left_type;
+	Oid right_type;
+	Oid opno;
+
+	op_input_types(list_nth_oid(row->opnos, member), &left_type, &right_type);
+	opno = get_opfamily_member(list_nth_oid(row->opfamilies, member), left_type,
+							   right_type, (int16) strategy);
+
+	/* The family is incomplete, so nothing is known of this member. */
+	if (!OidIsValid(opno))
+		return (Expr *) makeBoolConst(true, false);
+	return make_opclause(opno, BOOLOID, false, list_nth(row->largs, member),
+						 list_nth(row->rargs, member), InvalidOid,
+						 list_nth_oid(row->inputcollids, member));
+}
+
+/* (a, b) >= (x, y) holds just when a > x OR (a = x AND b >= y) does. */
+static Expr *
+expand_row_comparison(const RowCompareExpr *row)
+{
+	int last = list_length(row->opnos) - 1;
+	int strategy =
+		get_op_opfamily_strategy(linitial_oid(row->opnos), linitial_oid(row->opfamilies));
+	int strict =
+		strategy < BTEqualStrategyNumber ? BTLessStrategyNumber : BTGreaterStrategyNumber;
+	Expr *expr = compare_row_member(row, last, strategy);
+
+	for (int i = last - 1; i >= 0; i--)
+	{
+		Expr *tie = make_andclause(
+			list_make2(compare_row_member(row, i, BTEqualStrategyNumber), expr));
+
+		expr = make_orclause(list_make2(compare_row_member(row, i, strict), tie));
+	}
+	return expr;
+}
+
+static List *
+match_and(DynClauseMatch *match, const List *args)
+{
+	List *arms = NIL;
+	ListCell *cell;
+
+	foreach (cell, args)
+	{
+		List *factor = match_expression(match, lfirst(cell));
+
+		if (factor != NIL && can_multiply(arms, factor))
+			arms = multiply(arms, factor);
+		else
+			match->lossy = true;
+	}
+	return arms;
+}
+
+static List *
+match_or(DynClauseMatch *match, const List *args)
+{
+	List *arms = NIL;
+	ListCell *cell;
+
+	foreach (cell, args)
+	{
+		List *term = match_expression(match, lfirst(cell));
+
+		if (term == NIL)
+			return NIL;
+		arms = list_concat(arms, term);
+	}
+	return arms;
+}
+
+static List *
+match_expression(DynClauseMatch *match, Expr *expr)
+{
+	check_stack_depth();
+
+	if (is_andclause(expr))
+		return match_and(match, ((BoolExpr *) expr)->args);
+	if (is_orclause(expr))
+		return match_or(match, ((BoolExpr *) expr)->args);
+	if (is_notclause(expr))
+		return match_constant(match, expr, get_notclausearg(expr),
+							  makeBoolConst(false, false));
+
+	switch (nodeTag(expr))
+	{
+		case T_OpExpr:
+			return match_operator(match, (OpExpr *) expr);
+		case T_ScalarArrayOpExpr:
+			return match_array(match, (ScalarArrayOpExpr *) expr);
+		case T_RowCompareExpr:
+			return match_expression(match,
+									expand_row_comparison((RowCompareExpr *) expr));
+		case T_FuncExpr:
+			return match_prefix(match, expr, ((FuncExpr *) expr)->funcid,
+								((FuncExpr *) expr)->args,
+								((FuncExpr *) expr)->inputcollid);
+		case T_BooleanTest:
+			return match_boolean_test(match, (BooleanTest *) expr);
+		case T_NullTest:
+			return match_null_test(match, (NullTest *) expr);
+		default:
+			return match_constant(match, expr, expr, makeBoolConst(true, false));
+	}
+}
+
+static DynClauseMatch *
+match_clause(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *rinfo)
+{
+	DynClauseMatch *match = palloc0(sizeof(DynClauseMatch));
+
+	match->root = root;
+	match->rel = rel;
+	match->rinfo = rinfo;
+
+	/* Key conditions act before any filter, that of a security barrier included. */
+	if (!rinfo->pseudoconstant && restriction_is_securely_promotable(rinfo, rel))
+		match->arms = match_expression(match, rinfo->clause);
+	return match;
+}
+
+bool
+DynIsKeyClause(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *clause)
+{
+	return match_clause(root, rel, clause)->arms != NIL;
+}
+
+int
+DynEqualityDepth(const List *arm)
+{
+	uint64 columns = 0;
+	ListCell *cell;
+
+	StaticAssertStmt(INDEX_MAX_KEYS < 64, "key columns must fit in a mask");
+	foreach (cell, arm)
+	{
+		const DynMatchedCondition *matched = lfirst(cell);
+
+		if (DynIsEquality(matched->condition.op))
+			columns |= UINT64CONST(1) << matched->condition.column;
+	}
+	return pg_rightmost_one_pos64(~columns);
+}
+
+/* The conditions of an arm that bound a scan: none that follows an open column. */
+static List *
+usable_conditions(const List *arm)
+{
+	int depth = DynEqualityDepth(arm);
+	List *usable = NIL;
+	ListCell *cell;
+
+	foreach (cell, arm)
+	{
+		DynMatchedCondition *matched = lfirst(cell);
+
+		if (matched->condition.column <= depth)
+			usable = lappend(usable, matched);
+	}
+	return usable;
+}
+
+static bool
+narrows_every_arm(const DynClauseMatch *match, const List *arms)
+{
+	ListCell *arm_cell;
+
+	foreach (arm_cell, arms)
+	{
+		List *usable = usable_conditions(lfirst(arm_cell));
+		bool narrows = false;
+		ListCell *cell;
+
+		foreach (cell, usable)
+			narrows |= ((const DynMatchedCondition *) lfirst(cell))->source == match;
+		if (!narrows)
+			return false;
+	}
+	return true;
+}
+
+/* Multiplies in the ORs that help. Taking one may make an earlier one useful. */
+static List *
+add_disjunctions(List *arms, List *pending)
+{
+	int next = 0;
+
+	while (next < list_length(pending))
+	{
+		DynClauseMatch *match = list_nth(pending, next++);
+		List *product;
+
+		if (!can_multiply(arms, match->arms))
+			continue;
+		product = multiply(arms, match->arms);
+		if (narrows_every_arm(match, product))
+		{
+			arms = product;
+			pending = list_delete_ptr(pending, match);
+			next = 0;
+		}
+	}
+	return arms;
+}
+
+static int
+compare_columns(const ListCell *a, const ListCell *b)
+{
+	return ((const DynMatchedCondition *) lfirst(a))->condition.column -
+		   ((const DynMatchedCondition *) lfirst(b))->condition.column;
+}
+
+/* Keeps each arm's usable conditions, in key order, and notes what that loses. */
+static List *
+trim_arms(const List *arms)
+{
+	List *trimmed = NIL;
+	ListCell *arm_cell;
+
+	foreach (arm_cell, arms)
+	{
+		List *usable = usable_conditions(lfirst(arm_cell));
+		ListCell *cell;
+
+		foreach (cell, (List *) lfirst(arm_cell))
+		{
+			DynMatchedCondition *matched = lfirst(cell);
+
+			if (list_member_ptr(usable, matched))
+				matched->source->used = true;
+			else
+				matched->source->lossy = true;
+		}
+
+		/* An arm that is left empty is the only one. */
+		if (usable == NIL)
+			return NIL;
+		list_sort(usable, compare_columns);
+		trimmed = lappend(trimmed, usable);
+	}
+	return trimmed;
+}
+
+static DynKeyAccess
+classify_access(const List *arms, int nkeys)
+{
+	ListCell *cell;
+
+	if (arms == NIL)
+		return DYN_ACCESS_FULL;
+	foreach (cell, arms)
+	{
+		if (DynEqualityDepth(lfirst(cell)) < nkeys)
+			return DYN_ACCESS_RANGES;
+	}
+
+	if (list_length(arms) > 1 || list_length(linitial(arms)) > nkeys)
+		return DYN_ACCESS_LOOKUPS;
+	foreach (cell, (List *) linitial(arms))
+	{
+		if (((const DynMatchedCondition *) lfirst(cell))->condition.op != DYN_KEY_EQUAL)
+			return DYN_ACCESS_LOOKUPS;
+	}
+	return DYN_ACCESS_ONE_KEY;
+}
+
+static Bitmapset *
+find_fixed_columns(const List *arm)
+{
+	Bitmapset *columns = NULL;
+	ListCell *cell;
+
+	foreach (cell, arm)
+	{
+		const DynMatchedCondition *matched = lfirst(cell);
+
+		if (matched->condition.op == DYN_KEY_EQUAL)
+			columns = bms_add_member(columns, matched->condition.column);
+	}
+	return columns;
+}
+
+/* "key IS NOT NULL", which the planner adds for min and max. */
+static bool
+is_always_true(const RelOptInfo *rel, const Expr *clause)
+{
+	const NullTest *test = (const NullTest *) clause;
+
+	return IsA(clause, NullTest) && test->nulltesttype == IS_NOT_NULL &&
+		   !test->argisrow && DynKeyColumnOf(rel, test->arg) >= 0;
+}
+
+DynKeyMatch *
+DynMatchKey(PlannerInfo *root, RelOptInfo *rel, List *clauses)
+{
+	const DynRelInfo *info = rel->fdw_private;
+	DynKeyMatch *result = palloc0(sizeof(DynKeyMatch));
+	List *matches = NIL;
+	List *disjunctions = NIL;
+	List *arms = NIL;
+	ListCell *cell;
+
+	foreach (cell, clauses)
+	{
+		RestrictInfo *rinfo = lfirst_node(RestrictInfo, cell);
+		DynClauseMatch *match;
+
+		/* A gating node above the scan tests the pseudoconstants. */
+		if (rinfo->pseudoconstant || is_always_true(rel, rinfo->clause))
+			continue;
+		match = match_clause(root, rel, rinfo);
+		matches = lappend(matches, match);
+		if (list_length(match->arms) == 1)
+			arms = multiply(arms, match->arms);
+		else if (match->arms != NIL)
+			disjunctions = lappend(disjunctions, match);
+	}
+
+	if (arms != NIL)
+		result->fixed_columns = find_fixed_columns(linitial(arms));
+	result->arms = trim_arms(add_disjunctions(arms, disjunctions));
+	result->access = classify_access(result->arms, info->nkeys);
+
+	foreach (cell, matches)
+	{
+		const DynClauseMatch *match = lfirst(cell);
+
+		if (match->used)
+			result->key_clauses = lappend(result->key_clauses, match->rinfo);
+		if (!match->used || match->lossy)
+			result->filter_clauses = lappend(result->filter_clauses, match->rinfo);
+	}
+	return result;
+}

@@ -1,0 +1,522 @@
+/*
+ * key_set.c
+ *	  Turns key conditions and their values into disjoint key ranges, in scan order.
+ *
+ * An arm is a sorted list of encoded values for each leading key column, and
+ * bounds on the column after them. It steps through the combinations like an
+ * odometer, so memory follows the sum of the lists and not their product.
+ *
+ * A heap merges the arms. The "frontier" divides the keys that have been handed
+ * out from the rest, and every range is cut off there, so that arms may overlap.
+ */
+#include "postgres.h"
+
+#include "lib/binaryheap.h"
+#include "lib/qunique.h"
+#include "miscadmin.h"
+#include "utils/array.h"
+#include "utils/lsyscache.h"
+
+#include "src/fdw/key_set.h"
+#include "src/fdw/key_value.h"
+#include "src/runtime/compat.h"
+#include "src/table/key.h"
+
+/* The encodings that one column may have: those listed, if any, within the bounds. */
+typedef struct ColumnSet
+{
+	bool is_empty;
+	const DynSlice *values; /* ascending and distinct; NULL if there is no list */
+	int nvalues;
+	DynKeyRange bounds;
+} ColumnSet;
+
+typedef struct ArmColumn
+{
+	ColumnSet allowed;
+	int position; /* in the list, counted in scan order */
+} ArmColumn;
+
+typedef struct Arm
+{
+	DynBuffer lower; /* the range at the current positions */
+	DynBuffer upper;
+	int nlists; /* leading columns that have a list */
+	ArmColumn columns[FLEXIBLE_ARRAY_MEMBER];
+} Arm;
+
+struct DynKeySet
+{
+	int nkeys;
+	bool backward;
+	bool is_product;
+	bool finished;
+	binaryheap *arms;
+	DynBuffer frontier; /* empty before the first range */
+	DynBuffer previous_frontier;
+};
+
+#define ST_SORT sort_slices
+#define ST_ELEMENT_TYPE DynSlice
+#define ST_COMPARE(a, b) DynSliceCompare(*(a), *(b))
+#define ST_CHECK_FOR_INTERRUPTS
+#define ST_SCOPE static
+#define ST_DEFINE
+#include "lib/sort_template.h"
+
+static int
+compare_slices(const void *a, const void *b)
+{
+	return DynSliceCompare(*(const DynSlice *) a, *(const DynSlice *) b);
+}
+
+/* As upper bounds, where the empty one is the greatest. */
+static int
+compare_upper_bounds(DynSlice a, DynSlice b)
+{
+	if (a.size == 0 || b.size == 0)
+		return (a.size == 0) - (b.size == 0);
+	return DynSliceCompare(a, b);
+}
+
+/* Changes a prefix into the upper bound of all that begins with it. */
+static void
+step_past_prefix(DynBuffer *prefix)
+{
+	while (prefix->size > 0 && prefix->data[prefix->size - 1] == PG_UINT8_MAX)
+		prefix->size--;
+	if (prefix->size > 0)
+		prefix->data[prefix->size - 1]++;
+}
+
+/* Admits the values above "value", or those below it, and perhaps "value" itself. */
+static void
+set_bound(ColumnSet *set, const DynKeyColumn *column, DynKeyValue value, bool is_lower,
+		  bool inclusive)
+{
+	bool past_datum = value.side != 0 ? value.side > 0 : is_lower != inclusive;
+	DynBuffer bound;
+
+	DynBufferInit(&bound);
+	DynEncodeKeyColumn(column, value.datum, &bound);
+	if (past_datum)
+		step_past_prefix(&bound);
+
+	if (!is_lower)
+		set->bounds.upper = DynBufferSlice(&bound);
+	else if (bound.size > 0)
+		set->bounds.lower = DynBufferSlice(&bound);
+	else
+		set->is_empty = true;
+}
+
+static void
+set_prefix(ColumnSet *set, const DynKeyColumn *column, const DynKeyCondition *condition,
+		   Datum value)
+{
+	const bytea *prefix = DynRequiredPrefix(condition, value);
+	const bytea *limit = DynPrefixLimit(prefix);
+
+	set_bound(set, column, DynConvertKeyValue(condition, PointerGetDatum(prefix)), true,
+			  true);
+	if (limit != NULL)
+		set_bound(set, column, DynConvertKeyValue(condition, PointerGetDatum(limit)),
+				  false, false);
+}
+
+static void
+set_list(ColumnSet *set, const DynKeyColumn *column, const DynKeyCondition *condition,
+		 const Datum *values, const bool *isnull, int count)
+{
+	DynSlice *list = palloc_extended(sizeof(DynSlice) * count, MCXT_ALLOC_HUGE);
+	DynBuffer bytes;
+	size_t offset = 0;
+	int length = 0;
+
+	DynBufferInit(&bytes);
+	for (int i = 0; i < count; i++)
+	{
+		size_t start = bytes.size;
+		DynKeyValue value;
+
+		CHECK_FOR_INTERRUPTS();
+		if (isnull[i])
+			continue;
+		value = DynConvertKeyValue(condition, values[i]);
+		if (value.side != 0)
+			continue;
+		DynEncodeKeyColumn(column, value.datum, &bytes);
+		if (bytes.size - start > DYN_MAX_KEY_SIZE)
+			bytes.size = start;
+		else
+			list[length++].size = bytes.size - start;
+	}
+
+	/* The bytes have stopped moving only now. */
+	for (int i = 0; i < length; i++)
+	{
+		list[i].data = bytes.data + offset;
+		offset += list[i].size;
+	}
+
+	sort_slices(list, length);
+	set->values = list;
+	set->nvalues = (int) qunique(list, length, sizeof(DynSlice), compare_slices);
+}
+
+static void
+set_array(ColumnSet *set, const DynKeyColumn *column, const DynKeyCondition *condition,
+		  Datum value)
+{
+	ArrayType *array = DatumGetArrayTypeP(value);
+	int16 length;
+	bool by_value;
+	char alignment;
+	Datum *elements;
+	bool *isnull;
+	int count;
+
+	get_typlenbyvalalign(ARR_ELEMTYPE(array), &length, &by_value, &alignment);
+	deconstruct_array(array, ARR_ELEMTYPE(array), length, by_value, alignment, &elements,
+					  &isnull, &count);
+	set_list(set, column, condition, elements, isnull, count);
+}
+
+/* Fills a zeroed set with what satisfies the condition. */
+static void
+evaluate_condition(ColumnSet *set, const DynKeyColumn *column,
+				   const DynKeyCondition *condition, const NullableDatum *value)
+{
+	DynKeyOperator op = condition->op;
+
+	if (value->isnull)
+		set->is_empty = true;
+	else if (op == DYN_KEY_EQUAL)
+		set_list(set, column, condition, &value->value, &value->isnull, 1);
+	else if (op == DYN_KEY_EQUAL_ANY)
+		set_array(set, column, condition, value->value);
+	else if (op == DYN_KEY_LIKE || op == DYN_KEY_STARTS_WITH)
+		set_prefix(set, column, condition, value->value);
+	else
+		set_bound(set, column, DynConvertKeyValue(condition, value->value),
+				  op == DYN_KEY_GREATER || op == DYN_KEY_GREATER_EQUAL,
+				  op == DYN_KEY_LESS_EQUAL || op == DYN_KEY_GREATER_EQUAL);
+}
+
+static int
+count_values_below(const ColumnSet *set, DynSlice limit)
+{
+	int low = 0;
+	int high = set->nvalues;
+
+	while (low < high)
+	{
+		int middle = low + (high - low) / 2;
+
+		if (DynSliceCompare(set->values[middle], limit) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static void
+intersect_lists(ColumnSet *set, const ColumnSet *other)
+{
+	const ColumnSet *shorter = set->nvalues < other->nvalues ? set : other;
+	const ColumnSet *longer = shorter == set ? other : set;
+	DynSlice *common =
+		palloc_extended(sizeof(DynSlice) * shorter->nvalues, MCXT_ALLOC_HUGE);
+	int count = 0;
+
+	for (int i = 0; i < shorter->nvalues; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (bsearch(&shorter->values[i], longer->values, longer->nvalues,
+					sizeof(DynSlice), compare_slices) != NULL)
+			common[count++] = shorter->values[i];
+	}
+	set->values = common;
+	set->nvalues = count;
+}
+
+static void
+intersect(ColumnSet *set, const ColumnSet *other)
+{
+	set->is_empty |= other->is_empty;
+	if (DynSliceCompare(other->bounds.lower, set->bounds.lower) > 0)
+		set->bounds.lower = other->bounds.lower;
+	if (compare_upper_bounds(other->bounds.upper, set->bounds.upper) < 0)
+		set->bounds.upper = other->bounds.upper;
+
+	if (set->values == NULL)
+	{
+		set->values = other->values;
+		set->nvalues = other->nvalues;
+	}
+	else if (other->values != NULL)
+		intersect_lists(set, other);
+}
+
+/* Cuts the list down to the bounds. Returns false if the set is empty. */
+static bool
+apply_bounds(ColumnSet *set)
+{
+	int skipped;
+
+	if (set->is_empty || (set->bounds.upper.size > 0 &&
+						  DynSliceCompare(set->bounds.lower, set->bounds.upper) >= 0))
+		return false;
+	if (set->values == NULL)
+		return true;
+
+	if (set->bounds.upper.size > 0)
+		set->nvalues = count_values_below(set, set->bounds.upper);
+	skipped = count_values_below(set, set->bounds.lower);
+	set->values += skipped;
+	set->nvalues -= skipped;
+	return set->nvalues > 0;
+}
+
+/* Computes the arm's range from its positions. */
+static void
+load_range(const DynKeySet *set, Arm *arm)
+{
+	const DynKeyRange *bounds;
+
+	arm->lower.size = 0;
+	for (int i = 0; i < arm->nlists; i++)
+	{
+		const ColumnSet *allowed = &arm->columns[i].allowed;
+		int position = arm->columns[i].position;
+		DynSlice value =
+			allowed->values[set->backward ? allowed->nvalues - 1 - position : position];
+
+		DynPutBytes(&arm->lower, value.data, value.size);
+	}
+	DynBufferSet(&arm->upper, DynBufferSlice(&arm->lower));
+
+	/* No bound can fall inside the range of a whole key, so it is never cut. */
+	if (arm->nlists == set->nkeys)
+	{
+		DynPutByte(&arm->upper, 0);
+		return;
+	}
+
+	bounds = &arm->columns[arm->nlists].allowed.bounds;
+	DynPutBytes(&arm->lower, bounds->lower.data, bounds->lower.size);
+	if (bounds->upper.size > 0)
+		DynPutBytes(&arm->upper, bounds->upper.data, bounds->upper.size);
+	else
+		step_past_prefix(&arm->upper);
+}
+
+static bool
+is_behind_frontier(const DynKeySet *set, const Arm *arm)
+{
+	DynSlice frontier = DynBufferSlice(&set->frontier);
+
+	if (frontier.size == 0)
+		return false;
+	if (set->backward)
+		return DynSliceCompare(DynBufferSlice(&arm->lower), frontier) >= 0;
+	return compare_upper_bounds(DynBufferSlice(&arm->upper), frontier) <= 0;
+}
+
+/* Moves to the next combination, or returns false after the last. */
+static bool
+step_arm(const DynKeySet *set, Arm *arm)
+{
+	for (int i = arm->nlists - 1; i >= 0; i--)
+	{
+		ArmColumn *column = &arm->columns[i];
+
+		if (++column->position < column->allowed.nvalues)
+		{
+			load_range(set, arm);
+			return true;
+		}
+		column->position = 0;
+	}
+	return false;
+}
+
+/*
+ * Moves to the first combination that is not behind the frontier, if any. It
+ * bisects one column at a time while those after it stay at their last value.
+ */
+static bool
+seek_arm(const DynKeySet *set, Arm *arm)
+{
+	for (int i = 0; i < arm->nlists; i++)
+		arm->columns[i].position = arm->columns[i].allowed.nvalues - 1;
+	load_range(set, arm);
+	if (is_behind_frontier(set, arm))
+		return false;
+
+	for (int i = 0; i < arm->nlists; i++)
+	{
+		ArmColumn *column = &arm->columns[i];
+		int low = 0;
+		int high = column->position;
+
+		while (low < high)
+		{
+			column->position = low + (high - low) / 2;
+			load_range(set, arm);
+			if (is_behind_frontier(set, arm))
+				low = column->position + 1;
+			else
+				high = column->position;
+		}
+		column->position = low;
+	}
+	load_range(set, arm);
+	return true;
+}
+
+/* The heap puts its greatest arm first, so that is the one the scan reaches first. */
+static int
+compare_arms(Datum a, Datum b, void *arg)
+{
+	const DynKeySet *set = arg;
+	const Arm *left = (const Arm *) DatumGetPointer(a);
+	const Arm *right = (const Arm *) DatumGetPointer(b);
+
+	if (set->backward)
+		return compare_upper_bounds(DynBufferSlice(&left->upper),
+									DynBufferSlice(&right->upper));
+	return DynSliceCompare(DynBufferSlice(&right->lower), DynBufferSlice(&left->lower));
+}
+
+static void
+add_arm(DynKeySet *set, const DynScanSpec *spec, const List *members,
+		const ColumnSet *condition_sets)
+{
+	Arm *arm = palloc0(offsetof(Arm, columns) + sizeof(ArmColumn) * set->nkeys);
+	int long_lists = 0;
+	ListCell *cell;
+
+	foreach (cell, members)
+	{
+		int index = lfirst_int(cell);
+
+		intersect(&arm->columns[spec->conditions[index].column].allowed,
+				  &condition_sets[index]);
+	}
+
+	for (; arm->nlists < set->nkeys; arm->nlists++)
+	{
+		ColumnSet *allowed = &arm->columns[arm->nlists].allowed;
+
+		if (!apply_bounds(allowed))
+			return;
+		if (allowed->values == NULL)
+			break;
+		long_lists += allowed->nvalues > 1;
+	}
+	set->is_product |= long_lists > 1;
+
+	DynBufferInit(&arm->lower);
+	DynBufferInit(&arm->upper);
+	load_range(set, arm);
+	binaryheap_add_unordered(set->arms, PointerGetDatum(arm));
+}
+
+DynKeySet *
+DynKeySetCreate(const DynSchema *schema, const DynScanSpec *spec, const List *arms,
+				const NullableDatum *values)
+{
+	DynKeySet *set = palloc0(sizeof(DynKeySet));
+	ColumnSet *condition_sets = palloc0(sizeof(ColumnSet) * spec->nconditions);
+	ListCell *cell;
+
+	set->nkeys = schema->nkeys;
+	set->backward = spec->backward;
+	set->arms = binaryheap_allocate(list_length(arms), compare_arms, set);
+	DynBufferInit(&set->frontier);
+	DynBufferInit(&set->previous_frontier);
+
+	for (int i = 0; i < spec->nconditions; i++)
+	{
+		const DynKeyCondition *condition = &spec->conditions[i];
+
+		evaluate_condition(&condition_sets[i], &schema->keys[condition->column],
+						   condition, &values[i]);
+	}
+	foreach (cell, arms)
+	{
+		CHECK_FOR_INTERRUPTS();
+		add_arm(set, spec, lfirst(cell), condition_sets);
+	}
+	binaryheap_build(set->arms);
+	return set;
+}
+
+/* Yields what of the arm's range lies beyond the frontier, and moves that past it. */
+static void
+take_range(DynKeySet *set, const Arm *arm, DynKeyRange *range)
+{
+	DynBuffer spare = set->previous_frontier;
+	DynSlice start = DynBufferSlice(&set->frontier);
+
+	range->lower = DynBufferSlice(&arm->lower);
+	range->upper = DynBufferSlice(&arm->upper);
+	if (set->backward && compare_upper_bounds(start, range->upper) < 0)
+		range->upper = start;
+	else if (!set->backward && DynSliceCompare(start, range->lower) > 0)
+		range->lower = start;
+
+	set->previous_frontier = set->frontier;
+	set->frontier = spare;
+	DynBufferSet(&set->frontier, set->backward ? range->lower : range->upper);
+	set->finished = set->frontier.size == 0;
+}
+
+bool
+DynKeySetNext(DynKeySet *set, DynKeyRange *range, bool *is_key)
+{
+	while (!set->finished && !binaryheap_empty(set->arms))
+	{
+		Arm *arm = (Arm *) DatumGetPointer(binaryheap_first(set->arms));
+
+		CHECK_FOR_INTERRUPTS();
+		if (!is_behind_frontier(set, arm))
+		{
+			take_range(set, arm, range);
+			*is_key = arm->nlists == set->nkeys;
+			return true;
+		}
+
+		if (step_arm(set, arm) && (!is_behind_frontier(set, arm) || seek_arm(set, arm)))
+			binaryheap_replace_first(set->arms, PointerGetDatum(arm));
+		else
+			binaryheap_remove_first(set->arms);
+	}
+	return false;
+}
+
+bool
+DynKeySetIsProduct(const DynKeySet *set)
+{
+	return set->is_product;
+}
+
+bool
+DynKeySetRemainder(const DynKeySet *set, DynKeyRange *range)
+{
+	DynSlice unbounded = {0};
+
+	range->lower = set->backward ? unbounded : DynBufferSlice(&set->frontier);
+	range->upper = set->backward ? DynBufferSlice(&set->frontier) : unbounded;
+	return !set->finished;
+}
+
+void
+DynKeySetSkipTo(DynKeySet *set, DynSlice key)
+{
+	DynBufferSet(&set->frontier, key);
+	if (set->backward)
+		DynPutByte(&set->frontier, 0);
+}

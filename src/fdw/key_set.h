@@ -1,0 +1,33 @@
+/*
+ * key_set.h
+ *	  Turns key conditions and their values into disjoint key ranges, in scan order.
+ */
+#ifndef DYN_KEY_SET_H
+#define DYN_KEY_SET_H
+
+#include "src/fdw/scan_spec.h"
+#include "src/runtime/types.h"
+#include "src/table/schema.h"
+
+typedef struct DynKeySet DynKeySet;
+
+/* The set lives in the current memory context. There is a value for each condition. */
+extern DynKeySet *DynKeySetCreate(const DynSchema *schema, const DynScanSpec *spec,
+								  const List *arms, const NullableDatum *values);
+
+/*
+ * Yields the next range, which lasts until the next call. If *is_key is set,
+ * range->lower is a whole key and the only one in the range.
+ */
+extern bool DynKeySetNext(DynKeySet *set, DynKeyRange *range, bool *is_key);
+
+/* Whether the set combines lists, and so may have far more ranges than values. */
+extern bool DynKeySetIsProduct(const DynKeySet *set);
+
+/* All keys, in the set or not, beyond the last range. False if there can be none. */
+extern bool DynKeySetRemainder(const DynKeySet *set, DynKeyRange *range);
+
+/* Drops whatever the scan would reach before "key", which lies in the remainder. */
+extern void DynKeySetSkipTo(DynKeySet *set, DynSlice key);
+
+#endif /* DYN_KEY_SET_H */

@@ -1,0 +1,215 @@
+/*
+ * scan_plan.c
+ *	  Makes the plan node for the chosen scan of a dynamic table.
+ */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "catalog/heap.h"
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/planmain.h"
+#include "optimizer/prep.h"
+#include "optimizer/restrictinfo.h"
+#include "utils/lsyscache.h"
+
+#include "src/fdw/key_match.h"
+#include "src/fdw/rel_info.h"
+#include "src/fdw/scan_routines.h"
+#include "src/runtime/compat.h"
+
+typedef struct CtidSearch
+{
+	int varno;
+	Index levels_up;
+	const char *row_mark_column;
+} CtidSearch;
+
+static bool
+has_column(const Bitmapset *columns, int attnum)
+{
+	return bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, columns);
+}
+
+static bool
+mentions_ctid(Node *node, CtidSearch *search)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Var))
+	{
+		const Var *var = (const Var *) node;
+
+		return var->varno == search->varno && var->varlevelsup == search->levels_up &&
+			   var->varattno == SelfItemPointerAttributeNumber;
+	}
+	if (IsA(node, TargetEntry))
+	{
+		const TargetEntry *entry = (const TargetEntry *) node;
+
+		if (entry->resjunk && entry->resname != NULL &&
+			strcmp(entry->resname, search->row_mark_column) == 0)
+			return false;
+	}
+	if (IsA(node, Query))
+	{
+		bool found;
+
+		search->levels_up++;
+		found = query_tree_walker((Query *) node, mentions_ctid, search, 0);
+		search->levels_up--;
+		return found;
+	}
+	return expression_tree_walker(node, mentions_ctid, search);
+}
+
+/* Whether only the junk column that the planner adds for a row mark reads the ctid. */
+static bool
+ctid_is_for_row_mark(PlannerInfo *root, const PlanRowMark *mark)
+{
+	CtidSearch search = {0};
+
+	if (mark == NULL)
+		return false;
+	search.varno = (int) mark->prti;
+	search.row_mark_column = psprintf("ctid%u", mark->rowmarkId);
+	return !query_tree_walker(root->parse, mentions_ctid, &search,
+							  QTW_IGNORE_JOINALIASES);
+}
+
+/* Rows have no place or transaction ids that would mean what a heap's do. */
+static void
+check_system_columns(PlannerInfo *root, Oid relid, const Bitmapset *columns,
+					 const PlanRowMark *mark)
+{
+	for (int attnum = FirstLowInvalidHeapAttributeNumber + 1; attnum < 0; attnum++)
+	{
+		bool is_ctid = attnum == SelfItemPointerAttributeNumber;
+
+		if (!has_column(columns, attnum) || attnum == TableOidAttributeNumber ||
+			(is_ctid && ctid_is_for_row_mark(root, mark)))
+			continue;
+
+		ereport(ERROR,
+				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				 errmsg("system column \"%s\" is not available in dynamic table \"%s\"",
+						NameStr(SystemAttributeDefinition((AttrNumber) attnum)->attname),
+						get_rel_name(relid)),
+				 is_ctid ? errhint("Identify rows by the table's key.")
+						 : errhint("To detect changes, keep a version number in an "
+								   "ordinary column.")));
+	}
+}
+
+static int
+count_needed_columns(const RelOptInfo *rel, const Bitmapset *columns)
+{
+	int natts = rel->max_attr;
+
+	if (has_column(columns, InvalidAttrNumber))
+		return natts;
+	while (natts > 0 && !has_column(columns, natts))
+		natts--;
+	return natts;
+}
+
+/* Lists each condition once, however many arms share it, and numbers the arms' members.
+ */
+static List *
+number_conditions(const List *arms, List **conditions)
+{
+	List *numbered = NIL;
+	ListCell *arm_cell;
+
+	foreach (arm_cell, arms)
+	{
+		List *members = NIL;
+		ListCell *cell;
+
+		foreach (cell, (List *) lfirst(arm_cell))
+		{
+			DynMatchedCondition *matched = lfirst(cell);
+
+			if (matched->number >= list_length(*conditions) ||
+				list_nth(*conditions, matched->number) != matched)
+			{
+				matched->number = list_length(*conditions);
+				*conditions = lappend(*conditions, matched);
+			}
+			members = lappend_int(members, matched->number);
+		}
+		numbered = lappend(numbered, members);
+	}
+	return numbered;
+}
+
+/* Keeps the order of "clauses", which puts security barriers and cheap tests first. */
+static List *
+make_filter(const List *clauses, const DynKeyMatch *match)
+{
+	List *filter = NIL;
+	ListCell *cell;
+
+	foreach (cell, clauses)
+	{
+		const RestrictInfo *rinfo = lfirst_node(RestrictInfo, cell);
+
+		if (list_member_ptr(match->filter_clauses, rinfo))
+			filter = lappend(filter, rinfo->clause);
+	}
+	return filter;
+}
+
+static DynScanSpec *
+make_spec(const List *conditions, List **values)
+{
+	size_t size = offsetof(DynScanSpec, conditions) +
+				  sizeof(DynKeyCondition) * list_length(conditions);
+	DynScanSpec *spec = palloc0(size);
+	ListCell *cell;
+
+	SET_VARSIZE(spec, size);
+	foreach (cell, conditions)
+	{
+		const DynMatchedCondition *matched = lfirst(cell);
+
+		spec->conditions[spec->nconditions++] = matched->condition;
+		*values = lappend(*values, matched->value);
+	}
+	return spec;
+}
+
+ForeignScan *
+DynGetPlan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, List *tlist,
+		   List *clauses, Plan *outer_plan)
+{
+	const DynRelInfo *info = rel->fdw_private;
+	const PlanRowMark *mark = get_plan_rowmark(root->rowMarks, rel->relid);
+
+	/* A partitionwise join may have rewritten the clauses since the path was made. */
+	const DynKeyMatch *match = path->path.param_info == NULL
+								   ? info->base_match
+								   : DynMatchKey(root, rel, clauses);
+	List *key_quals = extract_actual_clauses(match->key_clauses, false);
+	List *filter = make_filter(clauses, match);
+	Bitmapset *columns = bms_copy(info->output_columns);
+	List *conditions = NIL;
+	List *arms = number_conditions(match->arms, &conditions);
+	List *values = NIL;
+	DynScanSpec *spec = make_spec(conditions, &values);
+	Const *spec_node =
+		makeConst(BYTEAOID, -1, InvalidOid, -1, PointerGetDatum(spec), false, false);
+
+	pull_varattnos((Node *) filter, rel->relid, &columns);
+	check_system_columns(root, relid, columns, mark);
+
+	spec->access = match->access;
+	spec->backward = boolVal(linitial(path->fdw_private));
+	spec->assign_row_ids = mark != NULL && mark->markType != ROW_MARK_COPY;
+	spec->natts = count_needed_columns(rel, columns);
+
+	return make_foreignscan(tlist, filter, rel->relid, values,
+							list_make2(spec_node, arms), NIL, key_quals, outer_plan);
+}

@@ -1,0 +1,78 @@
+/*
+ * scan_spec.h
+ *	  What the planner tells the executor about a scan.
+ *
+ * The keys to read are a union of "arms", and an arm is a conjunction of
+ * conditions on single key columns. Within an arm, every key column before the
+ * last one that it mentions has an equality condition.
+ *
+ * In the ForeignScan node, fdw_exprs holds each condition's value and
+ * fdw_recheck_quals the clauses that the conditions came from.
+ */
+#ifndef DYN_SCAN_SPEC_H
+#define DYN_SCAN_SPEC_H
+
+#include "nodes/plannodes.h"
+
+typedef enum DynKeyOperator
+{
+	DYN_KEY_LESS,
+	DYN_KEY_LESS_EQUAL,
+	DYN_KEY_EQUAL,
+	DYN_KEY_GREATER_EQUAL,
+	DYN_KEY_GREATER,
+	DYN_KEY_EQUAL_ANY,	/* the value is an array */
+	DYN_KEY_LIKE,		/* the value is a pattern */
+	DYN_KEY_STARTS_WITH /* the value is a prefix */
+} DynKeyOperator;
+
+typedef struct DynKeyCondition
+{
+	int column; /* position in the key */
+	DynKeyOperator op;
+	Oid key_type; /* the operator's input types */
+	Oid value_type;
+} DynKeyCondition;
+
+typedef enum DynKeyAccess
+{
+	DYN_ACCESS_FULL,	/* no conditions */
+	DYN_ACCESS_RANGES,	/* some arm leaves part of the key open */
+	DYN_ACCESS_LOOKUPS, /* whole keys only */
+	DYN_ACCESS_ONE_KEY	/* just a DYN_KEY_EQUAL for each key column, in key order */
+} DynKeyAccess;
+
+/* A bytea, so that the plan can be copied and the executor has nothing to parse. */
+typedef struct DynScanSpec
+{
+	int32 vl_len_;
+	DynKeyAccess access;
+	bool backward;
+	bool assign_row_ids;
+	int natts; /* how many leading columns to decode */
+	int nconditions;
+	DynKeyCondition conditions[FLEXIBLE_ARRAY_MEMBER];
+} DynScanSpec;
+
+static inline const DynScanSpec *
+DynGetScanSpec(const ForeignScan *plan)
+{
+	const Const *spec = linitial_node(Const, plan->fdw_private);
+
+	return (const DynScanSpec *) DatumGetPointer(spec->constvalue);
+}
+
+/* For each arm, an integer list of indexes into the conditions. */
+static inline List *
+DynGetScanArms(const ForeignScan *plan)
+{
+	return (List *) lsecond(plan->fdw_private);
+}
+
+static inline bool
+DynIsEquality(DynKeyOperator op)
+{
+	return op == DYN_KEY_EQUAL || op == DYN_KEY_EQUAL_ANY;
+}
+
+#endif /* DYN_SCAN_SPEC_H */

@@ -1,0 +1,48 @@
+/*
+ * compat.h
+ *	  Differences between PostgreSQL's major versions.
+ */
+#ifndef DYN_COMPAT_H
+#define DYN_COMPAT_H
+
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define DynCreateScanPath(root, rel, rows, startup, total, pathkeys, outer, private)     \
+	create_foreignscan_path(root, rel, NULL, rows, 0, startup, total, pathkeys, outer,   \
+							NULL, NIL, private)
+#elif PG_VERSION_NUM >= 170000
+#define DynCreateScanPath(root, rel, rows, startup, total, pathkeys, outer, private)     \
+	create_foreignscan_path(root, rel, NULL, rows, startup, total, pathkeys, outer,      \
+							NULL, NIL, private)
+#else
+#define DynCreateScanPath(root, rel, rows, startup, total, pathkeys, outer, private)     \
+	create_foreignscan_path(root, rel, NULL, rows, startup, total, pathkeys, outer,      \
+							NULL, private)
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#define DynExpressionPathKey(root, expr, opno, relids)                                   \
+	build_expression_pathkey(root, expr, opno, relids, false)
+#else
+#define DynExpressionPathKey(root, expr, opno, relids)                                   \
+	build_expression_pathkey(root, expr, NULL, opno, relids, false)
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define DynEstimateArrayLength(root, array) estimate_array_length(root, (Node *) (array))
+#else
+#define DynEstimateArrayLength(root, array) estimate_array_length((Node *) (array))
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define DynPathKeyDirection(pathkey) ((pathkey)->pk_cmptype)
+#define DynAnalyzeDelayPoint() vacuum_delay_point(true)
+#else
+#define DynPathKeyDirection(pathkey) ((pathkey)->pk_strategy)
+#define DynAnalyzeDelayPoint() vacuum_delay_point()
+#endif
+
+#endif /* DYN_COMPAT_H */

@@ -90,8 +90,13 @@ repalloc(void *pointer, Size size)
 void
 UnitFreeAll(void)
 {
-	while (allocations.next != &allocations)
-		pfree(allocations.next + 1);
+	Allocation *next;
+
+	for (Allocation *current = allocations.next; current != &allocations; current = next)
+	{
+		next = current->next;
+		pfree(current + 1);
+	}
 }
 
 size_t

@@ -5,6 +5,16 @@
 #ifndef DYN_COMPAT_H
 #define DYN_COMPAT_H
 
+#if PG_VERSION_NUM < 160000
+#define RelFileLocator RelFileNode
+#define RelationSetNewRelfilenumber RelationSetNewRelfilenode
+#define TU_UpdateIndexes bool
+#define DynRoleOwnsRelation(relid, role) pg_class_ownercheck(relid, role)
+#else
+#define DynRoleOwnsRelation(relid, role)                                                 \
+	object_ownercheck(RelationRelationId, relid, role)
+#endif
+
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
 #endif

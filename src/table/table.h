@@ -10,6 +10,9 @@
 #include "src/table/schema.h"
 #include "src/tablet/options.h"
 
+/* The access method of storage relations. */
+#define DYN_STORAGE_METHOD "dyntable_storage"
+
 typedef struct DynTable
 {
 	Relation rel;			 /* the foreign table; the caller keeps it open */
@@ -29,6 +32,16 @@ extern void DynTableClose(DynTable *table);
 extern bool DynIsDynamicTable(Oid relid);
 extern Oid DynStorageOfTable(Oid relid);	  /* InvalidOid if none */
 extern Oid DynTableOfStorage(Oid storage_id); /* InvalidOid if none */
+extern bool DynIsDynamicServer(Oid server_id);
+
+/* The OIDs of this database's dynamic tables. */
+extern List *DynListTables(void);
+
+/*
+ * Finds the key's columns in the catalogs as they are now, even in the middle of
+ * an ALTER, and returns their number. Raises an error if one does not exist.
+ */
+extern int DynResolveKey(Relation rel, AttrNumber *attnums);
 
 /* Reads the options without locking the foreign table. False if it is gone. */
 extern bool DynReadTabletOptions(Oid relid, DynTabletOptions *options);

@@ -1,0 +1,269 @@
+/*
+ * dump.c
+ *	  Makes pg_dump, pg_restore and pg_upgrade treat a table and its storage as one.
+ *
+ * pg_dump writes no rows of a foreign table, but sees its storage relation as an
+ * ordinary table and writes the rows of that. It has no hook, so where a switch
+ * would part the two, we amend the answer to the query that resolves the switch.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_type.h"
+#include "commands/tablecmds.h"
+#include "commands/tablespace.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "utils/guc.h"
+
+#include "src/ddl/dump.h"
+#include "src/ddl/rows.h"
+#include "src/ddl/storage.h"
+
+/* How pg_dump turns a pattern into the OIDs of tables, or of foreign servers. */
+#define TABLE_PATTERN_QUERY                                                              \
+	"SELECT c.oid\nFROM pg_catalog.pg_class c\n     LEFT JOIN pg_catalog.pg_namespace n"
+#define SERVER_PATTERN_QUERY "SELECT oid FROM pg_catalog.pg_foreign_server s\n"
+
+typedef struct PatternReceiver
+{
+	DestReceiver base;
+	DestReceiver *client;
+} PatternReceiver;
+
+typedef bool (*ReceiveSlot)(TupleTableSlot *slot, DestReceiver *self);
+
+static ExecutorRun_hook_type next_run_hook = NULL;
+static bool skipping_duplicates = false;
+
+bool
+DynIsRestoring(void)
+{
+	return !check_function_bodies && namespace_search_path[0] == '\0';
+}
+
+static bool
+is_dumping(void)
+{
+	return XactReadOnly && !synchronize_seqscans && IsolationUsesXactSnapshot();
+}
+
+bool
+DynRestoreSkipsDuplicates(void)
+{
+	return skipping_duplicates;
+}
+
+/* The table brought its storage with it; only its tablespace and parameters are news. */
+static bool
+absorb_storage(const CreateStmt *stmt, Oid storage_id, Oid table_id)
+{
+	Oid tablespace = GetDefaultTablespace(RELPERSISTENCE_PERMANENT, false);
+	List *commands = NIL;
+	Relation rel;
+	bool has_rows;
+
+	RangeVarCallbackOwnsRelation(stmt->relation, storage_id, InvalidOid, NULL);
+	rel = table_open(table_id, AccessExclusiveLock);
+	has_rows = DynHasRows(rel);
+	table_close(rel, NoLock);
+
+	/* Let it fail: a parallel restore empties the tables that it believes it created. */
+	if (has_rows)
+		return false;
+
+	commands = list_make1(DynMakeAlterCommand(
+		AT_SetTableSpace,
+		get_tablespace_name(OidIsValid(tablespace) ? tablespace : MyDatabaseTableSpace),
+		NULL));
+	if (stmt->options != NIL)
+		commands =
+			lappend(commands, DynMakeAlterCommand(AT_SetRelOptions, NULL, stmt->options));
+	DynAlterQuietly(storage_id, commands);
+	return true;
+}
+
+bool
+DynRestoreStorage(const DynUtility *call, CreateStmt *stmt)
+{
+	Oid storage_id;
+	Oid table_id;
+
+	if (IsBinaryUpgrade)
+	{
+		DynRunUtility(call, stmt);
+		CommandCounterIncrement();
+		storage_id = DynLookUpRelation(stmt->relation);
+		if (DynIsStorage(storage_id))
+			DynAdoptStorage(storage_id);
+		return true;
+	}
+
+	if (!DynIsRestoring())
+		return false;
+	storage_id = DynLookUpRelation(stmt->relation);
+	table_id = DynTableOfStorage(storage_id);
+	if (!OidIsValid(table_id))
+		return false;
+
+	if (!absorb_storage(stmt, storage_id, table_id))
+		ereport(ERROR,
+				(errcode(ERRCODE_DUPLICATE_TABLE),
+				 errmsg("relation \"%s\" already exists", stmt->relation->relname)));
+	return true;
+}
+
+static bool
+send_oid(DestReceiver *self, TupleDesc desc, Oid oid)
+{
+	DestReceiver *client = ((PatternReceiver *) self)->client;
+	TupleTableSlot *slot = MakeSingleTupleTableSlot(desc, &TTSOpsVirtual);
+	bool more;
+
+	slot->tts_values[0] = ObjectIdGetDatum(oid);
+	slot->tts_isnull[0] = false;
+	more = client->receiveSlot(ExecStoreVirtualTuple(slot), client);
+	ExecDropSingleTupleTableSlot(slot);
+	return more;
+}
+
+static Oid
+first_oid(TupleTableSlot *slot)
+{
+	bool isnull;
+
+	return DatumGetObjectId(slot_getattr(slot, 1, &isnull));
+}
+
+/* A pattern that matches a dynamic table, to dump or to omit it, matches its storage too.
+ */
+static bool
+receive_table(TupleTableSlot *slot, DestReceiver *self)
+{
+	Oid relid = first_oid(slot);
+	Oid storage_id = DynStorageOfTable(relid);
+
+	return send_oid(self, slot->tts_tupleDescriptor, relid) &&
+		   (!OidIsValid(storage_id) ||
+			send_oid(self, slot->tts_tupleDescriptor, storage_id));
+}
+
+/* --include-foreign-data would write the rows a second time, so our servers match no
+ * table. */
+static bool
+receive_server(TupleTableSlot *slot, DestReceiver *self)
+{
+	Oid server_id = first_oid(slot);
+
+	return send_oid(self, slot->tts_tupleDescriptor,
+					DynIsDynamicServer(server_id) ? InvalidOid : server_id);
+}
+
+static void
+start_receiver(DestReceiver *self, int operation, TupleDesc desc)
+{
+	DestReceiver *client = ((PatternReceiver *) self)->client;
+
+	client->rStartup(client, operation, desc);
+}
+
+static void
+stop_receiver(DestReceiver *self)
+{
+	DestReceiver *client = ((PatternReceiver *) self)->client;
+
+	client->rShutdown(client);
+}
+
+/* NULL unless this is one of pg_dump's pattern queries. */
+static ReceiveSlot
+choose_receiver(const QueryDesc *query)
+{
+	if (query->dest->mydest != DestRemote || query->tupDesc->natts != 1 ||
+		TupleDescAttr(query->tupDesc, 0)->atttypid != OIDOID)
+		return NULL;
+	if (strstr(query->sourceText, TABLE_PATTERN_QUERY) != NULL)
+		return receive_table;
+	if (strstr(query->sourceText, SERVER_PATTERN_QUERY) != NULL)
+		return receive_server;
+	return NULL;
+}
+
+/* Core sees no index to conflict with, and so tells the access method nothing. */
+static bool
+does_nothing_on_conflict(const QueryDesc *query)
+{
+	const Plan *plan = query->plannedstmt->planTree;
+
+	return IsA(plan, ModifyTable) &&
+		   ((const ModifyTable *) plan)->onConflictAction == ONCONFLICT_NOTHING;
+}
+
+#if PG_VERSION_NUM >= 180000
+#define RUN_PARAMETERS QueryDesc *query, ScanDirection direction, uint64 count
+#define RUN_ARGUMENTS query, direction, count
+#else
+#define RUN_PARAMETERS QueryDesc *query, ScanDirection direction, uint64 count, bool once
+#define RUN_ARGUMENTS query, direction, count, once
+#endif
+
+static void
+run_next(RUN_PARAMETERS)
+{
+	if (next_run_hook != NULL)
+		next_run_hook(RUN_ARGUMENTS);
+	else
+		standard_ExecutorRun(RUN_ARGUMENTS);
+}
+
+static void
+run_restored_query(RUN_PARAMETERS)
+{
+	bool outer = skipping_duplicates;
+
+	skipping_duplicates = does_nothing_on_conflict(query);
+	PG_TRY();
+	{
+		run_next(RUN_ARGUMENTS);
+	}
+	PG_FINALLY();
+	{
+		skipping_duplicates = outer;
+	}
+	PG_END_TRY();
+}
+
+static void
+run_query(RUN_PARAMETERS)
+{
+	ReceiveSlot receive = is_dumping() ? choose_receiver(query) : NULL;
+
+	if (receive != NULL)
+	{
+		PatternReceiver *receiver = palloc0(sizeof(PatternReceiver));
+
+		receiver->base.receiveSlot = receive;
+		receiver->base.rStartup = start_receiver;
+		receiver->base.rShutdown = stop_receiver;
+		receiver->base.mydest = DestRemote;
+		receiver->client = query->dest;
+
+		query->dest = &receiver->base;
+		run_next(RUN_ARGUMENTS);
+		query->dest = receiver->client;
+	}
+	else if (DynIsRestoring())
+		run_restored_query(RUN_ARGUMENTS);
+	else
+		run_next(RUN_ARGUMENTS);
+}
+
+void
+DynDumpInit(void)
+{
+	next_run_hook = ExecutorRun_hook;
+	ExecutorRun_hook = run_query;
+}

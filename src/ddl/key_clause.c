@@ -1,0 +1,221 @@
+/*
+ * key_clause.c
+ *	  Translates PRIMARY KEY, and storage parameters, into a foreign table's options.
+ */
+#include "postgres.h"
+
+#include "access/reloptions.h"
+#include "catalog/pg_constraint.h"
+#include "commands/defrem.h"
+#include "foreign/foreign.h"
+#include "nodes/makefuncs.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "src/ddl/key_clause.h"
+#include "src/ddl/utility.h"
+#include "src/table/options.h"
+
+void
+DynRejectSecondKey(const char *table_name)
+{
+	ereport(ERROR, (errcode(ERRCODE_INVALID_TABLE_DEFINITION),
+					errmsg("multiple primary keys for table \"%s\" are not allowed",
+						   table_name)));
+}
+
+static void
+reject_key_feature(const char *table_name, const char *feature)
+{
+	ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("the key of dynamic table \"%s\" cannot be declared with %s",
+						   table_name, feature),
+					errhint("Declare a plain PRIMARY KEY, or use a heap table.")));
+}
+
+static void
+take_key(const Constraint *constraint, List *columns, const char *table_name,
+		 DynKeyClause *key)
+{
+	if (key->columns != NIL)
+		DynRejectSecondKey(table_name);
+	if (constraint->deferrable)
+		reject_key_feature(table_name, "DEFERRABLE");
+	if (constraint->indexname != NULL)
+		reject_key_feature(table_name, "USING INDEX");
+#if PG_VERSION_NUM >= 180000
+	if (constraint->without_overlaps)
+		reject_key_feature(table_name, "WITHOUT OVERLAPS");
+#endif
+	if (constraint->options != NIL || constraint->indexspace != NULL ||
+		constraint->including != NIL)
+		ereport(NOTICE, (errmsg("index parameters have no effect on dynamic table \"%s\"",
+								table_name),
+						 errdetail("The rows themselves are stored in key order.")));
+
+	key->columns = columns;
+	key->name = constraint->conname;
+}
+
+static void
+extract_column_key(ColumnDef *column, const char *table_name, DynKeyClause *key)
+{
+	bool after_key = false;
+	ListCell *cell;
+
+	/* The grammar gives a column constraint's attributes as constraints after it. */
+	foreach (cell, column->constraints)
+	{
+		const Constraint *constraint = lfirst_node(Constraint, cell);
+		ConstrType type = constraint->contype;
+
+		if (after_key && (type == CONSTR_ATTR_DEFERRABLE || type == CONSTR_ATTR_DEFERRED))
+			reject_key_feature(table_name, "DEFERRABLE");
+
+		if (type == CONSTR_PRIMARY)
+		{
+			take_key(constraint, list_make1(makeString(column->colname)), table_name,
+					 key);
+			after_key = true;
+		}
+		else if (type != CONSTR_ATTR_NOT_DEFERRABLE && type != CONSTR_ATTR_IMMEDIATE)
+			after_key = false;
+
+		if (after_key)
+			column->constraints = foreach_delete_current(column->constraints, cell);
+	}
+}
+
+bool
+DynExtractKey(Node *element, const char *table_name, DynKeyClause *key)
+{
+	if (IsA(element, ColumnDef))
+		extract_column_key((ColumnDef *) element, table_name, key);
+	else if (IsA(element, Constraint) &&
+			 ((Constraint *) element)->contype == CONSTR_PRIMARY)
+	{
+		take_key((Constraint *) element, ((Constraint *) element)->keys, table_name, key);
+		return true;
+	}
+	return false;
+}
+
+DefElem *
+DynMakeKeyOption(List *columns, DefElemAction action)
+{
+	Node *value =
+		columns != NIL ? (Node *) makeString(DynFormatKeyOption(columns)) : NULL;
+
+	return makeDefElemExtended(NULL, pstrdup(DYN_KEY_OPTION), value, action, -1);
+}
+
+char *
+DynKeyConstraintName(Relation rel)
+{
+	const TupleConstr *constraints = RelationGetDescr(rel)->constr;
+
+	for (int i = 0; constraints != NULL && i < constraints->num_check; i++)
+	{
+		const ConstrCheck *check = &constraints->check[i];
+
+		if (check->ccnoinherit &&
+			equal(stringToNode(check->ccbin), makeBoolConst(true, false)))
+			return pstrdup(check->ccname);
+	}
+	return NULL;
+}
+
+void
+DynAddKeyConstraint(Oid relid, const char *name)
+{
+	Constraint *constraint = makeNode(Constraint);
+
+	constraint->contype = CONSTR_CHECK;
+	constraint->conname = name != NULL
+							  ? pstrdup(name)
+							  : ChooseConstraintName(get_rel_name(relid), NULL, "pkey",
+													 get_rel_namespace(relid), NIL);
+	constraint->cooked_expr = nodeToString(makeBoolConst(true, false));
+	constraint->is_no_inherit = true;
+	constraint->initially_valid = true;
+#if PG_VERSION_NUM >= 180000
+	constraint->is_enforced = true;
+#endif
+	constraint->location = -1;
+	DynAlterQuietly(relid,
+					list_make1(DynMakeAlterCommand(AT_AddConstraint, NULL, constraint)));
+}
+
+void
+DynCheckKeyColumns(Relation rel)
+{
+	DynTableOptions options;
+	ListCell *cell;
+
+	DynParseOptions(GetForeignTable(RelationGetRelid(rel))->options, &options);
+	foreach (cell, options.key)
+	{
+		const char *name = strVal(lfirst(cell));
+		AttrNumber attnum = get_attnum(RelationGetRelid(rel), name);
+
+		if (attnum <= 0)
+			ereport(ERROR,
+					(errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+					 errmsg("cannot drop column \"%s\", which is in the key of dynamic "
+							"table \"%s\"",
+							name, RelationGetRelationName(rel)),
+					 errhint("Drop or change the primary key first.")));
+		if (!TupleDescAttr(RelationGetDescr(rel), attnum - 1)->attnotnull)
+			ereport(ERROR, (errcode(ERRCODE_INVALID_TABLE_DEFINITION),
+							errmsg("column \"%s\" is in a primary key", name)));
+#ifdef ATTRIBUTE_GENERATED_VIRTUAL
+		if (get_attgenerated(RelationGetRelid(rel), attnum) ==
+			ATTRIBUTE_GENERATED_VIRTUAL)
+			reject_key_feature(RelationGetRelationName(rel),
+							   "a virtual generated column");
+#endif
+	}
+}
+
+static void
+check_heap_parameter(DefElem *parameter)
+{
+#if PG_VERSION_NUM >= 180000
+	static const char *const namespaces[] = HEAP_RELOPT_NAMESPACES;
+#else
+	static char *namespaces[] = HEAP_RELOPT_NAMESPACES;
+#endif
+	Datum array = transformRelOptions((Datum) 0, list_make1(parameter),
+									  parameter->defnamespace, namespaces, true, false);
+
+	heap_reloptions(parameter->defnamespace != NULL ? RELKIND_TOASTVALUE
+													: RELKIND_RELATION,
+					array, true);
+}
+
+List *
+DynOptionsFromParameters(List *parameters, bool reset)
+{
+	List *options = NIL;
+	ListCell *cell;
+
+	foreach (cell, parameters)
+	{
+		DefElem *parameter = lfirst_node(DefElem, cell);
+
+		if (parameter->defnamespace == NULL && DynIsTableOption(parameter->defname))
+		{
+			Node *value = reset ? NULL : (Node *) makeString(defGetString(parameter));
+
+			options = lappend(options, makeDefElem(parameter->defname, value, -1));
+			continue;
+		}
+
+		if (!reset)
+			check_heap_parameter(parameter);
+		ereport(NOTICE,
+				(errmsg("storage parameter \"%s\" has no effect on a dynamic table",
+						parameter->defname)));
+	}
+	return options;
+}

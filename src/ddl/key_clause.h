@@ -1,0 +1,39 @@
+/*
+ * key_clause.h
+ *	  Translates PRIMARY KEY, and storage parameters, into a foreign table's options.
+ */
+#ifndef DYN_KEY_CLAUSE_H
+#define DYN_KEY_CLAUSE_H
+
+#include "nodes/parsenodes.h"
+#include "utils/rel.h"
+
+typedef struct DynKeyClause
+{
+	List *columns; /* String nodes; NIL until a PRIMARY KEY is found */
+	char *name;	   /* of the constraint, or NULL */
+} DynKeyClause;
+
+/*
+ * Moves a PRIMARY KEY out of a table element (a ColumnDef or a Constraint) into
+ * *key. Returns true if nothing is left of the element.
+ */
+extern bool DynExtractKey(Node *element, const char *table_name, DynKeyClause *key);
+extern void DynRejectSecondKey(const char *table_name);
+
+extern DefElem *DynMakeKeyOption(List *columns, DefElemAction action);
+
+/*
+ * A foreign table cannot have a primary key constraint. A CHECK (true) NO INHERIT
+ * carries its name, for ON CONFLICT ON CONSTRAINT and DROP CONSTRAINT to find.
+ */
+extern char *DynKeyConstraintName(Relation rel); /* NULL if there is none */
+extern void DynAddKeyConstraint(Oid relid, const char *name);
+
+/* Raises an error if a key column has been dropped or may now be null. */
+extern void DynCheckKeyColumns(Relation rel);
+
+/* Our options among a WITH, SET or RESET list. Heap's get a notice. */
+extern List *DynOptionsFromParameters(List *parameters, bool reset);
+
+#endif /* DYN_KEY_CLAUSE_H */

@@ -1,0 +1,343 @@
+/*
+ * storage.c
+ *	  Creates a table's storage relation and keeps it in step with the table.
+ *
+ * The storage relation lies in the table's schema and repeats its columns, with
+ * no default or constraint. That is what lets pg_dump carry the rows, and lets
+ * core see that a domain or a composite type is stored there.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/relation.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/dependency.h"
+#include "catalog/pg_am.h"
+#include "commands/defrem.h"
+#include "commands/tablecmds.h"
+#include "mb/pg_wchar.h"
+#include "nodes/makefuncs.h"
+#include "storage/lmgr.h"
+#include "storage/predicate.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/pg_crc.h"
+#include "utils/syscache.h"
+
+#include "src/ddl/ddl.h"
+#include "src/ddl/storage.h"
+#include "src/ddl/utility.h"
+#include "src/runtime/compat.h"
+#include "src/table/table.h"
+#include "src/tablet/maintenance.h"
+#include "src/txn/commit.h"
+#include "src/txn/write.h"
+
+#define STORAGE_SUFFIX "$storage"
+
+static Oid changing_table = InvalidOid;
+
+bool
+DynIsStorage(Oid relid)
+{
+	Oid method = GetSysCacheOid1(RELOID, Anum_pg_class_relam, ObjectIdGetDatum(relid));
+
+	return OidIsValid(method) && method != HEAP_TABLE_AM_OID &&
+		   method == GetSysCacheOid1(AMNAME, Anum_pg_am_oid,
+									 CStringGetDatum(DYN_STORAGE_METHOD));
+}
+
+char *
+DynStorageName(const char *table_name)
+{
+	int length = (int) strlen(table_name);
+	const char *suffix = STORAGE_SUFFIX;
+
+	/* A checksum stands for what is cut off a long name. */
+	if (length + strlen(suffix) >= NAMEDATALEN)
+	{
+		pg_crc32 checksum;
+
+		INIT_TRADITIONAL_CRC32(checksum);
+		COMP_TRADITIONAL_CRC32(checksum, table_name, length);
+		FIN_TRADITIONAL_CRC32(checksum);
+		suffix = psprintf("$%08x%s", checksum, STORAGE_SUFFIX);
+		length = pg_mbcliplen(table_name, length, NAMEDATALEN - 1 - (int) strlen(suffix));
+	}
+	return psprintf("%.*s%s", length, table_name, suffix);
+}
+
+static ColumnDef *
+copy_column(const FormData_pg_attribute *column)
+{
+	return makeColumnDef(NameStr(column->attname), column->atttypid, column->atttypmod,
+						 column->attcollation);
+}
+
+static void
+link_storage(Oid storage_id, Oid relid)
+{
+	ObjectAddress storage;
+	ObjectAddress table;
+
+	ObjectAddressSet(storage, RelationRelationId, storage_id);
+	ObjectAddressSet(table, RelationRelationId, relid);
+	recordDependencyOn(&storage, &table, DEPENDENCY_INTERNAL);
+	CacheInvalidateRelcacheByRelid(relid);
+	CommandCounterIncrement();
+}
+
+void
+DynCreateStorage(Relation rel, const char *tablespace)
+{
+	TupleDesc desc = RelationGetDescr(rel);
+	CreateStmt *stmt = makeNode(CreateStmt);
+	ObjectAddress storage;
+
+	stmt->relation = DynNameOfRelation(RelationGetRelid(rel));
+	stmt->relation->relname = DynStorageName(RelationGetRelationName(rel));
+	stmt->accessMethod = pstrdup(DYN_STORAGE_METHOD);
+	stmt->tablespacename = tablespace != NULL ? pstrdup(tablespace) : NULL;
+	for (int i = 0; i < desc->natts; i++)
+		stmt->tableElts = lappend(stmt->tableElts, copy_column(TupleDescAttr(desc, i)));
+
+	storage = DefineRelation(stmt, RELKIND_RELATION, rel->rd_rel->relowner, NULL, "");
+	link_storage(storage.objectId, RelationGetRelid(rel));
+}
+
+void
+DynAdoptStorage(Oid storage_id)
+{
+	const char *name = get_rel_name(storage_id);
+	const char *suffix = strrchr(name, '$');
+	Oid namespace_id = get_rel_namespace(storage_id);
+	List *candidates;
+	ListCell *cell;
+
+	if (suffix == NULL)
+		return; /* the clock */
+
+	/* Only a shortened name needs a search. */
+	candidates =
+		list_make1_oid(get_relname_relid(pnstrdup(name, suffix - name), namespace_id));
+	if (!DynIsDynamicTable(linitial_oid(candidates)))
+		candidates = DynListTables();
+
+	foreach (cell, candidates)
+	{
+		Oid relid = lfirst_oid(cell);
+
+		if (get_rel_namespace(relid) == namespace_id &&
+			strcmp(DynStorageName(get_rel_name(relid)), name) == 0)
+		{
+			link_storage(storage_id, relid);
+			return;
+		}
+	}
+	ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
+					errmsg("storage relation \"%s\" has no dynamic table", name)));
+}
+
+static void
+rename_column(Oid storage_id, const char *old_name, const char *new_name)
+{
+	RenameStmt *stmt = makeNode(RenameStmt);
+
+	stmt->renameType = OBJECT_COLUMN;
+	stmt->relationType = OBJECT_TABLE;
+	stmt->relation = DynNameOfRelation(storage_id);
+	stmt->subname = pstrdup(old_name);
+	stmt->newname = pstrdup(new_name);
+	renameatt(stmt);
+	CommandCounterIncrement();
+}
+
+void
+DynMirrorIdentity(Relation rel)
+{
+	Oid storage_id = DynStorageOfTable(RelationGetRelid(rel));
+	const char *name = DynStorageName(RelationGetRelationName(rel));
+	Relation storage = table_open(storage_id, AccessShareLock);
+	TupleDesc stored = CreateTupleDescCopy(RelationGetDescr(storage));
+
+	if (strcmp(RelationGetRelationName(storage), name) != 0)
+	{
+		RenameRelationInternal(storage_id, name, true, false);
+		CommandCounterIncrement();
+	}
+
+	if (RelationGetNamespace(storage) != RelationGetNamespace(rel))
+	{
+		ObjectAddresses *moved = new_object_addresses();
+
+		LockRelationOid(storage_id, AccessExclusiveLock);
+		AlterTableNamespaceInternal(storage, RelationGetNamespace(storage),
+									RelationGetNamespace(rel), moved);
+		free_object_addresses(moved);
+		CommandCounterIncrement();
+	}
+
+	if (storage->rd_rel->relowner != rel->rd_rel->relowner)
+	{
+		ATExecChangeOwner(storage_id, rel->rd_rel->relowner, true, AccessExclusiveLock);
+		CommandCounterIncrement();
+	}
+
+	for (int i = 0; i < stored->natts; i++)
+	{
+		const char *old_name = NameStr(TupleDescAttr(stored, i)->attname);
+		const char *new_name = NameStr(TupleDescAttr(RelationGetDescr(rel), i)->attname);
+
+		if (strcmp(old_name, new_name) != 0)
+			rename_column(storage_id, old_name, new_name);
+	}
+	table_close(storage, NoLock);
+}
+
+static A_Const *
+make_null(void)
+{
+	A_Const *null = makeNode(A_Const);
+
+	null->isnull = true;
+	null->location = -1;
+	return null;
+}
+
+/* The ALTER TABLE commands that turn a stored column, which may be NULL, into "column".
+ */
+static List *
+column_commands(const FormData_pg_attribute *column, const FormData_pg_attribute *stored,
+				bool empty)
+{
+	const char *name = NameStr(column->attname);
+	ColumnDef *definition;
+
+	if (column->attisdropped)
+	{
+		if (stored == NULL)
+			elog(ERROR, "dropped column %d was never stored", column->attnum);
+		if (stored->attisdropped)
+			return NIL;
+		return list_make1(
+			DynMakeAlterCommand(AT_DropColumn, NameStr(stored->attname), NULL));
+	}
+
+	definition = copy_column(column);
+	if (stored == NULL)
+	{
+		/* Overrides a domain's default, which old rows would otherwise get. */
+		definition->constraints = list_make1(makeNode(Constraint));
+		linitial_node(Constraint, definition->constraints)->contype = CONSTR_DEFAULT;
+		linitial_node(Constraint, definition->constraints)->raw_expr =
+			(Node *) make_null();
+		return list_make1(DynMakeAlterCommand(AT_AddColumn, NULL, definition));
+	}
+
+	if (column->atttypid == stored->atttypid && column->atttypmod == stored->atttypmod &&
+		column->attcollation == stored->attcollation)
+		return NIL;
+	if (empty)
+		definition->raw_default = (Node *) make_null(); /* no cast need exist */
+	return list_make2(DynMakeAlterCommand(AT_ColumnDefault, name, NULL),
+					  DynMakeAlterCommand(AT_AlterColumnType, name, definition));
+}
+
+static void
+mirror_columns(Relation rel, bool empty)
+{
+	TupleDesc desc = RelationGetDescr(rel);
+	Oid storage_id = DynStorageOfTable(RelationGetRelid(rel));
+	Relation storage = table_open(storage_id, AccessShareLock);
+	TupleDesc stored = RelationGetDescr(storage);
+	Oid file = storage->rd_rel->relfilenode;
+	List *commands = NIL;
+
+	for (int i = 0; i < desc->natts; i++)
+		commands = list_concat(
+			commands,
+			column_commands(TupleDescAttr(desc, i),
+							i < stored->natts ? TupleDescAttr(stored, i) : NULL, empty));
+	table_close(storage, NoLock);
+	if (commands == NIL)
+		return;
+
+	changing_table = RelationGetRelid(rel);
+	PG_TRY();
+	{
+		DynAlterQuietly(storage_id, commands);
+	}
+	PG_FINALLY();
+	{
+		changing_table = InvalidOid;
+	}
+	PG_END_TRY();
+	CacheInvalidateRelcache(rel);
+	CommandCounterIncrement();
+
+	if (!empty && file != GetSysCacheOid1(RELOID, Anum_pg_class_relfilenode,
+										  ObjectIdGetDatum(storage_id)))
+		elog(ERROR, "storage of \"%s\" was rewritten unexpectedly",
+			 RelationGetRelationName(rel));
+}
+
+bool
+DynStorageIsChanging(Oid relid)
+{
+	return relid == changing_table;
+}
+
+void
+DynMirrorColumns(Relation rel)
+{
+	mirror_columns(rel, false);
+}
+
+void
+DynResetStorage(Relation rel)
+{
+	Relation storage;
+
+	DynCheckWritable(rel);
+	storage = table_open(DynStorageOfTable(RelationGetRelid(rel)), AccessExclusiveLock);
+	CheckTableNotInUse(storage, "TRUNCATE");
+	CheckTableForSerializableConflictIn(rel);
+	CheckTableForSerializableConflictIn(storage);
+
+	DynBeforeStorageReset(storage);
+	DynEvictStorage(storage);
+	RelationSetNewRelfilenumber(storage, RELPERSISTENCE_PERMANENT);
+	table_close(storage, NoLock);
+
+	mirror_columns(rel, true);
+
+	/* Cached plans were costed for the old contents. */
+	CacheInvalidateRelcache(rel);
+}
+
+void
+DynExecForeignTruncate(List *rels, DropBehavior behavior, bool restart_seqs)
+{
+	ListCell *cell;
+
+	foreach (cell, rels)
+	{
+		/* Refuses a table whose definition is changing. */
+		DynTableClose(DynTableOpen(lfirst(cell), AccessExclusiveLock));
+		DynResetStorage(lfirst(cell));
+	}
+}
+
+void
+DynBeforeStorageDrop(Oid storage_id)
+{
+	Relation storage = relation_open(storage_id, AccessExclusiveLock);
+
+	/* The clock, and the relation that takes away the old file after a copy, have no
+	 * table. */
+	if (OidIsValid(DynTableOfStorage(storage_id)))
+		DynBeforeStorageMove(storage);
+	DynEvictStorage(storage);
+	relation_close(storage, NoLock);
+}

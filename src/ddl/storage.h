@@ -1,0 +1,42 @@
+/*
+ * storage.h
+ *	  Keeps a storage relation in step with its foreign table.
+ */
+#ifndef DYN_DDL_STORAGE_H
+#define DYN_DDL_STORAGE_H
+
+#include "utils/rel.h"
+
+/* The access method that users name. It makes a foreign table. */
+#define DYN_TABLE_METHOD "dyntable"
+
+/* Has the relation our access method? The clock has, though it belongs to no table. */
+extern bool DynIsStorage(Oid relid);
+
+/* A function of the table's name alone, so that a restore arrives at the dumped name. */
+extern char *DynStorageName(const char *table_name);
+
+/* "tablespace" may be NULL, for the default. */
+extern void DynCreateStorage(Relation rel, const char *tablespace);
+
+/* Links a storage relation that pg_upgrade has made to its foreign table. */
+extern void DynAdoptStorage(Oid storage_id);
+
+/* Copies the foreign table's name, schema and owner, and its columns' names. */
+extern void DynMirrorIdentity(Relation rel);
+
+/* Adds and drops columns, and changes their types where the stored bytes stay valid. */
+extern void DynMirrorColumns(Relation rel);
+
+/*
+ * Are we changing the columns of this table's storage? Core may then scan it, but
+ * only after we have emptied it.
+ */
+extern bool DynStorageIsChanging(Oid relid);
+
+/* Gives the storage relation an empty file and the foreign table's columns. */
+extern void DynResetStorage(Relation rel);
+
+extern void DynBeforeStorageDrop(Oid storage_id);
+
+#endif /* DYN_DDL_STORAGE_H */

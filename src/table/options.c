@@ -1,0 +1,275 @@
+/*
+ * options.c
+ *	  Parses and validates the options of a dynamic table.
+ */
+#include "postgres.h"
+
+#include <zstd.h>
+
+#include "access/reloptions.h"
+#include "catalog/pg_foreign_table.h"
+#include "commands/defrem.h"
+#include "common/int.h"
+#include "fmgr.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/timestamp.h"
+#include "utils/varlena.h"
+
+#include "src/table/options.h"
+#include "src/table/schema.h"
+
+#define KILOBYTE INT64CONST(1024)
+#define MEGABYTE (1024 * KILOBYTE)
+#define GIGABYTE (1024 * MEGABYTE)
+
+#define DEFAULT_ZSTD_LEVEL 3
+#define MAX_DURATION (INT64CONST(36525) * USECS_PER_DAY)
+
+typedef struct OptionDefinition
+{
+	const char *name;
+	void (*parse)(const char *text, DynTableOptions *options);
+	const char *hint;
+} OptionDefinition;
+
+static const DynTabletOptions default_tablet_options = {
+	.format = {.codec = DYN_CODEC_LZ4, .block_size = 4 * KILOBYTE},
+	.desired_chunk_size = 64 * MEGABYTE,
+	.min_data_ttl = 30 * USECS_PER_MINUTE,
+	.auto_flush_period = 15 * USECS_PER_MINUTE,
+};
+
+PG_FUNCTION_INFO_V1(dyntable_fdw_validator);
+
+/* The error context names the option and adds its hint. */
+static void
+reject_value(const char *text)
+{
+	ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("invalid option value \"%s\"", text)));
+}
+
+static int64
+parse_size(const char *text, int64 minimum, int64 maximum)
+{
+	size_t length = strlen(text);
+	const char *spelled = text;
+	int64 size;
+
+	/* Settings spell bytes as "B", which pg_size_bytes() takes only from version 16. */
+	if (length > 1 && text[length - 1] == 'B' &&
+		!isalpha((unsigned char) text[length - 2]))
+		spelled = pnstrdup(text, length - 1);
+
+	size =
+		DatumGetInt64(DirectFunctionCall1(pg_size_bytes, CStringGetTextDatum(spelled)));
+	if (size < minimum || size > maximum)
+		reject_value(text);
+	return size;
+}
+
+/* In microseconds, counting a month as interval comparison does. */
+static int64
+parse_duration(const char *text, int64 minimum)
+{
+	const Interval *interval = DatumGetIntervalP(
+		DirectFunctionCall3(interval_in, CStringGetDatum(text),
+							ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1)));
+	int64 days = (int64) interval->month * DAYS_PER_MONTH + interval->day;
+	int64 duration = 0;
+
+	if (pg_mul_s64_overflow(days, USECS_PER_DAY, &duration) ||
+		pg_add_s64_overflow(duration, interval->time, &duration) || duration < minimum ||
+		duration > MAX_DURATION)
+		reject_value(text);
+	return duration;
+}
+
+static void
+parse_key(const char *text, DynTableOptions *options)
+{
+	options->key = DynParseKeyOption(text);
+}
+
+static void
+parse_compression(const char *text, DynTableOptions *options)
+{
+	static const char zstd_prefix[] = "zstd:";
+	DynChunkFormat *format = &options->tablet.format;
+
+	if (pg_strcasecmp(text, "none") == 0)
+		format->codec = DYN_CODEC_NONE;
+	else if (pg_strcasecmp(text, "lz4") == 0)
+		format->codec = DYN_CODEC_LZ4;
+	else if (pg_strcasecmp(text, "zstd") == 0)
+	{
+		format->codec = DYN_CODEC_ZSTD;
+		format->level = DEFAULT_ZSTD_LEVEL;
+	}
+	else if (pg_strncasecmp(text, zstd_prefix, strlen(zstd_prefix)) == 0 &&
+			 parse_int(text + strlen(zstd_prefix), &format->level, 0, NULL) &&
+			 format->level >= 1 && format->level <= ZSTD_maxCLevel())
+		format->codec = DYN_CODEC_ZSTD;
+	else
+		reject_value(text);
+}
+
+static void
+parse_block_size(const char *text, DynTableOptions *options)
+{
+	options->tablet.format.block_size = (uint32) parse_size(text, 256, MEGABYTE);
+}
+
+static void
+parse_chunk_size(const char *text, DynTableOptions *options)
+{
+	options->tablet.desired_chunk_size =
+		(uint64) parse_size(text, 8 * KILOBYTE, 16 * GIGABYTE);
+}
+
+static void
+parse_min_data_ttl(const char *text, DynTableOptions *options)
+{
+	options->tablet.min_data_ttl = parse_duration(text, 0);
+}
+
+static void
+parse_flush_period(const char *text, DynTableOptions *options)
+{
+	options->tablet.auto_flush_period = parse_duration(text, 1);
+}
+
+static const OptionDefinition table_options[] = {
+	{DYN_KEY_OPTION, parse_key, "List distinct column names, separated by commas."},
+	{"compression", parse_compression,
+	 "Use none, lz4, zstd, or zstd:LEVEL with a level from 1 to 22."},
+	{"block_size", parse_block_size, "Use a size from 256B to 1MB."},
+	{"desired_chunk_size", parse_chunk_size, "Use a size from 8kB to 16GB."},
+	{"min_data_ttl", parse_min_data_ttl, "Use an interval from 0 to 100 years."},
+	{"dynamic_store_auto_flush_period", parse_flush_period,
+	 "Use a positive interval of at most 100 years."},
+};
+
+static const OptionDefinition *
+find_option(const char *name)
+{
+	for (size_t i = 0; i < lengthof(table_options); i++)
+	{
+		if (strcmp(table_options[i].name, name) == 0)
+			return &table_options[i];
+	}
+	return NULL;
+}
+
+static void
+reject_unknown_option(const char *name)
+{
+	StringInfoData names;
+
+	initStringInfo(&names);
+	for (size_t i = 0; i < lengthof(table_options); i++)
+		appendStringInfo(&names, "%s%s", i > 0 ? ", " : "", table_options[i].name);
+
+	ereport(ERROR, (errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
+					errmsg("invalid option \"%s\"", name),
+					errhint("The options of a dynamic table are: %s.", names.data)));
+}
+
+/* Also serves the errors that PostgreSQL's own parsers raise. */
+static void
+describe_option(void *arg)
+{
+	const OptionDefinition *option = arg;
+
+	errhint("%s", option->hint);
+	errcontext("option \"%s\" of a dynamic table", option->name);
+}
+
+void
+DynParseOptions(List *definitions, DynTableOptions *options)
+{
+	ListCell *cell;
+
+	options->key = NIL;
+	options->tablet = default_tablet_options;
+
+	foreach (cell, definitions)
+	{
+		DefElem *definition = lfirst_node(DefElem, cell);
+		const OptionDefinition *option = find_option(definition->defname);
+		ErrorContextCallback context = {.previous = error_context_stack,
+										.callback = describe_option,
+										.arg = unconstify(OptionDefinition *, option)};
+
+		if (option == NULL)
+			reject_unknown_option(definition->defname);
+
+		error_context_stack = &context;
+		option->parse(defGetString(definition), options);
+		error_context_stack = context.previous;
+	}
+}
+
+bool
+DynIsTableOption(const char *name)
+{
+	return find_option(name) != NULL;
+}
+
+List *
+DynParseKeyOption(const char *text)
+{
+	List *names;
+	List *columns = NIL;
+	ListCell *cell;
+
+	if (!SplitIdentifierString(pstrdup(text), ',', &names) || names == NIL)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("invalid list of key columns \"%s\"", text)));
+	if (list_length(names) > DYN_MAX_KEY_COLUMNS)
+		ereport(ERROR, (errcode(ERRCODE_TOO_MANY_COLUMNS),
+						errmsg("cannot use more than %d columns in a key",
+							   DYN_MAX_KEY_COLUMNS)));
+
+	foreach (cell, names)
+	{
+		String *column = makeString(lfirst(cell));
+
+		if (list_member(columns, column))
+			ereport(ERROR,
+					(errcode(ERRCODE_DUPLICATE_COLUMN),
+					 errmsg("column \"%s\" appears twice in the key", strVal(column))));
+		columns = lappend(columns, column);
+	}
+	return columns;
+}
+
+char *
+DynFormatKeyOption(List *columns)
+{
+	StringInfoData text;
+	ListCell *cell;
+
+	initStringInfo(&text);
+	foreach (cell, columns)
+		appendStringInfo(&text, "%s%s", text.len > 0 ? ", " : "",
+						 quote_identifier(strVal(lfirst(cell))));
+	return text.data;
+}
+
+Datum
+dyntable_fdw_validator(PG_FUNCTION_ARGS)
+{
+	List *definitions = untransformRelOptions(PG_GETARG_DATUM(0));
+	DynTableOptions options;
+
+	if (PG_GETARG_OID(1) == ForeignTableRelationId)
+		DynParseOptions(definitions, &options);
+	else if (definitions != NIL)
+		ereport(ERROR, (errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
+						errmsg("invalid option \"%s\"",
+							   linitial_node(DefElem, definitions)->defname),
+						errhint("Only a dynamic table as a whole takes options.")));
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,29 @@
+/*
+ * options.h
+ *	  The options of a dynamic table.
+ */
+#ifndef DYN_TABLE_OPTIONS_H
+#define DYN_TABLE_OPTIONS_H
+
+#include "nodes/pg_list.h"
+
+#include "src/tablet/options.h"
+
+#define DYN_KEY_OPTION "key"
+
+typedef struct DynTableOptions
+{
+	List *key; /* column names, as String nodes */
+	DynTabletOptions tablet;
+} DynTableOptions;
+
+/* Applies a list of DefElem to the defaults. Raises an error for a bad one. */
+extern void DynParseOptions(List *definitions, DynTableOptions *options);
+
+extern bool DynIsTableOption(const char *name);
+
+/* Between the text of the key option and a list of String nodes. */
+extern List *DynParseKeyOption(const char *text);
+extern char *DynFormatKeyOption(List *columns);
+
+#endif /* DYN_TABLE_OPTIONS_H */

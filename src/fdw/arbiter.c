@@ -1,0 +1,238 @@
+/*
+ * arbiter.c
+ *	  Matches the conflict target of ON CONFLICT to a dynamic table's key.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "catalog/pg_am.h"
+#include "catalog/pg_index.h"
+#include "catalog/pg_inherits.h"
+#include "commands/defrem.h"
+#include "parser/parsetree.h"
+#include "utils/lsyscache.h"
+#include "utils/partcache.h"
+#include "utils/syscache.h"
+
+#include "src/fdw/arbiter.h"
+#include "src/fdw/violation.h"
+
+/* The column of "rel" that an element names in "root"; InvalidAttrNumber if none. */
+static AttrNumber
+element_column(const InferenceElem *element, Oid root, Relation rel)
+{
+	const Var *var = (const Var *) element->expr;
+
+	if (!IsA(var, Var) || var->varattno <= 0)
+		return InvalidAttrNumber;
+	if (root == RelationGetRelid(rel))
+		return var->varattno;
+	return get_attnum(RelationGetRelid(rel), get_attname(root, var->varattno, false));
+}
+
+/* Would a primary key's index have the element's collation and operator class? */
+static bool
+element_fits(const InferenceElem *element, const DynKeyColumn *column)
+{
+	Oid opclass;
+
+	if (OidIsValid(element->infercollid) && element->infercollid != column->collation)
+		return false;
+	if (!OidIsValid(element->inferopclass))
+		return true;
+	opclass = GetDefaultOpClass(column->type, BTREE_AM_OID);
+	return get_opclass_family(opclass) == get_opclass_family(element->inferopclass) &&
+		   get_opclass_input_type(opclass) ==
+			   get_opclass_input_type(element->inferopclass);
+}
+
+static bool
+elements_are_key(const List *elements, Oid root, Relation rel)
+{
+	DynTable *table = DynTableOpen(rel, AccessShareLock);
+	const DynSchema *schema = table->schema;
+	Bitmapset *named = NULL;
+	int fitting = 0;
+	bool matches;
+	ListCell *cell;
+
+	foreach (cell, elements)
+	{
+		const InferenceElem *element = lfirst_node(InferenceElem, cell);
+		AttrNumber attnum = element_column(element, root, rel);
+
+		for (int i = 0; i < schema->nkeys; i++)
+		{
+			if (schema->keys[i].attnum == attnum &&
+				element_fits(element, &schema->keys[i]))
+			{
+				named = bms_add_member(named, i);
+				fitting++;
+			}
+		}
+	}
+	matches = fitting == list_length(elements) && bms_num_members(named) == schema->nkeys;
+	DynTableClose(table);
+	return matches;
+}
+
+static bool
+table_matches(const OnConflictExpr *clause, Oid relid)
+{
+	Relation rel = table_open(relid, NoLock);
+	bool matches;
+
+	if (OidIsValid(clause->constraint))
+	{
+		DynTable *table = DynTableOpen(rel, AccessShareLock);
+		const char *name = get_constraint_name(clause->constraint);
+
+		matches = table->schema->nkeys > 0 && name != NULL &&
+				  strcmp(name, DynKeyConstraintName(rel)) == 0;
+		DynTableClose(table);
+	}
+	else
+		matches = elements_are_key(clause->arbiterElems, relid, rel);
+	table_close(rel, NoLock);
+	return matches;
+}
+
+/* A partitioned table that has one can have no foreign partition. */
+static bool
+has_unique_index(Oid relid)
+{
+	Relation rel = table_open(relid, NoLock);
+	bool found = false;
+	ListCell *cell;
+
+	foreach (cell, RelationGetIndexList(rel))
+	{
+		HeapTuple tuple = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(lfirst_oid(cell)));
+
+		if (!HeapTupleIsValid(tuple))
+			elog(ERROR, "cache lookup failed for index %u", lfirst_oid(cell));
+		found |= ((Form_pg_index) GETSTRUCT(tuple))->indisunique;
+		ReleaseSysCache(tuple);
+	}
+	table_close(rel, NoLock);
+	return found;
+}
+
+/* If so, rows that are equal in the elements' columns meet in one partition. */
+static bool
+elements_cover_partition_key(const List *elements, Oid root, Relation rel)
+{
+	PartitionKey key = RelationGetPartitionKey(rel);
+	Bitmapset *named = NULL;
+	ListCell *cell;
+
+	foreach (cell, elements)
+		named = bms_add_member(
+			named, element_column(lfirst_node(InferenceElem, cell), root, rel));
+	for (int i = 0; i < key->partnatts; i++)
+	{
+		if (key->partattrs[i] == InvalidAttrNumber ||
+			!bms_is_member(key->partattrs[i], named))
+			return false;
+	}
+	return true;
+}
+
+static void
+check_tree_member(const List *elements, Oid root, Oid relid)
+{
+	Relation rel = table_open(relid, NoLock);
+	const char *name = RelationGetRelationName(rel);
+	const char *problem = NULL;
+
+	if (rel->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
+	{
+		if (!elements_cover_partition_key(elements, root, rel))
+			problem = psprintf(
+				"The conflict target does not include the partition key of \"%s\".",
+				name);
+	}
+	else if (!DynIsDynamicTable(relid))
+		problem = psprintf("Partition \"%s\" is not a dynamic table.", name);
+	else if (!elements_are_key(elements, root, rel))
+		problem =
+			psprintf("The conflict target is not the key of partition \"%s\".", name);
+
+	if (problem != NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_COLUMN_REFERENCE),
+			errmsg(
+				"there is no unique or exclusion constraint matching the ON CONFLICT specification"),
+			errdetail_internal("%s", problem),
+			errhint(
+				"Insert into the partition itself, or make every partition a dynamic table with one key that includes the partition key."));
+	table_close(rel, NoLock);
+}
+
+/* The whole tree if its leaves' keys act as one; NIL if it has no dynamic table. */
+static List *
+match_partition_tree(const List *elements, Oid root)
+{
+	List *tree;
+	bool has_dynamic_table = false;
+	ListCell *cell;
+
+	if (elements == NIL || has_unique_index(root))
+		return NIL;
+
+	tree = find_all_inheritors(root, AccessShareLock, NULL);
+	foreach (cell, tree)
+		has_dynamic_table = has_dynamic_table || DynIsDynamicTable(lfirst_oid(cell));
+	if (!has_dynamic_table)
+		return NIL;
+
+	foreach (cell, tree)
+		check_tree_member(elements, root, lfirst_oid(cell));
+	return tree;
+}
+
+static List *
+resolve_arbiter(Query *query)
+{
+	OnConflictExpr *clause = query->onConflict;
+	const RangeTblEntry *rte = rt_fetch(query->resultRelation, query->rtable);
+	List *tree = NIL;
+	bool matches = false;
+
+	if (clause->arbiterElems == NIL && !OidIsValid(clause->constraint))
+		return NIL;
+
+	if (rte->relkind == RELKIND_FOREIGN_TABLE)
+		matches = DynIsDynamicTable(rte->relid) && table_matches(clause, rte->relid);
+	else if (rte->relkind == RELKIND_PARTITIONED_TABLE)
+	{
+		tree = match_partition_tree(clause->arbiterElems, rte->relid);
+		matches = tree != NIL;
+	}
+
+	if (matches)
+	{
+		/* The key covers every row, so it satisfies any index predicate. */
+		clause->arbiterElems = NIL;
+		clause->arbiterWhere = NULL;
+		clause->constraint = InvalidOid;
+	}
+	return tree;
+}
+
+List *
+DynResolveArbiters(Query *query)
+{
+	List *dependencies = query->onConflict != NULL ? resolve_arbiter(query) : NIL;
+	ListCell *cell;
+
+	/* Only the top level can have a WITH that writes. */
+	foreach (cell, query->cteList)
+	{
+		Query *cte = castNode(Query, lfirst_node(CommonTableExpr, cell)->ctequery);
+
+		if (cte->onConflict != NULL)
+			dependencies = list_concat(dependencies, resolve_arbiter(cte));
+	}
+	return dependencies;
+}

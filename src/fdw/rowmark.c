@@ -1,0 +1,161 @@
+/*
+ * rowmark.c
+ *	  SELECT ... FOR UPDATE and the weaker row locks.
+ *
+ * Rows are locked late, by the LockRows node, so that only those that pass the
+ * query's joins and conditions are.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "executor/executor.h"
+
+#include "src/fdw/attachment.h"
+#include "src/fdw/rowid.h"
+#include "src/fdw/rowmark.h"
+#include "src/fdw/target.h"
+#include "src/fdw/violation.h"
+#include "src/txn/scan.h"
+
+/* The ermExtra of a dynamic table's row mark. */
+typedef struct RowLocker
+{
+	DynTable *table;
+	DynWriter *writer;
+	DynScan *scan;
+	DynLockRequest request;
+	DynBuffer key;
+	MemoryContext row_memory; /* LockRows resets no context between rows */
+} RowLocker;
+
+RowMarkType
+DynGetForeignRowMarkType(RangeTblEntry *rte, LockClauseStrength strength)
+{
+	Relation rel;
+	DynTable *table;
+
+	/* A table that is only joined carries its rows along for a recheck. */
+	if (strength == LCS_NONE)
+		return ROW_MARK_COPY;
+
+	rel = table_open(rte->relid, NoLock);
+	table = DynTableOpen(rel, AccessShareLock);
+	DynRequireKey(table, "lock rows in");
+	DynTableClose(table);
+	table_close(rel, NoLock);
+
+	switch (strength)
+	{
+		case LCS_FORKEYSHARE:
+			return ROW_MARK_KEYSHARE;
+		case LCS_FORSHARE:
+			return ROW_MARK_SHARE;
+		case LCS_FORNOKEYUPDATE:
+			return ROW_MARK_NOKEYEXCLUSIVE;
+		default:
+			return ROW_MARK_EXCLUSIVE;
+	}
+}
+
+static LockTupleMode
+lock_mode_of(RowMarkType type)
+{
+	switch (type)
+	{
+		case ROW_MARK_KEYSHARE:
+			return LockTupleKeyShare;
+		case ROW_MARK_SHARE:
+			return LockTupleShare;
+		case ROW_MARK_NOKEYEXCLUSIVE:
+			return LockTupleNoKeyExclusive;
+		default:
+			return LockTupleExclusive;
+	}
+}
+
+static void
+end_locker(Datum arg)
+{
+	RowLocker *locker = (RowLocker *) DatumGetPointer(arg);
+
+	DynScanEnd(locker->scan);
+	DynTableClose(locker->table);
+}
+
+/* Rechecks share the main query's row marks, so the locker must be the main query's. */
+static RowLocker *
+begin_locker(EState *query, const ExecRowMark *mark)
+{
+	MemoryContext caller = MemoryContextSwitchTo(query->es_query_cxt);
+	RowLocker *locker = palloc0(sizeof(RowLocker));
+
+	locker->table = DynTableOpen(mark->relation, RowExclusiveLock);
+	locker->writer =
+		DynWriterBegin(locker->table, query->es_snapshot, query->es_output_cid);
+	locker->scan =
+		DynScanBegin(locker->table, query->es_snapshot, DYN_NO_TIMESTAMP, NULL);
+	locker->request.mode = lock_mode_of(mark->markType);
+	locker->request.wait_policy = mark->waitPolicy;
+	locker->request.follow_updates = !IsolationUsesXactSnapshot();
+	DynBufferInit(&locker->key);
+	locker->row_memory = AllocSetContextCreate(query->es_query_cxt, "dyntable locked row",
+											   ALLOCSET_SMALL_SIZES);
+	DynAtQueryEnd(query, end_locker, locker);
+	MemoryContextSwitchTo(caller);
+	return locker;
+}
+
+/* Locks the row and finds the version that was locked. False to skip the row. */
+static bool
+lock_row(RowLocker *locker, DynRow *row, bool *updated)
+{
+	DynSlice key = DynBufferSlice(&locker->key);
+	DynLatestRow latest;
+	DynLockResult result = DynLockRow(locker->writer, key, &locker->request, &latest);
+
+	if ((result == DYN_LOCK_UPDATED || result == DYN_LOCK_DELETED) &&
+		!locker->request.follow_updates)
+		DynReportConcurrentChange(false);
+
+	if (result == DYN_LOCK_UPDATED)
+	{
+		*row = latest.row;
+		*updated = true;
+		return true;
+	}
+	if (result != DYN_LOCK_OK)
+		return false;
+
+	/* A recheck needs this row too if another table's row has changed. */
+	if (!DynScanLookup(locker->scan, key, row))
+		elog(ERROR, "locked row of dynamic table \"%s\" is not in the snapshot",
+			 RelationGetRelationName(locker->table->rel));
+	return true;
+}
+
+void
+DynRefetchForeignRow(EState *estate, ExecRowMark *mark, Datum rowid, TupleTableSlot *slot,
+					 bool *updated)
+{
+	ItemPointer tid = (ItemPointer) DatumGetPointer(rowid);
+	RowLocker *locker;
+	DynRow row;
+	MemoryContext caller;
+
+	if (mark->ermExtra == NULL)
+		mark->ermExtra = begin_locker(DynMainEState(estate), mark);
+	locker = mark->ermExtra;
+
+	ExecClearTuple(slot);
+	DynResolveRowId(estate, tid, &locker->key);
+	if (!lock_row(locker, &row, updated))
+		return;
+
+	caller = MemoryContextSwitchTo(locker->row_memory);
+	DynStoreRow(locker->table, row, slot);
+	ExecMaterializeSlot(slot);
+	slot->tts_tid = *tid;
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(locker->row_memory);
+}

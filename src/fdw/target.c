@@ -1,0 +1,276 @@
+/*
+ * target.c
+ *	  A dynamic table that a statement changes.
+ *
+ * The executor leaves a foreign table's constraints to its wrapper, so they are
+ * checked here, in the order in which it checks a heap table's.
+ */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "access/xact.h"
+#include "executor/executor.h"
+#include "utils/snapmgr.h"
+
+#include "src/fdw/returning.h"
+#include "src/fdw/target.h"
+#include "src/fdw/violation.h"
+#include "src/table/key.h"
+
+DynTarget *
+DynOpenTarget(ModifyTableState *mtstate, ResultRelInfo *info)
+{
+	const ModifyTable *plan = (const ModifyTable *) mtstate->ps.plan;
+	MemoryContext caller = MemoryContextSwitchTo(mtstate->ps.state->es_query_cxt);
+	DynTarget *target = palloc0(sizeof(DynTarget));
+
+	if ((mtstate->ps.state->es_top_eflags & EXEC_FLAG_EXPLAIN_ONLY) == 0)
+		DynCheckWritable(info->ri_RelationDesc);
+
+	target->mtstate = mtstate;
+	target->info = info;
+	target->table = DynTableOpen(info->ri_RelationDesc, RowExclusiveLock);
+	target->on_conflict = plan != NULL ? plan->onConflictAction : ONCONFLICT_NONE;
+	MemoryContextSwitchTo(caller);
+	return target;
+}
+
+static bool
+has_checks(const TupleConstr *constraints)
+{
+	if (constraints == NULL)
+		return false;
+#if PG_VERSION_NUM >= 180000
+	if (constraints->has_generated_virtual)
+		return true;
+#endif
+	for (int i = 0; i < constraints->num_check; i++)
+	{
+		if (!DynCheckNamesKey(&constraints->check[i]))
+			return true;
+	}
+	return false;
+}
+
+void
+DynStartTarget(DynTarget *target)
+{
+	EState *estate = target->mtstate->ps.state;
+	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
+	Snapshot snapshot = estate->es_snapshot;
+
+	target->command = estate->es_output_cid;
+	if (target->mtstate->ps.plan == NULL)
+	{
+		/* COPY puts neither in its executor state. */
+		snapshot = GetActiveSnapshot();
+		target->command = snapshot->curcid;
+	}
+	target->has_checks = has_checks(RelationGetDescr(target->table->rel)->constr);
+	target->returns_xmax = DynReturnsXmax(target->info);
+	DynBufferInit(&target->key);
+	DynBufferInit(&target->locked_key);
+	target->writer = DynWriterBegin(target->table, snapshot, target->command);
+	MemoryContextSwitchTo(caller);
+}
+
+static bool
+violates_not_null(TupleDesc desc, const TupleTableSlot *slot)
+{
+	for (int i = 0; i < desc->natts; i++)
+	{
+		if (slot->tts_isnull[i] && TupleDescAttr(desc, i)->attnotnull)
+			return true;
+	}
+	return false;
+}
+
+static void
+check_update_stays_in_partition(const DynTarget *target, TupleTableSlot *slot)
+{
+	EState *estate = target->mtstate->ps.state;
+
+	if (ExecPartitionCheck(target->info, slot, estate, false))
+		return;
+
+	if (target->on_conflict == ONCONFLICT_UPDATE)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("invalid ON UPDATE specification"),
+			errdetail(
+				"The result tuple would appear in a different partition than the original tuple."));
+	if (target->info == target->mtstate->rootResultRelInfo)
+		ExecPartitionCheckEmitError(target->info, slot, estate);
+	ereport(
+		ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+		errmsg("cannot move a row out of partition \"%s\"",
+			   RelationGetRelationName(target->table->rel)),
+		errdetail(
+			"The partition is a dynamic table, and the updated row is outside its bounds."),
+		errhint(
+			"Delete the row and insert the new one, as in WITH moved AS (DELETE ... RETURNING *) INSERT ..."),
+		errtable(target->table->rel));
+}
+
+void
+DynCheckNewRow(DynTarget *target, TupleTableSlot *slot, CmdType operation)
+{
+	EState *estate = target->mtstate->ps.state;
+	ResultRelInfo *info = target->info;
+	Relation rel = info->ri_RelationDesc;
+
+	if (operation == CMD_UPDATE && rel->rd_rel->relispartition)
+		check_update_stays_in_partition(target, slot);
+
+	/* A row that an UPDATE moves into this partition answers to the UPDATE policies. */
+	if (info->ri_WithCheckOptions != NIL)
+		ExecWithCheckOptions(operation == CMD_UPDATE ||
+									 target->mtstate->operation == CMD_UPDATE
+								 ? WCO_RLS_UPDATE_CHECK
+								 : WCO_RLS_INSERT_CHECK,
+							 info, slot, estate);
+
+	/* ExecConstraints would compile the key's own constraint for every statement. */
+	slot_getallattrs(slot);
+	if (target->has_checks || violates_not_null(RelationGetDescr(rel), slot))
+		ExecConstraints(info, slot, estate);
+
+	/* Routing has checked the bounds, unless a trigger changed the row afterwards. */
+	if (operation == CMD_INSERT && rel->rd_rel->relispartition &&
+		(info->ri_RootResultRelInfo == NULL ||
+		 (info->ri_TrigDesc != NULL && info->ri_TrigDesc->trig_insert_before_row)))
+		ExecPartitionCheck(info, slot, estate, true);
+}
+
+/* Encoding allocates here. The executor and COPY reset it for each row. */
+static MemoryContext
+enter_row_memory(const DynTarget *target)
+{
+	return MemoryContextSwitchTo(GetPerTupleMemoryContext(target->mtstate->ps.state));
+}
+
+void
+DynEncodeSlotKey(const DynTarget *target, TupleTableSlot *slot, DynBuffer *key)
+{
+	const DynSchema *schema = target->table->schema;
+	const char *name = RelationGetRelationName(target->table->rel);
+	MemoryContext caller;
+
+	slot_getallattrs(slot);
+	for (int i = 0; i < schema->nkeys; i++)
+	{
+		if (unlikely(slot->tts_isnull[schema->keys[i].attnum - 1]))
+			elog(ERROR, "key column %d of dynamic table \"%s\" is null",
+				 schema->keys[i].attnum, name);
+	}
+	caller = enter_row_memory(target);
+	DynEncodeKey(schema, name, slot->tts_values, key);
+	MemoryContextSwitchTo(caller);
+}
+
+/*
+ * The value has no buffer in the target: each of hundreds of partitions would
+ * keep the size of its largest row.
+ */
+static DynRow
+encode_row(const DynTarget *target, TupleTableSlot *slot)
+{
+	MemoryContext caller = enter_row_memory(target);
+	DynBuffer value;
+	DynRow row;
+
+	slot_getallattrs(slot);
+	DynBufferInit(&value);
+	DynEncodeRow(target->table->schema, RelationGetRelationName(target->table->rel),
+				 slot->tts_values, slot->tts_isnull, &value);
+	MemoryContextSwitchTo(caller);
+
+	row.key = DynBufferSlice(&target->key);
+	row.value = DynBufferSlice(&value);
+	return row;
+}
+
+bool
+DynTargetInsert(DynTarget *target, TupleTableSlot *slot, DynLatestRow *existing)
+{
+	return DynInsertRow(target->writer, encode_row(target, slot), existing);
+}
+
+bool
+DynTargetOverwrite(DynTarget *target, TupleTableSlot *slot)
+{
+	return DynUpsertRow(target->writer, encode_row(target, slot));
+}
+
+void
+DynTargetAppend(DynTarget *target, TupleTableSlot *slot)
+{
+	DynAppendRow(target->writer, encode_row(target, slot).value);
+}
+
+/*
+ * Triggers and functions have run since the row was locked, and their commands
+ * may have changed it. They cannot have if no later command has begun.
+ */
+static void
+check_not_changed_since_lock(DynTarget *target, CmdType operation)
+{
+	DynLatestRow latest;
+
+	if (GetCurrentCommandId(false) == target->command)
+		return;
+	if (!DynLockKey(target->writer, DynBufferSlice(&target->locked_key),
+					LockTupleNoKeyExclusive, &latest) ||
+		(latest.own && latest.command > target->command))
+		DynReportTriggeredChange(operation);
+}
+
+void
+DynTargetUpdate(DynTarget *target, TupleTableSlot *slot)
+{
+	DynSlice old_key = DynBufferSlice(&target->locked_key);
+	DynRow row;
+
+	DynCheckNewRow(target, slot, CMD_UPDATE);
+	check_not_changed_since_lock(target, CMD_UPDATE);
+
+	DynEncodeSlotKey(target, slot, &target->key);
+	row = encode_row(target, slot);
+	if (DynSliceEqual(row.key, old_key))
+		DynUpdateRow(target->writer, row);
+	else if (!DynMoveRow(target->writer, old_key, row))
+		DynReportDuplicateKey(target->table, slot);
+}
+
+void
+DynTargetDelete(DynTarget *target)
+{
+	check_not_changed_since_lock(target, CMD_DELETE);
+	DynDeleteRow(target->writer, DynBufferSlice(&target->locked_key));
+}
+
+bool
+DynAssignsKey(const DynTarget *target)
+{
+	const DynSchema *schema = target->table->schema;
+	const Bitmapset *assigned =
+		ExecGetAllUpdatedCols(target->info, target->mtstate->ps.state);
+
+	for (int i = 0; i < schema->nkeys; i++)
+	{
+		if (bms_is_member(schema->keys[i].attnum - FirstLowInvalidHeapAttributeNumber,
+						  assigned))
+			return true;
+	}
+	return false;
+}
+
+void
+DynStoreRow(const DynTable *table, DynRow row, TupleTableSlot *slot)
+{
+	ExecClearTuple(slot);
+	DynDecodeRow(table->schema, row, slot->tts_tupleDescriptor->natts, slot->tts_values,
+				 slot->tts_isnull);
+	ExecStoreVirtualTuple(slot);
+	slot->tts_tableOid = RelationGetRelid(table->rel);
+}

@@ -1,0 +1,318 @@
+/*
+ * upsert.c
+ *	  Executes INSERT ... ON CONFLICT.
+ *
+ * The executor prepares the SET list and the WHERE clause for a foreign table
+ * too, but only ever calls ExecForeignInsert. The update arm is ours, with its
+ * row triggers. arbiter.c has made sure that the conflict target is the key.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/pg_type.h"
+#include "commands/trigger.h"
+#include "executor/executor.h"
+#include "executor/nodeModifyTable.h"
+#include "miscadmin.h"
+#include "parser/parse_relation.h"
+
+#include "src/fdw/returning.h"
+#include "src/fdw/upsert.h"
+#include "src/fdw/violation.h"
+
+struct DynUpsert
+{
+	bool blind;
+	LockTupleMode lock_mode;
+	bool has_after_insert_trigger;
+	bool expect_conflict; /* the last row had one */
+};
+
+/* Is this a key column whose equal values are the same value, unlike 2.5 and 2.50? */
+static bool
+key_determines(const DynSchema *schema, Form_pg_attribute attribute)
+{
+	for (int i = 0; i < schema->nkeys; i++)
+	{
+		const DynKeyColumn *key = &schema->keys[i];
+
+		/* A declared scale or length leaves one way to write each value. */
+		if (key->attnum == attribute->attnum)
+			return key->exact || ((key->type == NUMERICOID || key->type == BPCHAROID) &&
+								  attribute->atttypmod >= 0);
+	}
+	return false;
+}
+
+/* What SET assigns to a column of the table that the statement names, or NULL. */
+static const Expr *
+find_assignment(const ModifyTable *plan, AttrNumber attnum)
+{
+	ListCell *column;
+	ListCell *entry;
+
+	forboth (column, plan->onConflictCols, entry, plan->onConflictSet)
+	{
+		if (lfirst_int(column) == attnum)
+			return lfirst_node(TargetEntry, entry)->expr;
+	}
+	return NULL;
+}
+
+static bool
+is_excluded_column(const Expr *expr, AttrNumber attnum)
+{
+	while (IsA(expr, RelabelType))
+		expr = ((const RelabelType *) expr)->arg;
+	return IsA(expr, Var) && ((const Var *) expr)->varno == INNER_VAR &&
+		   ((const Var *) expr)->varattno == attnum;
+}
+
+/* Would the update arm always write exactly the proposed row? */
+static bool
+update_yields_proposed_row(const DynTarget *target)
+{
+	const ModifyTable *plan = (const ModifyTable *) target->mtstate->ps.plan;
+	Relation root = target->mtstate->rootResultRelInfo->ri_RelationDesc;
+	TupleDesc desc = RelationGetDescr(target->table->rel);
+
+	for (int i = 0; i < desc->natts; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(desc, i);
+		AttrNumber root_attnum = attribute->attnum;
+		const Expr *assignment;
+
+		/* A generated column follows from the others. */
+		if (attribute->attisdropped || attribute->attgenerated)
+			continue;
+		if (root != target->table->rel)
+			root_attnum =
+				(AttrNumber) attnameAttNum(root, NameStr(attribute->attname), false);
+
+		assignment = find_assignment(plan, root_attnum);
+		if (assignment != NULL ? !is_excluded_column(assignment, root_attnum)
+							   : !key_determines(target->table->schema, attribute))
+			return false;
+	}
+	return true;
+}
+
+/* A view's check option sees only the new row; the policies differ between the arms. */
+static bool
+has_row_security(const ResultRelInfo *info)
+{
+	ListCell *cell;
+
+	foreach (cell, info->ri_WithCheckOptions)
+	{
+		if (lfirst_node(WithCheckOption, cell)->kind != WCO_VIEW_CHECK)
+			return true;
+	}
+	return false;
+}
+
+bool
+DynUpsertIsBlind(const DynTarget *target)
+{
+	const ResultRelInfo *info = target->info;
+	const TriggerDesc *triggers = info->ri_TrigDesc;
+
+	if (target->upsert != NULL)
+		return target->upsert->blind;
+	if (triggers != NULL &&
+		(triggers->trig_insert_after_row || triggers->trig_update_before_row ||
+		 triggers->trig_update_after_row))
+		return false;
+	return !IsolationUsesXactSnapshot() && info->ri_onConflict->oc_WhereClause == NULL &&
+		   target->mtstate->mt_oc_transition_capture == NULL && !has_row_security(info) &&
+		   !DynReturnsOld(info) && !DynReturnsXmax(info) &&
+		   update_yields_proposed_row(target);
+}
+
+static void
+start_upsert(DynTarget *target)
+{
+	ResultRelInfo *info = target->info;
+	MemoryContext caller = MemoryContextSwitchTo(target->mtstate->ps.state->es_query_cxt);
+	DynUpsert *upsert = palloc0(sizeof(DynUpsert));
+
+	upsert->blind = DynUpsertIsBlind(target);
+	upsert->lock_mode =
+		DynAssignsKey(target) ? LockTupleExclusive : LockTupleNoKeyExclusive;
+	upsert->has_after_insert_trigger =
+		info->ri_TrigDesc != NULL && info->ri_TrigDesc->trig_insert_after_row;
+	if (DynReturnsOld(info))
+		DynSupplyOld(info, info->ri_onConflict->oc_Existing);
+	target->upsert = upsert;
+	MemoryContextSwitchTo(caller);
+}
+
+/* Above READ COMMITTED, the outcome must not depend on a row outside the snapshot. */
+static void
+note_conflict(const DynTarget *target, const DynLatestRow *existing)
+{
+	if (IsolationUsesXactSnapshot() && !existing->own && !existing->in_snapshot)
+		DynReportConcurrentChange(false);
+	InstrCountTuples2(&target->mtstate->ps, 1);
+}
+
+TupleTableSlot *
+DynInsertOrSkip(DynTarget *target, TupleTableSlot *slot)
+{
+	DynLatestRow existing;
+
+	if (DynTargetInsert(target, slot, &existing))
+		return slot;
+	note_conflict(target, &existing);
+	return NULL;
+}
+
+static bool
+fire_before_update_triggers(const DynTarget *target, HeapTuple old_tuple,
+							TupleTableSlot *slot)
+{
+	ModifyTableState *mtstate = target->mtstate;
+
+	return ExecBRUpdateTriggers(mtstate->ps.state, &mtstate->mt_epqstate, target->info,
+								NULL, old_tuple, slot,
+#if PG_VERSION_NUM >= 180000
+								NULL, NULL, false
+#elif PG_VERSION_NUM >= 160000
+								NULL, NULL
+#else
+								NULL
+#endif
+	);
+}
+
+static DynSlice
+copy_slice(DynSlice slice)
+{
+	DynBuffer copy;
+
+	DynBufferInit(&copy);
+	DynBufferSet(&copy, slice);
+	return DynBufferSlice(&copy);
+}
+
+/*
+ * Fills oc_Existing, in memory that lasts until ModifyTable's next row. Returns
+ * the row as a tuple too if triggers need one.
+ */
+static HeapTuple
+load_existing_row(DynTarget *target, DynRow row)
+{
+	const TriggerDesc *triggers = target->info->ri_TrigDesc;
+	TupleTableSlot *existing = target->info->ri_onConflict->oc_Existing;
+	MemoryContext caller =
+		MemoryContextSwitchTo(target->mtstate->ps.ps_ExprContext->ecxt_per_tuple_memory);
+	HeapTuple tuple = NULL;
+
+	DynBufferSet(&target->locked_key, row.key);
+	row.key = DynBufferSlice(&target->locked_key);
+	row.value = copy_slice(row.value);
+	DynStoreRow(target->table, row, existing);
+	if (triggers != NULL &&
+		(triggers->trig_update_before_row || triggers->trig_update_after_row))
+	{
+		tuple = heap_form_tuple(existing->tts_tupleDescriptor, existing->tts_values,
+								existing->tts_isnull);
+		tuple->t_tableOid = existing->tts_tableOid;
+	}
+	MemoryContextSwitchTo(caller);
+	return tuple;
+}
+
+/* The update arm, on a locked row. Returns the new row, or NULL to leave it be. */
+static TupleTableSlot *
+update_existing_row(DynTarget *target, TupleTableSlot *proposed, DynRow row)
+{
+	EState *estate = target->mtstate->ps.state;
+	ExprContext *econtext = target->mtstate->ps.ps_ExprContext;
+	ResultRelInfo *info = target->info;
+	const OnConflictSetState *action = info->ri_onConflict;
+	const TupleConstr *constraints = RelationGetDescr(target->table->rel)->constr;
+	HeapTuple old_tuple = load_existing_row(target, row);
+	TupleTableSlot *slot;
+
+	econtext->ecxt_scantuple = action->oc_Existing;
+	econtext->ecxt_innertuple = proposed;
+	econtext->ecxt_outertuple = NULL;
+	if (!ExecQual(action->oc_WhereClause, econtext))
+	{
+		InstrCountFiltered1(&target->mtstate->ps, 1);
+		return NULL;
+	}
+	if (info->ri_WithCheckOptions != NIL)
+		ExecWithCheckOptions(WCO_RLS_CONFLICT_CHECK, info, action->oc_Existing, estate);
+
+	slot = ExecProject(action->oc_ProjInfo);
+	if (info->ri_TrigDesc != NULL && info->ri_TrigDesc->trig_update_before_row &&
+		!fire_before_update_triggers(target, old_tuple, slot))
+		return NULL;
+
+	slot->tts_tableOid = RelationGetRelid(target->table->rel);
+	if (constraints != NULL && constraints->has_generated_stored)
+		ExecComputeStoredGenerated(info, estate, slot, CMD_UPDATE);
+	DynTargetUpdate(target, slot);
+
+	ExecARUpdateTriggers(estate, info, NULL, NULL, NULL, old_tuple, slot, NIL,
+						 target->mtstate->mt_oc_transition_capture, false);
+	return slot;
+}
+
+/* Inserts the row, or else locks the one that has its key and returns false. */
+static bool
+insert_or_lock(DynTarget *target, TupleTableSlot *slot, DynLatestRow *existing)
+{
+	DynUpsert *upsert = target->upsert;
+
+	/* Either attempt fails if another transaction has just done the opposite. */
+	for (;; upsert->expect_conflict = !upsert->expect_conflict)
+	{
+		if (!upsert->expect_conflict)
+		{
+			if (DynTargetInsert(target, slot, NULL))
+				return true;
+		}
+		else if (DynLockKey(target->writer, DynBufferSlice(&target->key),
+							upsert->lock_mode, existing))
+			return false;
+		CHECK_FOR_INTERRUPTS();
+	}
+}
+
+TupleTableSlot *
+DynInsertOrUpdate(DynTarget *target, TupleTableSlot *slot, bool *updated)
+{
+	DynLatestRow existing;
+
+	if (unlikely(target->upsert == NULL))
+		start_upsert(target);
+
+	/* If this command has written the key before, what happens depends on how. */
+	*updated = false;
+	if (target->upsert->blind && DynTargetOverwrite(target, slot))
+		return slot;
+
+	ExecClearTuple(target->info->ri_onConflict->oc_Existing);
+	*updated = !insert_or_lock(target, slot, &existing);
+
+	/*
+	 * The executor fires AFTER INSERT triggers for any row that we return. The
+	 * descriptor is this statement's own copy.
+	 */
+	if (target->upsert->has_after_insert_trigger)
+		target->info->ri_TrigDesc->trig_insert_after_row = !*updated;
+	if (!*updated)
+		return slot;
+
+	if (existing.own && existing.command >= target->command)
+		ereport(
+			ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
+			errmsg("ON CONFLICT DO UPDATE command cannot affect row a second time"),
+			errhint(
+				"Ensure that no rows proposed for insertion within the same command have duplicate constrained values."));
+	note_conflict(target, &existing);
+	return update_existing_row(target, slot, existing.row);
+}

@@ -1,0 +1,125 @@
+/*
+ * violation.c
+ *	  The errors of writing and locking, worded as for a heap table.
+ */
+#include "postgres.h"
+
+#include "commands/defrem.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "src/fdw/violation.h"
+
+bool
+DynCheckNamesKey(const ConstrCheck *check)
+{
+	const Const *value;
+
+	/* This runs for every statement, so parse only what can be a constant. */
+	if (!check->ccnoinherit || strncmp(check->ccbin, "{CONST", strlen("{CONST")) != 0)
+		return false;
+	value = castNode(Const, stringToNode(check->ccbin));
+	return !value->constisnull && DatumGetBool(value->constvalue);
+}
+
+const char *
+DynKeyConstraintName(Relation rel)
+{
+	const TupleConstr *constraints = RelationGetDescr(rel)->constr;
+
+	for (int i = 0; constraints != NULL && i < constraints->num_check; i++)
+	{
+		if (DynCheckNamesKey(&constraints->check[i]))
+			return constraints->check[i].ccname;
+	}
+	return makeObjectName(RelationGetRelationName(rel), NULL, "pkey");
+}
+
+static bool
+may_read_key(const DynTable *table)
+{
+	Oid relid = RelationGetRelid(table->rel);
+
+	if (pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK)
+		return true;
+	for (int i = 0; i < table->schema->nkeys; i++)
+	{
+		if (pg_attribute_aclcheck(relid, table->schema->keys[i].attnum, GetUserId(),
+								  ACL_SELECT) != ACLCHECK_OK)
+			return false;
+	}
+	return true;
+}
+
+/* As "(a, b)=(1, 2)". */
+static char *
+describe_key(const DynTable *table, const TupleTableSlot *slot)
+{
+	StringInfoData names;
+	StringInfoData values;
+
+	initStringInfo(&names);
+	initStringInfo(&values);
+	for (int i = 0; i < table->schema->nkeys; i++)
+	{
+		int column = table->schema->keys[i].attnum - 1;
+		Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(table->rel), column);
+		const char *separator = i > 0 ? ", " : "";
+		Oid output;
+		bool is_varlena;
+
+		getTypeOutputInfo(attribute->atttypid, &output, &is_varlena);
+		appendStringInfo(&names, "%s%s", separator,
+						 quote_identifier(NameStr(attribute->attname)));
+		appendStringInfo(&values, "%s%s", separator,
+						 OidOutputFunctionCall(output, slot->tts_values[column]));
+	}
+	return psprintf("(%s)=(%s)", names.data, values.data);
+}
+
+void
+DynReportDuplicateKey(const DynTable *table, TupleTableSlot *slot)
+{
+	const char *name = DynKeyConstraintName(table->rel);
+	const char *key = may_read_key(table) ? describe_key(table, slot) : NULL;
+
+	ereport(ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
+			errmsg("duplicate key value violates unique constraint \"%s\"", name),
+			key != NULL ? errdetail("Key %s already exists.", key) : 0,
+			errtableconstraint(table->rel, name));
+}
+
+void
+DynReportConcurrentChange(bool deleted)
+{
+	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			deleted ? errmsg("could not serialize access due to concurrent delete")
+					: errmsg("could not serialize access due to concurrent update"));
+}
+
+void
+DynReportTriggeredChange(CmdType operation)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
+		errmsg(
+			"tuple to be %s was already modified by an operation triggered by the current command",
+			operation == CMD_DELETE ? "deleted" : "updated"),
+		errhint(
+			"Consider using an AFTER trigger instead of a BEFORE trigger to propagate changes to other rows."));
+}
+
+void
+DynRequireKey(const DynTable *table, const char *action)
+{
+	if (table->schema->nkeys == 0)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot %s dynamic table \"%s\" because it has no key", action,
+				   RelationGetRelationName(table->rel)),
+			errdetail("A table without a key is append-only."),
+			errhint(
+				"Give it a key with ALTER TABLE ... ADD PRIMARY KEY, or empty it with TRUNCATE."));
+}

@@ -1,0 +1,31 @@
+/*
+ * violation.h
+ *	  The errors of writing and locking, worded as for a heap table.
+ */
+#ifndef DYN_VIOLATION_H
+#define DYN_VIOLATION_H
+
+#include "executor/tuptable.h"
+#include "nodes/nodes.h"
+
+#include "src/table/table.h"
+
+/*
+ * Is this the constraint that names the table's key? ON CONFLICT ON CONSTRAINT
+ * needs one in the catalog, and a foreign table can have no other kind than CHECK.
+ */
+extern bool DynCheckNamesKey(const ConstrCheck *check);
+extern const char *DynKeyConstraintName(Relation rel);
+
+extern void DynReportDuplicateKey(const DynTable *table, TupleTableSlot *slot);
+
+/* 40001, for a row that others updated or deleted since the snapshot. */
+extern void DynReportConcurrentChange(bool deleted);
+
+/* 27000, for a row that a command nested in this UPDATE or DELETE has changed. */
+extern void DynReportTriggeredChange(CmdType operation);
+
+/* Refuses "action" if the table has no key. */
+extern void DynRequireKey(const DynTable *table, const char *action);
+
+#endif /* DYN_VIOLATION_H */

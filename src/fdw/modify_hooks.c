@@ -11,15 +11,8 @@
 #include "src/fdw/arbiter.h"
 #include "src/fdw/modify.h"
 #include "src/fdw/routines.h"
+#include "src/runtime/compat.h"
 #include "src/txn/commit.h"
-
-#if PG_VERSION_NUM >= 180000
-#define RUN_PARAMETERS ScanDirection direction, uint64 count
-#define RUN_ARGUMENTS direction, count
-#else
-#define RUN_PARAMETERS ScanDirection direction, uint64 count, bool execute_once
-#define RUN_ARGUMENTS direction, count, execute_once
-#endif
 
 static planner_hook_type next_planner;
 static ExecutorStart_hook_type next_executor_start;
@@ -56,14 +49,14 @@ start_executor(QueryDesc *query, int eflags)
  * table through a function. Outside parallel mode, Gather does all the work itself.
  */
 static void
-run_executor(QueryDesc *query, RUN_PARAMETERS)
+run_executor(QueryDesc *query, DYN_RUN_PARAMETERS)
 {
 	PlannedStmt *plan = query->plannedstmt;
 	PlannedStmt serial_plan;
 
 	if (!plan->parallelModeNeeded || !DynHasPrivateWrites())
 	{
-		next_executor_run(query, RUN_ARGUMENTS);
+		next_executor_run(query, DYN_RUN_ARGUMENTS);
 		return;
 	}
 
@@ -73,7 +66,7 @@ run_executor(QueryDesc *query, RUN_PARAMETERS)
 	query->plannedstmt = &serial_plan;
 	PG_TRY();
 	{
-		next_executor_run(query, RUN_ARGUMENTS);
+		next_executor_run(query, DYN_RUN_ARGUMENTS);
 	}
 	PG_FINALLY();
 	{

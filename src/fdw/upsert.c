@@ -19,6 +19,7 @@
 #include "src/fdw/returning.h"
 #include "src/fdw/upsert.h"
 #include "src/fdw/violation.h"
+#include "src/runtime/compat.h"
 
 struct DynUpsert
 {
@@ -167,24 +168,6 @@ DynInsertOrSkip(DynTarget *target, TupleTableSlot *slot)
 	return NULL;
 }
 
-static bool
-fire_before_update_triggers(const DynTarget *target, HeapTuple old_tuple,
-							TupleTableSlot *slot)
-{
-	ModifyTableState *mtstate = target->mtstate;
-
-	return ExecBRUpdateTriggers(mtstate->ps.state, &mtstate->mt_epqstate, target->info,
-								NULL, old_tuple, slot,
-#if PG_VERSION_NUM >= 180000
-								NULL, NULL, false
-#elif PG_VERSION_NUM >= 160000
-								NULL, NULL
-#else
-								NULL
-#endif
-	);
-}
-
 static DynSlice
 copy_slice(DynSlice slice)
 {
@@ -248,7 +231,8 @@ update_existing_row(DynTarget *target, TupleTableSlot *proposed, DynRow row)
 
 	slot = ExecProject(action->oc_ProjInfo);
 	if (info->ri_TrigDesc != NULL && info->ri_TrigDesc->trig_update_before_row &&
-		!fire_before_update_triggers(target, old_tuple, slot))
+		!DynFireBeforeUpdate(estate, &target->mtstate->mt_epqstate, info, old_tuple,
+							 slot))
 		return NULL;
 
 	slot->tts_tableOid = RelationGetRelid(target->table->rel);

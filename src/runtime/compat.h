@@ -55,4 +55,24 @@
 #define DynAnalyzeDelayPoint() vacuum_delay_point()
 #endif
 
+/* Those of ExecutorRun_hook. */
+#if PG_VERSION_NUM >= 180000
+#define DYN_RUN_PARAMETERS ScanDirection direction, uint64 count
+#define DYN_RUN_ARGUMENTS direction, count
+#else
+#define DYN_RUN_PARAMETERS ScanDirection direction, uint64 count, bool execute_once
+#define DYN_RUN_ARGUMENTS direction, count, execute_once
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define DynFireBeforeUpdate(estate, epq, info, old_tuple, slot)                          \
+	ExecBRUpdateTriggers(estate, epq, info, NULL, old_tuple, slot, NULL, NULL, false)
+#elif PG_VERSION_NUM >= 160000
+#define DynFireBeforeUpdate(estate, epq, info, old_tuple, slot)                          \
+	ExecBRUpdateTriggers(estate, epq, info, NULL, old_tuple, slot, NULL, NULL)
+#else
+#define DynFireBeforeUpdate(estate, epq, info, old_tuple, slot)                          \
+	ExecBRUpdateTriggers(estate, epq, info, NULL, old_tuple, slot, NULL)
+#endif
+
 #endif /* DYN_COMPAT_H */

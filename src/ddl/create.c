@@ -208,6 +208,8 @@ asks_for_dynamic(const CreateStmt *stmt)
 	Oid inherited = GetSysCacheOid1(RELOID, Anum_pg_class_relam,
 									ObjectIdGetDatum(parent_of_partition(stmt)));
 
+	if (stmt->partspec != NULL)
+		return false;
 	if (method == NULL)
 		method =
 			OidIsValid(inherited) ? get_am_name(inherited) : default_table_access_method;
@@ -221,8 +223,7 @@ asks_for_dynamic(const CreateStmt *stmt)
 						 "access method \"%s\".",
 						 DYN_TABLE_METHOD)));
 
-	return stmt->partspec == NULL && strcmp(method, DYN_TABLE_METHOD) == 0 &&
-		   OidIsValid(get_table_am_oid(DYN_TABLE_METHOD, true));
+	return strcmp(method, DYN_TABLE_METHOD) == 0;
 }
 
 /* For a table that asks to be dynamic. Only the default gives way to heap. */

@@ -5,6 +5,7 @@
  * pg_dump writes no rows of a foreign table, but sees its storage relation as an
  * ordinary table and writes the rows of that. It has no hook, so where a switch
  * would part the two, we amend the answer to the query that resolves the switch.
+ * CREATE SUBSCRIPTION's list of tables is amended in the same way.
  */
 #include "postgres.h"
 
@@ -17,7 +18,9 @@
 #include "commands/tablespace.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "replication/walsender.h"
 #include "utils/guc.h"
+#include "utils/lsyscache.h"
 
 #include "src/ddl/dump.h"
 #include "src/ddl/rows.h"
@@ -28,11 +31,14 @@
 	"SELECT c.oid\nFROM pg_catalog.pg_class c\n     LEFT JOIN pg_catalog.pg_namespace n"
 #define SERVER_PATTERN_QUERY "SELECT oid FROM pg_catalog.pg_foreign_server s\n"
 
-typedef struct PatternReceiver
+/* In each version's query for the schemas and names that a subscription covers. */
+#define PUBLISHED_TABLES_QUERY "_publication_tables"
+
+typedef struct AmendingReceiver
 {
 	DestReceiver base;
 	DestReceiver *client;
-} PatternReceiver;
+} AmendingReceiver;
 
 typedef bool (*ReceiveSlot)(TupleTableSlot *slot, DestReceiver *self);
 
@@ -119,7 +125,7 @@ DynRestoreStorage(const DynUtility *call, CreateStmt *stmt)
 static bool
 send_oid(DestReceiver *self, TupleDesc desc, Oid oid)
 {
-	DestReceiver *client = ((PatternReceiver *) self)->client;
+	DestReceiver *client = ((AmendingReceiver *) self)->client;
 	TupleTableSlot *slot = MakeSingleTupleTableSlot(desc, &TTSOpsVirtual);
 	bool more;
 
@@ -162,10 +168,24 @@ receive_server(TupleTableSlot *slot, DestReceiver *self)
 					DynIsDynamicServer(server_id) ? InvalidOid : server_id);
 }
 
+/* A subscriber would want the storage relations, and copy them once but never again. */
+static bool
+receive_published(TupleTableSlot *slot, DestReceiver *self)
+{
+	DestReceiver *client = ((AmendingReceiver *) self)->client;
+	Oid namespace_id;
+
+	slot_getsomeattrs(slot, 2);
+	namespace_id = get_namespace_oid(NameStr(*DatumGetName(slot->tts_values[0])), true);
+	return DynIsStorage(get_relname_relid(NameStr(*DatumGetName(slot->tts_values[1])),
+										  namespace_id)) ||
+		   client->receiveSlot(slot, client);
+}
+
 static void
 start_receiver(DestReceiver *self, int operation, TupleDesc desc)
 {
-	DestReceiver *client = ((PatternReceiver *) self)->client;
+	DestReceiver *client = ((AmendingReceiver *) self)->client;
 
 	client->rStartup(client, operation, desc);
 }
@@ -173,17 +193,27 @@ start_receiver(DestReceiver *self, int operation, TupleDesc desc)
 static void
 stop_receiver(DestReceiver *self)
 {
-	DestReceiver *client = ((PatternReceiver *) self)->client;
+	DestReceiver *client = ((AmendingReceiver *) self)->client;
 
 	client->rShutdown(client);
 }
 
-/* NULL unless this is one of pg_dump's pattern queries. */
+static bool
+has_column(const QueryDesc *query, int index, Oid type)
+{
+	return query->dest->mydest == DestRemote && index < query->tupDesc->natts &&
+		   TupleDescAttr(query->tupDesc, index)->atttypid == type;
+}
+
+/* NULL unless this is one of the queries whose answer we amend. */
 static ReceiveSlot
 choose_receiver(const QueryDesc *query)
 {
-	if (query->dest->mydest != DestRemote || query->tupDesc->natts != 1 ||
-		TupleDescAttr(query->tupDesc, 0)->atttypid != OIDOID)
+	if (am_walsender && has_column(query, 0, NAMEOID) && has_column(query, 1, NAMEOID) &&
+		strstr(query->sourceText, PUBLISHED_TABLES_QUERY) != NULL)
+		return receive_published;
+
+	if (!is_dumping() || !has_column(query, 0, OIDOID) || query->tupDesc->natts != 1)
 		return NULL;
 	if (strstr(query->sourceText, TABLE_PATTERN_QUERY) != NULL)
 		return receive_table;
@@ -239,11 +269,11 @@ run_restored_query(RUN_PARAMETERS)
 static void
 run_query(RUN_PARAMETERS)
 {
-	ReceiveSlot receive = is_dumping() ? choose_receiver(query) : NULL;
+	ReceiveSlot receive = choose_receiver(query);
 
 	if (receive != NULL)
 	{
-		PatternReceiver *receiver = palloc0(sizeof(PatternReceiver));
+		AmendingReceiver *receiver = palloc0(sizeof(AmendingReceiver));
 
 		receiver->base.receiveSlot = receive;
 		receiver->base.rStartup = start_receiver;

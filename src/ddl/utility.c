@@ -9,6 +9,7 @@
 #include "catalog/namespace.h"
 #include "catalog/objectaccess.h"
 #include "catalog/pg_database.h"
+#include "commands/defrem.h"
 #include "commands/event_trigger.h"
 #include "commands/tablecmds.h"
 #include "miscadmin.h"
@@ -30,8 +31,7 @@
 static ProcessUtility_hook_type next_utility_hook = NULL;
 static object_access_hook_type next_object_access_hook = NULL;
 
-/* Dynamic tables that lost a column in the running statement; in TopTransactionContext.
- */
+/* The dynamic tables that lost a column in the running statement. */
 static List **narrowed_tables = NULL;
 
 static PlannedStmt *
@@ -126,45 +126,8 @@ DynNameOfRelation(Oid relid)
 	return makeRangeVar(get_namespace_name(get_rel_namespace(relid)), name, -1);
 }
 
-/* Statements that can drop a column, also by cascade from a type, function or collation.
- */
 static void
-run_dropping(const DynUtility *call, Node *stmt)
-{
-	List **outer = narrowed_tables;
-	List **relids = palloc0(sizeof(List *));
-	ListCell *cell;
-
-	narrowed_tables = relids;
-	PG_TRY();
-	{
-		if (IsA(stmt, DropStmt))
-			DynDrop(call, (DropStmt *) stmt);
-		else
-			DynRunUtility(call, stmt);
-	}
-	PG_FINALLY();
-	{
-		narrowed_tables = outer;
-	}
-	PG_END_TRY();
-
-	foreach (cell, *relids)
-	{
-		Relation rel;
-
-		CommandCounterIncrement();
-		rel = try_relation_open(lfirst_oid(cell), AccessExclusiveLock);
-		if (rel == NULL)
-			continue;
-		DynCheckKeyColumns(rel);
-		DynMirrorColumns(rel);
-		relation_close(rel, NoLock);
-	}
-}
-
-static void
-run_definition(const DynUtility *call, Node *stmt)
+dispatch_definition(const DynUtility *call, Node *stmt)
 {
 	DynGuardStatement(stmt);
 
@@ -188,9 +151,8 @@ run_definition(const DynUtility *call, Node *stmt)
 		case T_CreateTableAsStmt:
 			DynCreateTableAs(call, (CreateTableAsStmt *) stmt);
 			break;
-		case T_DropOwnedStmt:
 		case T_DropStmt:
-			run_dropping(call, stmt);
+			DynDrop(call, (DropStmt *) stmt);
 			break;
 		case T_ExplainStmt:
 			DynExplain(call, (ExplainStmt *) stmt);
@@ -207,6 +169,40 @@ run_definition(const DynUtility *call, Node *stmt)
 		default:
 			DynRunUtility(call, stmt);
 	}
+}
+
+/* Dropping a type, a function or much else can cascade to a table's column. */
+static void
+run_definition(const DynUtility *call, Node *stmt)
+{
+	List **outer = narrowed_tables;
+	List **relids = palloc0(sizeof(List *));
+	ListCell *cell;
+
+	narrowed_tables = relids;
+	PG_TRY();
+	{
+		dispatch_definition(call, stmt);
+	}
+	PG_FINALLY();
+	{
+		narrowed_tables = outer;
+	}
+	PG_END_TRY();
+
+	foreach (cell, *relids)
+	{
+		Relation rel;
+
+		CommandCounterIncrement();
+		rel = try_relation_open(lfirst_oid(cell), AccessExclusiveLock);
+		if (rel == NULL)
+			continue;
+		DynCheckKeyColumns(rel);
+		DynMirrorColumns(rel);
+		relation_close(rel, NoLock);
+	}
+	pfree((void *) relids);
 }
 
 static void
@@ -235,6 +231,8 @@ process_utility(PlannedStmt *pstmt, const char *query_string, bool read_only_tre
 
 	if (IsA(stmt, TransactionStmt))
 		run_transaction_command(&call, (TransactionStmt *) stmt);
+	else if (!OidIsValid(get_table_am_oid(DYN_STORAGE_METHOD, true)))
+		DynRunUtility(&call, stmt); /* this database lacks the extension */
 	else if (IsA(stmt, CopyStmt))
 		DynCopy(&call, (CopyStmt *) stmt);
 	else if (IsA(stmt, LockStmt))
@@ -252,9 +250,9 @@ note_dropped_column(Oid relid)
 {
 	MemoryContext caller;
 
-	if (narrowed_tables == NULL || !DynIsDynamicTable(relid))
+	if (narrowed_tables == NULL || IsBinaryUpgrade || !DynIsDynamicTable(relid))
 		return;
-	caller = MemoryContextSwitchTo(TopTransactionContext);
+	caller = MemoryContextSwitchTo(GetMemoryChunkContext((void *) narrowed_tables));
 	*narrowed_tables = list_append_unique_oid(*narrowed_tables, relid);
 	MemoryContextSwitchTo(caller);
 }

@@ -321,8 +321,8 @@ columns_agree(TupleDesc declared, TupleDesc stored)
 		const FormData_pg_attribute *left = TupleDescAttr(declared, i);
 		const FormData_pg_attribute *right = TupleDescAttr(stored, i);
 
-		if (left->atttypid != right->atttypid ||
-			(!left->attisdropped && left->atttypmod != right->atttypmod))
+		if (!left->attisdropped &&
+			(left->atttypid != right->atttypid || left->atttypmod != right->atttypmod))
 			return false;
 	}
 	return true;

@@ -262,6 +262,46 @@ create_from_table_statement(const DynUtility *call, CreateStmt *stmt)
 	return create_dynamic_table(call, foreign, stmt->tablespacename);
 }
 
+static bool
+is_like_dynamic_table(const CreateStmt *stmt)
+{
+	ListCell *cell;
+
+	foreach (cell, stmt->tableElts)
+	{
+		if (IsA(lfirst(cell), TableLikeClause) &&
+			DynIsDynamicTable(
+				DynLookUpRelation(((TableLikeClause *) lfirst(cell))->relation)))
+			return true;
+	}
+	return false;
+}
+
+/* From a dynamic table, core's LIKE would copy the key's name but not the key. */
+static void
+create_other_table(const DynUtility *call, CreateStmt *stmt)
+{
+	List *followers = NIL;
+	Oid namespace_id = InvalidOid;
+	Oid existing;
+
+	if (is_like_dynamic_table(stmt))
+	{
+		namespace_id =
+			RangeVarGetAndCheckCreationNamespace(stmt->relation, NoLock, &existing);
+		if (!OidIsValid(existing))
+			followers = DynExpandLike(call, stmt);
+	}
+
+	DynRunUtility(call, stmt);
+	if (followers != NIL)
+	{
+		CommandCounterIncrement();
+		DynFinishLike(call, get_relname_relid(stmt->relation->relname, namespace_id),
+					  followers);
+	}
+}
+
 void
 DynCreateTable(const DynUtility *call, CreateStmt *stmt)
 {
@@ -280,7 +320,7 @@ DynCreateTable(const DynUtility *call, CreateStmt *stmt)
 	{
 		if (dynamic)
 			stmt->accessMethod = pstrdup(DEFAULT_TABLE_ACCESS_METHOD);
-		DynRunUtility(call, stmt);
+		create_other_table(call, stmt);
 	}
 	DynReconcile(watches);
 }

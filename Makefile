@@ -4,7 +4,7 @@
 PG_CONFIG ?= pg_config
 override srcdir := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
 
-SHORTCUTS = demo psql test lint bench
+SHORTCUTS = demo psql test soak lint bench
 
 # The shortcuts install what is missing, PGXS included, so they must not need it.
 ifneq ($(filter-out $(SHORTCUTS),$(or $(MAKECMDGOALS),all)),)
@@ -63,6 +63,12 @@ endif
 demo psql test lint:
 	@$(srcdir)/scripts/setup $@
 	@PG_CONFIG='$(PG_CONFIG)' $(srcdir)/scripts/$@
+
+SOAK_SECONDS ?= 1800
+soak:
+	@$(srcdir)/scripts/setup test
+	@MODEL_SECONDS=$(SOAK_SECONDS) MODEL_STEPS=3000 SUITE_TIMEOUT=$$(($(SOAK_SECONDS) + 900)) \
+		PG_CONFIG='$(PG_CONFIG)' $(srcdir)/scripts/test tap 010_model
 
 bench:
 	@$(srcdir)/scripts/setup $@

@@ -1,0 +1,63 @@
+"""
+What a step may do, and how often. To cover a new feature, add a line here.
+
+An operation raises Failure if it finds a fault, and returns whether it took
+effect: False if it does not apply, or if both twins refused it.
+"""
+
+from collections.abc import Callable
+from random import Random
+
+import faults
+import maintenance
+import reads
+import transactions
+import writes
+from world import World
+
+Operation = Callable[[World, Random], bool]
+
+WEIGHTS: dict[Operation, float] = {
+    writes.insert: 8,
+    writes.insert_select: 4,
+    writes.insert_from_history: 1,
+    writes.copy: 2,
+    writes.insert_or_skip: 3,
+    writes.blind_upsert: 5,
+    writes.reading_upsert: 4,
+    writes.update: 7,
+    writes.update_key: 3,
+    writes.shift_keys: 2,
+    writes.delete: 6,
+    writes.lock_rows: 2,
+    reads.read: 25,
+    reads.read_by_generic_plan: 1,
+    reads.read_everything: 3,
+    reads.remember: 2,
+    reads.read_past: 6,
+    reads.declare_cursor: 3,
+    reads.fetch: 6,
+    transactions.commit: 8,
+    transactions.rollback: 2,
+    transactions.savepoint: 4,
+    transactions.end_savepoint: 4,
+    transactions.prepare: 1.5,
+    transactions.finish_prepared: 4,
+    transactions.change_setting: 2,
+    maintenance.flush: 5,
+    maintenance.compact: 2,
+    maintenance.verify: 1,
+    maintenance.vacuum: 0.7,
+    maintenance.checkpoint: 0.2,
+    maintenance.fill_memory: 0.15,
+    maintenance.add_column: 0.4,
+    maintenance.drop_column: 0.3,
+    maintenance.truncate: 0.25,
+    maintenance.change_option: 0.5,
+    faults.restart: 0.2,
+    faults.kill_backend: 0.15,
+    faults.disconnect: 0.2,
+    faults.fault_in_commit: 0.5,
+    faults.fault_in_maintenance: 0.7,
+    faults.fault_in_workers: 0.3,
+}

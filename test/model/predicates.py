@@ -1,0 +1,109 @@
+"""Random WHERE clauses. None can raise an error that depends on which rows it meets."""
+
+from collections.abc import Callable
+from random import Random
+
+from datatypes import BY_NAME, COLLATIONS
+from schema import Column, Schema, join_names
+
+OPERATORS = ("=", "=", "<", "<=", ">", ">=", "<>")
+PATTERNS = ("a%", "ab%", "ab1%", "A\\_%", "A_%", "z\\%%", "é%", "a", "a %", "%1", "B_", "", "ÿ%")
+
+
+def operand_type(rng: Random, column: Column) -> str:
+    if column.type.relatives and rng.random() < 0.35:
+        return rng.choice(column.type.relatives)
+    return column.type.name
+
+
+def operand(rng: Random, column: Column, type_name: str) -> str:
+    value = BY_NAME[type_name].sample(rng, column.span + 1)
+    if rng.random() < 0.03:
+        value = f"NULL::{type_name}"
+    # A name has a collation of its own, which would clash with the column's.
+    return f'{value} COLLATE "C"' if type_name == "name" else value
+
+
+def comparison(rng: Random, column: Column, operator: str = "") -> str:
+    type_name = operand_type(rng, column)
+    value = operand(rng, column, type_name)
+    if rng.random() < 0.15 and type_name != "name":
+        value = f"(SELECT {value})"
+    if column.type.textual and rng.random() < 0.3:
+        value += f" COLLATE {rng.choice(COLLATIONS)}"
+    sides = [column.name, value]
+    if rng.random() < 0.2:
+        sides.reverse()
+    return f" {operator or rng.choice(OPERATORS)} ".join(sides)
+
+
+def interval(rng: Random, column: Column) -> str:
+    lower = comparison(rng, column, rng.choice((">", ">=")))
+    return f"{lower} AND {comparison(rng, column, rng.choice(('<', '<=')))}"
+
+
+def membership(rng: Random, column: Column) -> str:
+    type_name = operand_type(rng, column)
+    values = ", ".join(operand(rng, column, type_name) for _ in range(rng.randint(1, 8)))
+    if type_name.endswith("[]") or rng.random() < 0.4:
+        return f"{column.name} {rng.choice(('IN', 'IN', 'IN', 'NOT IN'))} ({values})"
+    test = rng.choice(("= ANY", "= ANY", "= ANY", "< ANY", ">= ALL", "= ALL"))
+    if rng.random() < 0.05:
+        return f"{column.name} {test} ('{{}}')"
+    return f"{column.name} {test} (ARRAY[{values}])"
+
+
+def nullness(rng: Random, column: Column) -> str:
+    if rng.random() < 0.5:
+        return f"{column.name} IS NOT DISTINCT FROM {column.sample(rng)}"
+    return f"{column.name} IS {rng.choice(('NULL', 'NOT NULL'))}"
+
+
+def pattern(rng: Random, column: Column) -> str:
+    if not column.type.textual:
+        return comparison(rng, column)
+    operator = rng.choice(("LIKE", "LIKE", "LIKE", "NOT LIKE", "ILIKE", "^@", "~>=~", "~<~"))
+    return f"{column.name} {operator} '{rng.choice(PATTERNS)}'"
+
+
+COLUMN_TESTS: tuple[Callable[[Random, Column], str], ...] = (
+    *(comparison, interval, membership, pattern) * 2,
+    nullness,
+)
+
+
+def key_prefix(rng: Random, schema: Schema) -> str:
+    """Fixes some leading key columns and tests the next one."""
+    fixed = rng.randrange(len(schema.keys))
+    terms = [
+        comparison(rng, column, "=") if rng.random() < 0.75 else membership(rng, column)
+        for column in schema.keys[:fixed]
+    ]
+    terms.append(rng.choice(COLUMN_TESTS)(rng, schema.keys[fixed]))
+    rng.shuffle(terms)
+    return " AND ".join(terms)
+
+
+def whole_key(rng: Random, schema: Schema) -> str:
+    return f"({join_names(schema.keys)}) = ({', '.join(schema.sample_key(rng))})"
+
+
+def row_comparison(rng: Random, schema: Schema) -> str:
+    columns = schema.keys[: rng.randint(1, len(schema.keys))]
+    values = ", ".join(operand(rng, column, operand_type(rng, column)) for column in columns)
+    return f"({join_names(columns)}) {rng.choice(OPERATORS)} ({values})"
+
+
+def any_column(rng: Random, schema: Schema) -> str:
+    column = rng.choice([column for column in schema.columns if not column.type.large])
+    return rng.choice(COLUMN_TESTS)(rng, column)
+
+
+def combination(rng: Random, schema: Schema) -> str:
+    connective = rng.choice(("AND", "AND", "OR", "OR", "AND NOT"))
+    return f"({predicate(rng, schema)}) {connective} ({predicate(rng, schema)})"
+
+
+def predicate(rng: Random, schema: Schema) -> str:
+    shapes = (key_prefix, whole_key, row_comparison, any_column, combination)
+    return rng.choices(shapes, (8, 2, 2, 3, 4))[0](rng, schema)

@@ -1,0 +1,90 @@
+"""
+Runs one seed of the model test on a running scratch cluster.
+
+Prints how often each operation took effect, or what went wrong. The seed fixes
+the statements; only the timing of background work varies between runs.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+from random import Random
+
+import datatypes
+import faults
+import maintenance
+from cluster import ConnectionLost, Failure, InjectedError, Server
+from operations import WEIGHTS
+from schema import random_schema
+from transactions import SESSION_SETTINGS
+from world import World
+
+DATABASE = "model"
+LOCALES = ("LOCALE 'C'", "LOCALE 'C' LOCALE_PROVIDER icu ICU_LOCALE 'en'")
+
+
+def create_world(server: Server, rng: Random) -> World:
+    connection = server.connect("setup", "postgres")
+    for statement in (
+        f"CREATE DATABASE {DATABASE} TEMPLATE template0 ENCODING 'UTF8' {rng.choice(LOCALES)}",
+        *faults.random_server_settings(rng),
+    ):
+        connection.run(statement)
+    connection.close()
+    server.restart("fast")
+
+    schema = random_schema(rng)
+    settings = [f"SET {name} = '{rng.choice(values)}'" for name, values in SESSION_SETTINGS.items()]
+    world = World(server, DATABASE, schema, settings)
+    for statement in (
+        "CREATE EXTENSION dyntable_fdw; CREATE SCHEMA heap; CREATE SCHEMA dynamic",
+        *datatypes.SETUP,
+        *maintenance.SETUP,
+        *schema.creation(rng),
+    ):
+        world.admin.run(statement)
+    return world
+
+
+def run_seed(server: Server, seed: int, steps: int) -> World:
+    rng = Random(seed)
+    world = create_world(server, rng)
+
+    # Each seed favours some operations, which reaches states that an even mix does not.
+    weights = [weight * rng.choice((0.3, 1, 1, 2)) for weight in WEIGHTS.values()]
+    for step, operation in enumerate(rng.choices(list(WEIGHTS), weights, k=steps)):
+        server.trace.write(f"-- step {step}: {operation.__name__}\n")
+        world.tally[operation.__name__] += operation(world, Random(f"{seed}/{step}"))
+
+    server.trace.write("-- final checks\n")
+    rng = Random(f"{seed}/end")
+    world.settle(rng)
+    world.check_contents(world.admin)
+    maintenance.verify(world, rng)
+    world.close()
+    return world
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, required=True)
+    parser.add_argument("--steps", type=int, required=True)
+    parser.add_argument("--pgdata", type=Path, required=True)
+    parser.add_argument("--log", type=Path, required=True, help="the server's log file")
+    parser.add_argument("--trace", type=Path, required=True, help="gets every statement")
+    arguments = parser.parse_args()
+
+    with arguments.trace.open("w", encoding="utf-8") as trace:
+        try:
+            server = Server(arguments.pgdata, arguments.log, trace)
+            world = run_seed(server, arguments.seed, arguments.steps)
+        except (Failure, ConnectionLost, InjectedError) as error:
+            print(f"{type(error).__name__}: {str(error)[:4000]}", file=sys.stderr)
+            return 1
+    for name in sorted({*world.tally, *(operation.__name__ for operation in WEIGHTS)}):
+        print(f"{name}\t{world.tally[name]}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,162 @@
+"""A random table definition, and rows for it."""
+
+from dataclasses import dataclass, field
+from math import prod
+from random import Random
+
+from datatypes import BY_NAME, COLLATIONS, KEY_TYPES, LARGE_TYPES, MAX_SPAN, VALUE_TYPES, DataType
+
+DYNAMIC = "dynamic.t"
+HEAP = "heap.t"
+HISTORY = "heap.history"
+
+OPTION_VALUES = {
+    "compression": ("none", "lz4", "zstd", "zstd:1"),
+    "block_size": ("1kB", "4kB", "64kB"),
+    "desired_chunk_size": ("64kB", "1MB", "64MB"),
+    "min_data_ttl": ("0", "1 day"),
+    "dynamic_store_auto_flush_period": ("1 s", "15 min"),
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: DataType
+    span: int  # how many of the type's ordinary values it uses
+    clauses: str = ""
+    nullable: bool = True
+
+    @property
+    def definition(self) -> str:
+        return f"{self.name} {self.type.name} {self.clauses}".strip()
+
+    @property
+    def output(self) -> str:
+        return f"md5({self.name})" if self.type.large else self.name
+
+    def sample(self, rng: Random) -> str:
+        if self.nullable and rng.random() < 0.12:
+            return f"NULL::{self.type.name}"
+        return self.type.sample(rng, self.span)
+
+
+# Every table has this column, for increments and for constraint violations.
+COUNTER = Column("n", BY_NAME["int2"], 50, "NOT NULL CHECK (n > -10000)", nullable=False)
+
+
+def join_names(columns: list[Column], prefix: str = "") -> str:
+    return ", ".join(prefix + column.name for column in columns)
+
+
+def random_collation(rng: Random, datatype: DataType) -> str:
+    return f"COLLATE {rng.choice(COLLATIONS)}" if datatype.textual else ""
+
+
+@dataclass
+class Schema:
+    keys: list[Column]  # in a keyless table, just the columns that predicates favour
+    keyed: bool
+    partition_count: int
+    options: dict[str, str]
+    values: list[Column] = field(default_factory=list)
+    ever_defined: dict[str, Column] = field(default_factory=dict)
+
+    @property
+    def columns(self) -> list[Column]:
+        return [*self.keys, COUNTER, *self.values]
+
+    @property
+    def key_space(self) -> int:
+        return prod(column.span for column in self.keys)
+
+    def leaves(self, table: str = DYNAMIC) -> list[str]:
+        """The tables that hold the rows."""
+        return [f"{table}{i}" for i in range(self.partition_count)] or [table]
+
+    def new_value_column(self, rng: Random) -> Column:
+        datatype = rng.choice(LARGE_TYPES if rng.random() < 0.2 else VALUE_TYPES)
+        clauses = random_collation(rng, datatype)
+        if not datatype.large and rng.random() < 0.4:
+            clauses += f" DEFAULT {datatype.nth(rng.randrange(2))}"
+        name = f"v{len(self.ever_defined)}"
+        self.ever_defined[name] = Column(name, datatype, min(200, datatype.cardinality), clauses)
+        return self.ever_defined[name]
+
+    def nth_key(self, index: int | str) -> list[str]:
+        """Different indexes below key_space give different keys."""
+        parts = []
+        stride = self.key_space
+        for column in self.keys:
+            stride //= column.span
+            parts.append(column.type.nth(f"({index}) / {stride} % {column.span}"))
+        return parts
+
+    def sample_key(self, rng: Random) -> list[str]:
+        return [column.sample(rng) for column in self.keys]
+
+    def series(self, rng: Random, count: int) -> str:
+        """A query for up to count rows with different keys, adjacent or scattered."""
+        start = rng.randrange(self.key_space)
+        key = self.nth_key(f"{start} + g * {rng.choice((1, 1, 7919))}")
+        rest = [
+            column.type.nth(f"(g + {rng.randrange(1000)}) % {column.span}")
+            for column in (COUNTER, *self.values)
+        ]
+        outputs = ", ".join(f"{sql} AS {c.name}" for sql, c in zip(key + rest, self.columns))
+        return f"SELECT {outputs} FROM generate_series(1, {min(count, self.key_space)}) g"
+
+    def creation(self, rng: Random) -> list[str]:
+        """Creates the dynamic table, its heap twin and the table of remembered states."""
+        columns = self.columns
+        rng.shuffle(columns)
+        body = ", ".join(column.definition for column in columns)
+        key = join_names(self.keys)
+        primary_key = f"PRIMARY KEY ({key})"
+        options = [f"{name} '{value}'" for name, value in self.options.items()]
+        keyed_body = f"{body}, {primary_key}" if self.keyed else body
+        statements = [f"CREATE TABLE {HISTORY} (moment int8, {body})"]
+
+        if self.keyed and (self.partition_count or rng.random() < 0.5):
+            options.append(f"key '{key}'")
+            dynamic_body = body
+        else:
+            dynamic_body = keyed_body
+        server = f"SERVER dyntable OPTIONS ({', '.join(options)})"
+        if not self.partition_count:
+            return statements + [
+                f"CREATE TABLE {HEAP} ({keyed_body})",
+                f"CREATE FOREIGN TABLE {DYNAMIC} ({dynamic_body}) {server}",
+            ]
+
+        # Enums hash by OID, so both parents route a row alike.
+        statements += [f"CREATE TABLE {t} ({body}) PARTITION BY HASH (k0)" for t in (HEAP, DYNAMIC)]
+        constraint = f"({primary_key})" if self.keyed else ""
+        for i, (heap, dynamic) in enumerate(zip(self.leaves(HEAP), self.leaves())):
+            bound = f"FOR VALUES WITH (MODULUS {self.partition_count}, REMAINDER {i})"
+            statements += [
+                f"CREATE TABLE {heap} PARTITION OF {HEAP} {constraint} {bound}",
+                f"CREATE FOREIGN TABLE {dynamic} PARTITION OF {DYNAMIC} {bound} {server}",
+            ]
+        return statements
+
+
+def random_schema(rng: Random) -> Schema:
+    keyed = rng.random() < 0.88
+    key_count = rng.choice((1, 1, 2, 2, 3))
+    room = rng.choice((60, 600, MAX_SPAN, MAX_SPAN))
+    keys = []
+    for i in range(key_count):
+        datatype = rng.choice(KEY_TYPES)
+        span = min(room if i == key_count - 1 else rng.choice((3, 7, 20)), datatype.cardinality)
+        room = max(room // span, 2)
+        keys.append(Column(f"k{i}", datatype, span, random_collation(rng, datatype), not keyed))
+
+    options = {
+        name: rng.choice(values)
+        for name, values in OPTION_VALUES.items()
+        if name == "min_data_ttl" or rng.random() < 0.7
+    }
+    schema = Schema(keys, keyed, rng.choice((0, 0, 0, 0, 3)), options)
+    schema.values = [schema.new_value_column(rng) for _ in range(rng.randrange(5))]
+    return schema

@@ -12,10 +12,10 @@ HISTORY = "heap.history"
 
 OPTION_VALUES = {
     "compression": ("none", "lz4", "zstd", "zstd:1"),
-    "block_size": ("1kB", "4kB", "64kB"),
-    "desired_chunk_size": ("64kB", "1MB", "64MB"),
+    "block_size": ("256B", "4kB", "64kB"),
+    "desired_chunk_size": ("8kB", "128kB", "64MB"),
     "min_data_ttl": ("0", "1 day"),
-    "dynamic_store_auto_flush_period": ("1 s", "15 min"),
+    "dynamic_store_auto_flush_period": ("50 ms", "15 min"),
 }
 
 

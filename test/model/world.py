@@ -91,6 +91,7 @@ class World:
         connection = self.server.connect(name, self.database)
         # Faults set for the whole server are meant for the workers.
         connection.run(f"SET dyntable.fault_injection = ''; SET lock_timeout = '{PATIENT}'")
+        connection.run("SET statement_timeout = '60s'")
         return connection
 
     def close(self) -> None:

@@ -37,6 +37,16 @@ for my $kind (@kinds)
 	}
 }
 
+for my $case ([qw(small commit commit_before_journal)], [qw(spilled commit commit_before_stamp)],
+	[qw(small two-phase commit_before_stamp)])
+{
+	my ($size, $ending, $point) = @$case;
+
+	subtest "crash between the two tables of a $size transaction ($ending)" => sub {
+		$ledger->survives_fault($point, 'crash:1', $ledger->transaction(0, $size, $ending));
+	};
+}
+
 for my $mode (qw(immediate fast))
 {
 	subtest "$mode stop" => sub {

@@ -43,7 +43,7 @@ sub crash
 	return;
 }
 
-# Prepares the same changes to t and to its heap twin, with this many new rows.
+# Prepares the same changes to two dynamic tables and a heap twin, with this many new rows.
 sub prepare_changes
 {
 	my ($new_rows) = @_;
@@ -61,16 +61,18 @@ sub prepare_changes
 		SAVEPOINT kept;
 		UPDATE $_ SET v = 'kept' WHERE k = 8;
 		INSERT INTO $_ SELECT 100 + 2 * g, repeat('x', 100) FROM generate_series(0, $new_rows) g;}
-	} qw(t twin);
+	} qw(t other twin);
 
 	query(
 		qq{
 		SET client_min_messages = warning;
-		DROP FOREIGN TABLE IF EXISTS t;
+		DROP FOREIGN TABLE IF EXISTS t, other;
 		DROP TABLE IF EXISTS twin;
 		CREATE FOREIGN TABLE t (k int PRIMARY KEY, v text) SERVER dyntable;
+		CREATE FOREIGN TABLE other (k int PRIMARY KEY, v text) SERVER dyntable;
 		CREATE TABLE twin (k int PRIMARY KEY, v text);
 		INSERT INTO t SELECT g, 'old' FROM generate_series(1, 10) g;
+		INSERT INTO other TABLE t;
 		INSERT INTO twin TABLE t;
 		SET dyntable.write_buffer_size = '64kB';
 		BEGIN; $changes PREPARE TRANSACTION 'p'});
@@ -180,15 +182,21 @@ subtest 'a COMMIT PREPARED that fails does not fix the time' => sub {
 	prepare_changes(5);
 	my $old = contents('twin');
 
-	query('CREATE ROLE stranger');
-	is(($node->psql('postgres', "SET ROLE stranger; COMMIT PREPARED 'p'"))[0], 3, 'it is refused');
+	# One of the two tables gets a timestamp.
+	my (undef, undef, $errors) = $node->psql('postgres',
+		"SET dyntable.fault_injection = 'commit_before_stamp:error:1'; COMMIT PREPARED 'p'");
+	like($errors, qr/fault injected/, 'the first attempt fails');
 	my $between = now();
-	is(contents('t', $between), $old, 'a read after the attempt sees nothing');
+	my $unseen = sub {
+		is(contents($_, $between), $old, "$_ is unchanged at that time, $_[0]") for qw(t other);
+	};
+
+	$unseen->('while still prepared');
 	query("COMMIT PREPARED 'p'");
-	is(contents('t', $between), $old, 'nor does it once another attempt succeeds');
+	$unseen->('once another attempt succeeds');
 	crash();
-	is(contents('t', $between), $old, 'nor after a crash');
-	is(contents('t', now()), contents('twin'), 'a later read sees the writes');
+	$unseen->('after a crash');
+	is(contents($_, now()), contents('twin'), "a later read of $_ sees the writes") for qw(t other);
 };
 
 subtest 'a table made in the prepared transaction' => sub {

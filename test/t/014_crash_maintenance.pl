@@ -41,7 +41,7 @@ sub set_server_fault
 	return;
 }
 
-$ledger->query("ALTER FOREIGN TABLE items OPTIONS (ADD dynamic_store_auto_flush_period '1 s')");
+$ledger->query("ALTER FOREIGN TABLE items OPTIONS (ADD dynamic_store_auto_flush_period '50 ms')");
 for my $point (@flush_points, @compaction_points)
 {
 	for my $action (qw(error crash))

@@ -17,11 +17,13 @@ static const char first_data_block[] =
 static const char second_data_block[] =
 	"002d00002d000000070b61707269636f74c00000ac026f72616e67650000000014050000"
 	"000000004b0000000000000001000000a815b6f8fcfc3373";
-static const char index_block[] =
+static const char third_data_block[] =
 	"002100002100000003036669678200010000000005000000000000000000000000000000"
-	"0100000062f2aadd6db381cf003e00003e0000030000000000000000000000000000003f"
-	"00000000000000010000007b0000000000000009000000ab000000000000000a00000061"
-	"61707269636f740066b1960e8e8e655946";
+	"0100000062f2aadd6db381cf";
+static const char index_block[] =
+	"003e00003e0000030000000000000000000000000000003f00000000000000010000007b"
+	"0000000000000009000000ab000000000000000a0000006161707269636f740066b1960e"
+	"8e8e655946";
 static const char root_block[] =
 	"0025000025000044594e430100010001000000ab0000000000000000000000f800000000"
 	"000000010000006134ed8614549660ed";
@@ -77,9 +79,10 @@ small_chunk_has_the_documented_bytes(void)
 
 	CHECK(sample->layout.filter_offset == 248 && sample->layout.filter_blocks == 1);
 	CHECK(sample->layout.root_offset == 4359 && sample->layout.size == 4411);
-	CHECK(sample->layout.data_blocks == 2);
+	CHECK(sample->layout.data_blocks == 3);
 	expect_bytes(&reader, first_data_block);
 	expect_bytes(&reader, second_data_block);
+	expect_bytes(&reader, third_data_block);
 	expect_bytes(&reader, index_block);
 	/* The filter block is mostly zeroes, so its hash stands for it. */
 	CHECK(DynHashKey(DynGetBytes(&reader, 4111)) == UINT64CONST(0x4546B492AA7B4D9A));

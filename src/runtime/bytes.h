@@ -63,6 +63,17 @@ DynSliceEqual(DynSlice a, DynSlice b)
 	return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 
+/* A copy in the current memory context. */
+static inline DynSlice
+DynCopySlice(DynSlice slice)
+{
+	uint8 *copy = palloc(slice.size);
+
+	if (slice.size > 0)
+		memcpy(copy, slice.data, slice.size);
+	return DynMakeSlice(copy, slice.size);
+}
+
 static inline void
 DynBufferInit(DynBuffer *buffer)
 {
@@ -164,6 +175,15 @@ DynPutSlice(DynBuffer *buffer, DynSlice slice)
 {
 	DynPutVarint(buffer, slice.size);
 	DynPutBytes(buffer, slice.data, slice.size);
+}
+
+/* Spreads the bits of a number, for hash tables in memory. Not part of any format. */
+static inline uint64
+DynMixHash(uint64 value)
+{
+	value = (value ^ (value >> 32)) * UINT64CONST(0x9E3779B97F4A7C15);
+	value = (value ^ (value >> 29)) * UINT64CONST(0xBF58476D1CE4E5B9);
+	return value ^ (value >> 32);
 }
 
 /* Maps small negative numbers to small varints. */

@@ -55,6 +55,7 @@
 #define DynAnalyzeDelayPoint() vacuum_delay_point()
 #endif
 
+
 /* Those of ExecutorRun_hook. */
 #if PG_VERSION_NUM >= 180000
 #define DYN_RUN_PARAMETERS ScanDirection direction, uint64 count
@@ -73,6 +74,26 @@
 #else
 #define DynFireBeforeUpdate(estate, epq, info, old_tuple, slot)                          \
 	ExecBRUpdateTriggers(estate, epq, info, NULL, old_tuple, slot, NULL)
+#endif
+
+#if PG_VERSION_NUM < 160000
+#define DynRelFileNumber(rel) ((rel)->rd_node.relNode)
+#define DynGucMalloc(size) malloc(size)
+#define DynGucFree(pointer) free(pointer)
+#define DynDecodeDateTime(...) DecodeDateTime(__VA_ARGS__)
+#define DynOwnsRelation(relid) pg_class_ownercheck(relid, GetUserId())
+#else
+#define DynRelFileNumber(rel) ((rel)->rd_locator.relNumber)
+#define DynGucMalloc(size) guc_malloc(LOG, size)
+#define DynGucFree(pointer) guc_free(pointer)
+#define DynDecodeDateTime(...) DecodeDateTime(__VA_ARGS__, &(DateTimeErrorExtra){0})
+#define DynOwnsRelation(relid) object_ownercheck(RelationRelationId, relid, GetUserId())
+#endif
+
+#if PG_VERSION_NUM < 170000
+#define DynProcNumber(proc) ((proc)->pgprocno)
+#else
+#define DynProcNumber(proc) GetNumberFromPGProc(proc)
 #endif
 
 #endif /* DYN_COMPAT_H */

@@ -40,4 +40,13 @@ typedef struct DynChunkLayout
 	uint64 data_blocks; /* for statistics; reading does not need it */
 } DynChunkLayout;
 
+/* Why a chunk was written. The manifest keeps these numbers. */
+typedef enum DynChunkOrigin
+{
+	DYN_ORIGIN_FLUSH = 0,
+	DYN_ORIGIN_LOAD = 1,
+	DYN_ORIGIN_COMPACTION = 2,
+	DYN_ORIGIN_COUNT
+} DynChunkOrigin;
+
 #endif /* DYN_TYPES_H */

@@ -1,13 +1,16 @@
 /*
  * maintenance.h
- *	  Whole-relation work on a storage relation, for its access method.
+ *	  Work on a storage relation as a whole: vacuuming, shrinking, copying.
  */
 #ifndef DYN_MAINTENANCE_H
 #define DYN_MAINTENANCE_H
 
 #include "utils/rel.h"
 
-#include "src/tablet/options.h"
+#include "src/tablet/tablet.h"
+
+/* Moves chunks down if the file is mostly free, and gives a free tail back. */
+extern void DynShrinkStorage(DynTablet *tablet);
 
 /*
  * Flushes, settles finished transactions and returns a free tail to the file

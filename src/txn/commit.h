@@ -13,11 +13,11 @@ extern void DynCommitInit(void);
 extern bool DynHasPrivateWrites(void);
 
 /*
- * Call these while the storage relation still has its old file. The first comes
- * before it is dropped or copied, the second before it is emptied, which also
- * ends time travel to before this transaction's commit.
+ * Call these while the storage relation still has its old file: before it is
+ * copied, dropped or emptied. The last also does DynDiscardHistory.
  */
 extern void DynBeforeStorageMove(Relation storage);
+extern void DynBeforeStorageDrop(Relation storage);
 extern void DynBeforeStorageReset(Relation storage);
 
 /* Ends time travel to before this transaction's commit: for a rewritten table. */

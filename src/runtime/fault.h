@@ -1,0 +1,13 @@
+/*
+ * fault.h
+ *	  Points at which tests can make the engine fail, crash or pause.
+ */
+#ifndef DYN_FAULT_H
+#define DYN_FAULT_H
+
+extern void DynDefineFaultSetting(void);
+
+/* Does what dyntable.fault_injection asks for at this point, if anything. */
+extern void DynFaultPoint(const char *point);
+
+#endif /* DYN_FAULT_H */

@@ -1,0 +1,233 @@
+/*
+ * lease.c
+ *	  Timestamps that keep increasing across restarts, clock steps and failover.
+ *
+ * Block 0 of each database's dyntable.clock holds a lease: a bound on every
+ * timestamp used in the database. A server that finds the lease of another
+ * start moves its clock past it. The page also tells standbys the closed
+ * timestamp.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/xlog.h"
+#include "catalog/namespace.h"
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+
+#include "src/runtime/clock.h"
+#include "src/runtime/wait.h"
+#include "src/storage/lease.h"
+#include "src/storage/page.h"
+
+#define LEASE_MS 250
+#define LEASE_LENGTH ((DynTimestamp) LEASE_MS * 1000 << DYN_TIMESTAMP_COUNTER_BITS)
+
+typedef struct Lease
+{
+	uint64 boot_id;
+	DynTimestamp end;
+	DynTimestamp closed;
+} Lease;
+
+static const DynPageLabel clock_label = {.kind = DYN_PAGE_CLOCK};
+
+/* The lease as this backend last saw it, and the WAL that makes it durable. */
+static DynTimestamp known_end = DYN_NO_TIMESTAMP;
+static XLogRecPtr known_lsn = InvalidXLogRecPtr;
+
+static void
+encode_lease(const Lease *lease, DynBuffer *payload)
+{
+	DynPutFixed(payload, lease->boot_id, 8);
+	DynPutFixed(payload, lease->end, 8);
+	DynPutFixed(payload, lease->closed, 8);
+}
+
+static void
+fill_first_lease(DynBuffer *payload)
+{
+	Lease lease = {0};
+
+	encode_lease(&lease, payload);
+}
+
+static Relation
+open_clock(void)
+{
+	/* Not by RangeVar: a role needs no rights on our schema to use its tables. */
+	Oid relid = get_relname_relid("clock", get_namespace_oid("dyntable", false));
+
+	if (!OidIsValid(relid))
+		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
+						errmsg("relation \"dyntable.clock\" does not exist"),
+						errhint("It belongs to extension \"dyntable_fdw\", and must keep its name.")));
+	return relation_open(relid, AccessShareLock);
+}
+
+/* Returns InvalidBuffer, and an empty lease, on a standby that has seen none. */
+static Buffer
+lock_lease(Relation rel, int lock_mode, Lease *lease)
+{
+	DynSlice payload = {0};
+	DynByteReader reader;
+	Buffer buffer;
+
+	memset(lease, 0, sizeof(*lease));
+	if (!DynEnsureFirstPage(rel, &clock_label, fill_first_lease))
+		return InvalidBuffer;
+
+	buffer = DynLockPage(rel, 0, &clock_label, lock_mode, NULL, &payload);
+	reader = DynMakeByteReader(payload);
+	lease->boot_id = DynGetFixed(&reader, 8);
+	lease->end = DynGetFixed(&reader, 8);
+	lease->closed = DynGetFixed(&reader, 8);
+	if (reader.failed)
+		ereport(ERROR, (errcode(ERRCODE_DATA_CORRUPTED),
+						errmsg("block 0 of \"dyntable.clock\" is damaged")));
+	return buffer;
+}
+
+static Lease
+read_lease(void)
+{
+	Relation rel = open_clock();
+	Lease lease;
+	Buffer buffer = lock_lease(rel, BUFFER_LOCK_SHARE, &lease);
+
+	if (BufferIsValid(buffer))
+		UnlockReleaseBuffer(buffer);
+	relation_close(rel, AccessShareLock);
+	return lease;
+}
+
+/* Makes the lease cover a new timestamp, which it returns. */
+static DynTimestamp
+renew_lease(bool always_log)
+{
+	Relation rel = open_clock();
+	Lease lease;
+	Buffer buffer = lock_lease(rel, BUFFER_LOCK_EXCLUSIVE, &lease);
+	bool is_ours = lease.boot_id == DynClockBootId();
+	DynTimestamp now = DynClockTick(is_ours ? DYN_NO_TIMESTAMP : lease.end);
+
+	if (always_log || now > lease.end)
+	{
+		DynBuffer payload;
+
+		lease.boot_id = DynClockBootId();
+		lease.closed = Max(lease.closed, DynClockClosed(now));
+		if (now > lease.end)
+			lease.end = now + LEASE_LENGTH;
+
+		DynBufferInit(&payload);
+		encode_lease(&lease, &payload);
+		(void) DynChangePage(rel, buffer, 0, DynBufferSlice(&payload));
+		DynBufferFree(&payload);
+	}
+	known_end = lease.end;
+	known_lsn = PageGetLSN(BufferGetPage(buffer));
+	UnlockReleaseBuffer(buffer);
+	relation_close(rel, AccessShareLock);
+	return now;
+}
+
+/* Comes before a backend's first timestamp. */
+static void
+join_clock(void)
+{
+	Lease lease;
+
+	if (known_end != DYN_NO_TIMESTAMP)
+		return;
+
+	/* After a quick restart, sit the old lease out rather than run ahead of the wall. */
+	lease = read_lease();
+	while (lease.boot_id != DynClockBootId())
+	{
+		long ahead = TimestampDifferenceMilliseconds(GetCurrentTimestamp(),
+													 DynTimestampToTime(lease.end));
+
+		if (ahead == 0 || ahead > LEASE_MS)
+			break;
+		DynSleep(ahead, DYN_WAIT_CLOCK);
+	}
+	(void) renew_lease(false);
+}
+
+static DynTimestamp
+covered(DynTimestamp timestamp)
+{
+	if (timestamp > known_end)
+		(void) renew_lease(false);
+	return timestamp;
+}
+
+DynTimestamp
+DynNewTimestamp(void)
+{
+	join_clock();
+	return covered(DynClockTick(DYN_NO_TIMESTAMP));
+}
+
+DynTimestamp
+DynBeginCommitTimestamp(void)
+{
+	join_clock();
+	return covered(DynClockBeginCommit());
+}
+
+DynTimestamp
+DynClosedTimestamp(void)
+{
+	return RecoveryInProgress() ? read_lease().closed : DynClockClosed(DynNewTimestamp());
+}
+
+DynTimestamp
+DynPublishTimestamp(void)
+{
+	DynTimestamp timestamp;
+
+	join_clock();
+	timestamp = renew_lease(true);
+	XLogFlush(known_lsn);
+	return timestamp;
+}
+
+DynTimestamp
+DynReadableTimestamp(void)
+{
+	return RecoveryInProgress() ? read_lease().closed : DynNewTimestamp();
+}
+
+void
+DynAwaitTimestamp(DynTimestamp timestamp)
+{
+	/* A closed timestamp stays closed, so repeated reads at one cost nothing. */
+	static DynTimestamp known_closed = DYN_NO_TIMESTAMP;
+	DynTimestamp readable;
+
+	if (timestamp <= known_closed)
+		return;
+
+	readable = DynReadableTimestamp();
+	if (timestamp > readable)
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				 RecoveryInProgress()
+					 ? errmsg("timestamp %llu has not reached this standby yet",
+							  (unsigned long long) timestamp)
+					 : errmsg("timestamp %llu is in the future",
+							  (unsigned long long) timestamp),
+				 errdetail("The latest readable timestamp is %llu (%s).",
+						   (unsigned long long) readable,
+						   timestamptz_to_str(DynTimestampToTime(readable)))));
+
+	if (!RecoveryInProgress())
+	{
+		XLogFlush(known_lsn);
+		while (DynClockClosed(timestamp) < timestamp)
+			DynSleep(1, DYN_WAIT_COMMIT);
+	}
+	known_closed = timestamp;
+}

@@ -1,0 +1,26 @@
+/*
+ * lease.h
+ *	  Timestamps that keep increasing across restarts, clock steps and failover.
+ */
+#ifndef DYN_LEASE_H
+#define DYN_LEASE_H
+
+#include "src/runtime/types.h"
+
+/* For a primary. Their lease is as durable as the next WAL record. */
+extern DynTimestamp DynNewTimestamp(void);
+extern DynTimestamp DynBeginCommitTimestamp(void);
+
+/* No commit at or below the result is in flight, or will ever come. */
+extern DynTimestamp DynClosedTimestamp(void);
+
+/* A timestamp for a client: durable, and passed on to standbys. */
+extern DynTimestamp DynPublishTimestamp(void);
+
+/* The greatest timestamp that can be read on this server, primary or standby. */
+extern DynTimestamp DynReadableTimestamp(void);
+
+/* Waits until the answer of a read at this timestamp can no longer change. */
+extern void DynAwaitTimestamp(DynTimestamp timestamp);
+
+#endif /* DYN_LEASE_H */

@@ -1,0 +1,243 @@
+/*
+ * manifest.c
+ *	  The manifest's bytes, described in docs/format.md.
+ */
+#include "postgres.h"
+
+#include "src/storage/manifest.h"
+
+#define CHUNK_CLIPPED 0x01
+#define CHUNK_BULK 0x02
+
+static int
+compare_chunks(const void *a, const void *b)
+{
+	const DynChunk *left = a;
+	const DynChunk *right = b;
+
+	if (left->run != right->run)
+		return left->run < right->run ? -1 : 1;
+	return DynSliceCompare(left->range.lower, right->range.lower);
+}
+
+static int
+compare_runs(const void *a, const void *b)
+{
+	DynTimestamp left = ((const DynRun *) a)->max_timestamp;
+	DynTimestamp right = ((const DynRun *) b)->max_timestamp;
+
+	return (left < right) - (left > right);
+}
+
+static void
+put_extents(DynBuffer *bytes, const DynExtent *extents, int nextents)
+{
+	DynPutVarint(bytes, nextents);
+	for (int i = 0; i < nextents; i++)
+	{
+		DynPutVarint(bytes, extents[i].start);
+		DynPutVarint(bytes, extents[i].count);
+	}
+}
+
+/* A count of things that each take at least a byte, so that it is safe to allocate. */
+static int
+get_count(DynByteReader *reader)
+{
+	uint64 count = DynGetVarint(reader);
+
+	if (count <= DynBytesLeft(reader))
+		return (int) count;
+	reader->failed = true;
+	return 0;
+}
+
+static DynExtent *
+get_extents(DynByteReader *reader, int *nextents)
+{
+	DynExtent *extents;
+
+	*nextents = get_count(reader);
+	extents = palloc(*nextents * sizeof(DynExtent));
+	for (int i = 0; i < *nextents; i++)
+	{
+		uint64 start = DynGetVarint(reader);
+		uint64 count = DynGetVarint(reader);
+
+		if (start == 0 || start > MaxBlockNumber || count > MaxBlockNumber - start)
+			reader->failed = true;
+		extents[i] = (DynExtent){(BlockNumber) start, (uint32) count};
+	}
+	return extents;
+}
+
+static void
+put_chunk(DynBuffer *bytes, const DynChunk *chunk)
+{
+	DynPutFixed(bytes, chunk->id, 8);
+	DynPutFixed(bytes, chunk->run, 8);
+	DynPutByte(bytes, chunk->origin);
+	DynPutVarint(bytes,
+				 (chunk->clipped ? CHUNK_CLIPPED : 0) | (chunk->is_bulk ? CHUNK_BULK : 0));
+	DynPutVarint(bytes, chunk->layout.size);
+	DynPutVarint(bytes, chunk->layout.root_offset);
+	DynPutVarint(bytes, chunk->layout.filter_offset);
+	DynPutVarint(bytes, chunk->layout.filter_blocks);
+	DynPutVarint(bytes, chunk->layout.data_blocks);
+	DynPutSlice(bytes, chunk->range.lower);
+	DynPutSlice(bytes, chunk->range.upper);
+	DynPutFixed(bytes, chunk->min_timestamp, 8);
+	DynPutFixed(bytes, chunk->max_timestamp, 8);
+	DynPutVarint(bytes, chunk->max_xid);
+	DynPutVarint(bytes, chunk->pending_xid);
+	DynPutVarint(bytes, chunk->versions);
+	DynPutVarint(bytes, chunk->tombstones);
+	DynPutVarint(bytes, chunk->live_keys);
+	DynPutVarint(bytes, chunk->inserts);
+	DynPutVarint(bytes, chunk->raw_bytes);
+	put_extents(bytes, chunk->extents, chunk->nextents);
+}
+
+static void
+get_chunk(DynByteReader *reader, DynChunk *chunk)
+{
+	uint64 flags;
+
+	chunk->id = DynGetFixed(reader, 8);
+	chunk->run = DynGetFixed(reader, 8);
+	chunk->origin = (DynChunkOrigin) DynGetByte(reader);
+	flags = DynGetVarint(reader);
+	chunk->clipped = (flags & CHUNK_CLIPPED) != 0;
+	chunk->is_bulk = (flags & CHUNK_BULK) != 0;
+	chunk->layout.size = DynGetVarint(reader);
+	chunk->layout.root_offset = DynGetVarint(reader);
+	chunk->layout.filter_offset = DynGetVarint(reader);
+	chunk->layout.filter_blocks = (uint32) DynGetVarint(reader);
+	chunk->layout.data_blocks = DynGetVarint(reader);
+	chunk->range.lower = DynGetSlice(reader);
+	chunk->range.upper = DynGetSlice(reader);
+	chunk->min_timestamp = DynGetFixed(reader, 8);
+	chunk->max_timestamp = DynGetFixed(reader, 8);
+	chunk->max_xid = DynGetVarint(reader);
+	chunk->pending_xid = DynGetVarint(reader);
+	chunk->versions = DynGetVarint(reader);
+	chunk->tombstones = DynGetVarint(reader);
+	chunk->live_keys = DynGetVarint(reader);
+	chunk->inserts = DynGetVarint(reader);
+	chunk->raw_bytes = DynGetVarint(reader);
+	chunk->extents = get_extents(reader, &chunk->nextents);
+
+	if ((flags & ~(CHUNK_CLIPPED | CHUNK_BULK)) != 0 ||
+		chunk->origin >= DYN_ORIGIN_COUNT || chunk->layout.filter_blocks == 0 ||
+		DynSliceCompare(chunk->range.lower, chunk->range.upper) >= 0)
+		reader->failed = true;
+}
+
+void
+DynEncodeManifest(DynManifest *manifest, DynBuffer *bytes)
+{
+	if (manifest->nchunks > 1)
+		qsort(manifest->chunks, manifest->nchunks, sizeof(DynChunk), compare_chunks);
+
+	DynPutVarint(bytes, 0); /* features that a reader must know */
+	DynPutFixed(bytes, manifest->retained_timestamp, 8);
+	DynPutVarint(bytes, manifest->forgotten_xid);
+	DynPutVarint(bytes, manifest->journal_first_page);
+	put_extents(bytes, manifest->journal, manifest->njournal);
+
+	/* One tablet, whose pivot is the empty key. */
+	DynPutVarint(bytes, 1);
+	DynPutSlice(bytes, DynMakeSlice(NULL, 0));
+	DynPutVarint(bytes, manifest->flushed);
+	DynPutVarint(bytes, manifest->nchunks);
+	for (int i = 0; i < manifest->nchunks; i++)
+		put_chunk(bytes, &manifest->chunks[i]);
+}
+
+/* False if the chunks of a run overlap or are out of order. */
+static bool
+derive_runs(DynManifest *manifest)
+{
+	DynRun *run = NULL;
+
+	manifest->runs = palloc0(manifest->nchunks * sizeof(DynRun));
+	for (int i = 0; i < manifest->nchunks; i++)
+	{
+		const DynChunk *chunk = &manifest->chunks[i];
+
+		if (run == NULL || chunk->run != run->chunks->run)
+		{
+			run = &manifest->runs[manifest->nruns++];
+			run->chunks = chunk;
+			manifest->npending += DynChunkIsPending(chunk);
+		}
+		else if (DynSliceCompare(chunk[-1].range.upper, chunk->range.lower) > 0)
+			return false;
+		run->nchunks++;
+		run->bytes += chunk->layout.size;
+		run->max_timestamp = Max(run->max_timestamp, chunk->max_timestamp);
+	}
+	qsort(manifest->runs, manifest->nruns, sizeof(DynRun), compare_runs);
+	return true;
+}
+
+DynManifest *
+DynDecodeManifest(DynSlice bytes)
+{
+	DynByteReader reader = DynMakeByteReader(bytes);
+	DynManifest *manifest = palloc0(sizeof(DynManifest));
+
+	if (DynGetVarint(&reader) != 0)
+		return NULL;
+	manifest->retained_timestamp = DynGetFixed(&reader, 8);
+	manifest->forgotten_xid = DynGetVarint(&reader);
+	manifest->journal_first_page = DynGetVarint(&reader);
+	manifest->journal = get_extents(&reader, &manifest->njournal);
+
+	if (DynGetVarint(&reader) != 1 || DynGetSlice(&reader).size != 0)
+		return NULL;
+	manifest->flushed = DynGetVarint(&reader);
+	manifest->nchunks = get_count(&reader);
+	manifest->chunks = palloc(manifest->nchunks * sizeof(DynChunk));
+	for (int i = 0; i < manifest->nchunks; i++)
+		get_chunk(&reader, &manifest->chunks[i]);
+
+	if (reader.failed || DynBytesLeft(&reader) > 0 || !derive_runs(manifest))
+		return NULL;
+	return manifest;
+}
+
+void
+DynCopyChunk(DynChunk *target, const DynChunk *source)
+{
+	size_t extent_bytes = source->nextents * sizeof(DynExtent);
+
+	*target = *source;
+	target->range.lower = DynCopySlice(source->range.lower);
+	target->range.upper = DynCopySlice(source->range.upper);
+	target->extents = memcpy(palloc(extent_bytes), source->extents, extent_bytes);
+}
+
+void
+DynManifestAddChunk(DynManifest *manifest, const DynChunk *chunk)
+{
+	manifest->chunks = repalloc(manifest->chunks, (manifest->nchunks + 1) * sizeof(DynChunk));
+	manifest->chunks[manifest->nchunks++] = *chunk;
+}
+
+void
+DynManifestRemoveChunk(DynManifest *manifest, DynChunk *chunk)
+{
+	*chunk = manifest->chunks[--manifest->nchunks];
+}
+
+DynChunk *
+DynManifestFindChunk(const DynManifest *manifest, uint64 id)
+{
+	for (int i = 0; i < manifest->nchunks; i++)
+	{
+		if (manifest->chunks[i].id == id)
+			return &manifest->chunks[i];
+	}
+	return NULL;
+}

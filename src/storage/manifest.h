@@ -1,0 +1,98 @@
+/*
+ * manifest.h
+ *	  What a storage relation holds: its journal and its chunks.
+ */
+#ifndef DYN_MANIFEST_H
+#define DYN_MANIFEST_H
+
+#include "src/runtime/types.h"
+#include "src/storage/space.h"
+
+/* A byte offset in the journal, which only ever grows. */
+typedef uint64 DynPosition;
+
+typedef struct DynChunk
+{
+	uint64 id;	/* a timestamp */
+	uint64 run; /* chunks of one run do not overlap */
+	DynChunkOrigin origin;
+	DynChunkLayout layout;
+
+	/* Holds all its keys; those below a raised lower bound no longer count. */
+	DynKeyRange range;
+	bool clipped; /* the lower bound has been raised */
+
+	DynTimestamp min_timestamp;
+	DynTimestamp max_timestamp;
+	DynXid max_xid; /* DYN_NO_XID if every snapshot sees every version */
+
+	/*
+	 * A chunk of a single transaction. Its versions take their transaction from
+	 * max_xid and their timestamp from max_timestamp, which is DYN_NO_TIMESTAMP
+	 * until it commits. Their own timestamp field holds a command id.
+	 */
+	bool is_bulk;
+
+	/* For a bulk chunk that is not known to have committed: on whom it depends. */
+	DynXid pending_xid;
+
+	uint64 versions;   /* not counting locks */
+	uint64 tombstones;
+	uint64 live_keys;  /* whose newest version here is a row */
+	uint64 inserts;	   /* fresh rows */
+	uint64 raw_bytes;  /* of keys and values */
+
+	int nextents;
+	DynExtent *extents;
+} DynChunk;
+
+/* The chunks of one run, in key order. */
+typedef struct DynRun
+{
+	const DynChunk *chunks;
+	int nchunks;
+	DynTimestamp max_timestamp;
+	uint64 bytes;
+} DynRun;
+
+typedef struct DynManifest
+{
+	DynTimestamp retained_timestamp; /* reads below it fail */
+	DynXid forgotten_xid;			 /* the newest id that compaction has dropped */
+
+	uint64 journal_first_page; /* the journal page that its first block holds */
+	int njournal;
+	DynExtent *journal;
+	DynPosition flushed; /* every record before it is in chunks */
+
+	int nchunks;
+	DynChunk *chunks; /* by run, then by key */
+
+	/* Derived when it is decoded. */
+	int nruns;
+	DynRun *runs; /* the one with the newest version first */
+	int npending; /* runs that are pending */
+} DynManifest;
+
+/* Sorts the chunks, then appends the manifest's bytes. */
+extern void DynEncodeManifest(DynManifest *manifest, DynBuffer *bytes);
+
+/* Returns NULL if the bytes are malformed. The result points into them. */
+extern DynManifest *DynDecodeManifest(DynSlice bytes);
+
+/* A deep copy, in the current memory context. */
+extern void DynCopyChunk(DynChunk *target, const DynChunk *source);
+
+extern void DynManifestAddChunk(DynManifest *manifest, const DynChunk *chunk);
+
+/* Moves the last chunk into the gap. */
+extern void DynManifestRemoveChunk(DynManifest *manifest, DynChunk *chunk);
+extern DynChunk *DynManifestFindChunk(const DynManifest *manifest, uint64 id);
+
+static inline bool
+DynChunkIsPending(const DynChunk *chunk)
+{
+	return chunk->pending_xid != DYN_NO_XID;
+}
+
+#endif /* DYN_MANIFEST_H */

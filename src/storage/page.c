@@ -1,0 +1,176 @@
+/*
+ * page.c
+ *	  Standard pages that name their owner.
+ *
+ * Everything is logged as full-page images or generic records, which a server
+ * replays without this library.
+ */
+#include "postgres.h"
+
+#include "access/generic_xlog.h"
+#include "access/xlog.h"
+#include "access/xloginsert.h"
+#include "miscadmin.h"
+#include "storage/smgr.h"
+
+#include "src/runtime/compat.h"
+#include "src/runtime/shmem.h"
+#include "src/storage/page.h"
+
+#define EXTENSION_LOCKS 64
+#define EXTENSION_STEP 64
+
+/* Lightweight, because the journal grows while its own lightweight lock is held. */
+static LWLockPadded *extension_locks;
+
+static Size
+extension_size(void)
+{
+	return 1;
+}
+
+static void
+extension_attach(void *memory, LWLockPadded *locks, bool is_new)
+{
+	extension_locks = locks;
+}
+
+void
+DynPageInit(void)
+{
+	static const DynShmemArea area = {"DyntableExtend", extension_size, EXTENSION_LOCKS,
+									  extension_attach};
+
+	DynRegisterShmem(&area);
+}
+
+static void
+append_zeroes(Relation rel, BlockNumber first, BlockNumber count)
+{
+#if PG_VERSION_NUM >= 160000
+	smgrzeroextend(RelationGetSmgr(rel), MAIN_FORKNUM, first, (int) count, false);
+#else
+	static PGAlignedBlock zeroes;
+
+	for (BlockNumber i = 0; i < count; i++)
+		smgrextend(RelationGetSmgr(rel), MAIN_FORKNUM, first + i, zeroes.data, false);
+#endif
+}
+
+static BlockNumber
+count_blocks(Relation rel)
+{
+	return smgrnblocks(RelationGetSmgr(rel), MAIN_FORKNUM);
+}
+
+void
+DynEnsureBlocks(Relation rel, BlockNumber nblocks)
+{
+	LWLock *lock = &extension_locks[DynRelFileNumber(rel) % EXTENSION_LOCKS].lock;
+
+	while (count_blocks(rel) < nblocks)
+	{
+		BlockNumber present;
+
+		LWLockAcquire(lock, LW_EXCLUSIVE);
+		present = count_blocks(rel);
+		if (present < nblocks)
+			append_zeroes(rel, present, Min(nblocks - present, EXTENSION_STEP));
+		LWLockRelease(lock);
+		CHECK_FOR_INTERRUPTS();
+	}
+}
+
+Buffer
+DynLockPage(Relation rel, BlockNumber block, const DynPageLabel *label, int lock_mode,
+			BufferAccessStrategy strategy, DynSlice *payload)
+{
+	Buffer buffer = ReadBufferExtended(rel, MAIN_FORKNUM, block, RBM_NORMAL, strategy);
+	Page page = BufferGetPage(buffer);
+	size_t end;
+
+	LockBuffer(buffer, lock_mode);
+	end = ((PageHeader) page)->pd_lower;
+	if (end < DYN_PAGE_PAYLOAD_START || end > BLCKSZ ||
+		memcmp(PageGetContents(page), label, sizeof(*label)) != 0)
+	{
+		UnlockReleaseBuffer(buffer);
+		return InvalidBuffer;
+	}
+	*payload = DynMakeSlice(page + DYN_PAGE_PAYLOAD_START, end - DYN_PAGE_PAYLOAD_START);
+	return buffer;
+}
+
+static void
+set_payload(Page page, size_t offset, DynSlice bytes)
+{
+	Assert(offset + bytes.size <= DYN_PAGE_CAPACITY);
+	memcpy(page + DYN_PAGE_PAYLOAD_START + offset, bytes.data, bytes.size);
+	((PageHeader) page)->pd_lower = DYN_PAGE_PAYLOAD_START + offset + bytes.size;
+}
+
+static void
+fill_locked_page(Relation rel, Buffer buffer, const DynPageLabel *label, DynSlice payload)
+{
+	Page page = BufferGetPage(buffer);
+
+	START_CRIT_SECTION();
+	PageInit(page, BLCKSZ, 0);
+	memcpy(PageGetContents(page), label, sizeof(*label));
+	set_payload(page, 0, payload);
+	MarkBufferDirty(buffer);
+	if (RelationNeedsWAL(rel))
+		log_newpage_buffer(buffer, true);
+	END_CRIT_SECTION();
+}
+
+void
+DynWritePage(Relation rel, BlockNumber block, const DynPageLabel *label, DynSlice payload,
+			 BufferAccessStrategy strategy)
+{
+	Buffer buffer =
+		ReadBufferExtended(rel, MAIN_FORKNUM, block, RBM_ZERO_AND_LOCK, strategy);
+
+	fill_locked_page(rel, buffer, label, payload);
+	UnlockReleaseBuffer(buffer);
+}
+
+XLogRecPtr
+DynChangePage(Relation rel, Buffer buffer, size_t offset, DynSlice bytes)
+{
+	GenericXLogState *state = GenericXLogStart(rel);
+
+	set_payload(GenericXLogRegisterBuffer(state, buffer, 0), offset, bytes);
+	return GenericXLogFinish(state);
+}
+
+bool
+DynEnsureFirstPage(Relation rel, const DynPageLabel *label,
+				   void (*fill)(DynBuffer *payload))
+{
+	bool writable = !RecoveryInProgress();
+	bool is_new;
+	Buffer buffer;
+
+	if (writable)
+		DynEnsureBlocks(rel, 1);
+	else if (count_blocks(rel) == 0)
+		return false;
+
+	buffer = ReadBuffer(rel, 0);
+	LockBuffer(buffer, writable ? BUFFER_LOCK_EXCLUSIVE : BUFFER_LOCK_SHARE);
+
+	/* Zeroes in front of other blocks are damage, not a new relation. */
+	is_new = PageIsNew(BufferGetPage(buffer)) && count_blocks(rel) == 1;
+	if (is_new && writable)
+	{
+		DynBuffer payload;
+
+		DynBufferInit(&payload);
+		fill(&payload);
+		fill_locked_page(rel, buffer, label, DynBufferSlice(&payload));
+		DynBufferFree(&payload);
+	}
+	UnlockReleaseBuffer(buffer);
+	return writable || !is_new;
+}

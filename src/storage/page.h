@@ -1,0 +1,68 @@
+/*
+ * page.h
+ *	  Standard pages that name their owner.
+ */
+#ifndef DYN_PAGE_H
+#define DYN_PAGE_H
+
+#include "storage/bufmgr.h"
+#include "utils/rel.h"
+
+#include "src/runtime/bytes.h"
+
+typedef enum DynPageKind
+{
+	DYN_PAGE_META = 1,
+	DYN_PAGE_MANIFEST = 2, /* owner: its generation */
+	DYN_PAGE_JOURNAL = 3,  /* owner: the page's number in the journal */
+	DYN_PAGE_CHUNK = 4,	   /* owner: the chunk's id */
+	DYN_PAGE_CLOCK = 5
+} DynPageKind;
+
+/* Follows PostgreSQL's page header, in the same byte order. */
+typedef struct DynPageLabel
+{
+	uint64 storage_id;
+	uint64 owner;
+	uint32 index; /* among the owner's pages */
+	uint32 kind;
+} DynPageLabel;
+
+/* The payload runs from the label to pd_lower. */
+#define DYN_PAGE_PAYLOAD_START (MAXALIGN(SizeOfPageHeaderData) + sizeof(DynPageLabel))
+#define DYN_PAGE_CAPACITY (BLCKSZ - DYN_PAGE_PAYLOAD_START)
+
+static inline uint64
+DynPagesFor(uint64 bytes)
+{
+	return (bytes + DYN_PAGE_CAPACITY - 1) / DYN_PAGE_CAPACITY;
+}
+
+extern void DynPageInit(void);
+
+/* Grows the relation with zeroes to at least this many blocks. */
+extern void DynEnsureBlocks(Relation rel, BlockNumber nblocks);
+
+/*
+ * Locks an existing block and points *payload into it. Returns InvalidBuffer if
+ * it has another label, as after its owner was freed.
+ */
+extern Buffer DynLockPage(Relation rel, BlockNumber block, const DynPageLabel *label,
+						  int lock_mode, BufferAccessStrategy strategy, DynSlice *payload);
+
+/* Replaces an existing block, unread, and logs its image. */
+extern void DynWritePage(Relation rel, BlockNumber block, const DynPageLabel *label,
+						 DynSlice payload, BufferAccessStrategy strategy);
+
+/* Replaces the payload of an exclusively locked page from "offset" on, and logs it. */
+extern XLogRecPtr DynChangePage(Relation rel, Buffer buffer, size_t offset,
+								DynSlice bytes);
+
+/*
+ * Gives a relation that has never been written its block 0. Returns false if it
+ * has none and cannot get one, which happens during recovery.
+ */
+extern bool DynEnsureFirstPage(Relation rel, const DynPageLabel *label,
+							   void (*fill)(DynBuffer *payload));
+
+#endif /* DYN_PAGE_H */

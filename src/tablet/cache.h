@@ -1,0 +1,27 @@
+/*
+ * cache.h
+ *	  The shared cache of decoded blocks.
+ */
+#ifndef DYN_CACHE_H
+#define DYN_CACHE_H
+
+#include "src/runtime/bytes.h"
+
+/* Chunks never change and their ids are not reused, so entries never go stale. */
+typedef struct DynCacheKey
+{
+	uint64 storage;
+	uint64 chunk;
+	uint64 offset;
+} DynCacheKey;
+
+extern void DynCacheInit(void);
+
+/* Each copies from the block, or returns false and leaves junk. */
+extern bool DynCacheGet(const DynCacheKey *key, DynBuffer *block);
+extern bool DynCacheGetPart(const DynCacheKey *key, uint32 offset, uint32 size, uint8 *part);
+
+/* May decline. */
+extern void DynCachePut(const DynCacheKey *key, DynSlice block);
+
+#endif /* DYN_CACHE_H */

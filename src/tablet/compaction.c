@@ -1,0 +1,111 @@
+/*
+ * compaction.c
+ *	  Merges a tablet's committed runs, dropping what retention lets go.
+ */
+#include "postgres.h"
+
+#include "src/runtime/clock.h"
+#include "src/runtime/progress.h"
+#include "src/storage/lease.h"
+#include "src/tablet/compaction.h"
+#include "src/tablet/job.h"
+#include "src/tablet/merge.h"
+#include "src/tablet/pending.h"
+#include "src/tablet/policy.h"
+#include "src/tablet/replay.h"
+#include "src/tablet/run_cursor.h"
+
+static DynTimestamp
+history_cutoff(const DynTabletOptions *options)
+{
+	DynTimestamp closed = DynClosedTimestamp();
+	DynTimestamp oldest_read = DynClockOldestRead();
+	uint64 ttl = (uint64) options->min_data_ttl;
+
+	if (options->uncommitted || ttl >= closed >> DYN_TIMESTAMP_COUNTER_BITS)
+		return DYN_NO_TIMESTAMP;
+	return Min(closed - (ttl << DYN_TIMESTAMP_COUNTER_BITS), oldest_read);
+}
+
+/* The least timestamp of the chunks outside the merge that may share keys with it. */
+static DynTimestamp
+oldest_outside(const DynManifest *manifest, const DynMergePlan *plan)
+{
+	DynTimestamp oldest = DYN_MAX_TIMESTAMP;
+
+	for (int i = 0; i < manifest->nchunks; i++)
+	{
+		const DynChunk *chunk = &manifest->chunks[i];
+		bool is_inside = false;
+		bool overlaps = false;
+
+		for (int j = 0; j < plan->nruns; j++)
+		{
+			is_inside |= plan->runs[j]->chunks->run == chunk->run;
+			overlaps |= DynRunOverlaps(plan->runs[j], &chunk->range);
+		}
+
+		/* A chunk without a timestamp will get one above the closed timestamp. */
+		if (!is_inside && overlaps && chunk->min_timestamp != DYN_NO_TIMESTAMP)
+			oldest = Min(oldest, chunk->min_timestamp);
+	}
+	return oldest;
+}
+
+/* The caller holds the job's lock. False if there was nothing to merge. */
+static bool
+compact(DynTablet *tablet, bool is_forced)
+{
+	DynRetention retention = {0};
+	DynMergePlan plan = {.retention = &retention, .is_forced = is_forced};
+	DynTimestamp unflushed;
+	uint64 *sizes;
+
+	DynSettlePending(tablet);
+	retention.horizon = DynXidHorizon(tablet->storage.rel);
+	retention.cutoff = history_cutoff(&tablet->options);
+
+	/* Last, because it loads the manifest that the rest must go by. */
+	unflushed = DynUnflushedTimestamp(tablet);
+
+	DynEnterJobContext();
+	plan.nruns = DynListRuns(tablet, DYN_NO_XID, &plan.runs, &sizes);
+	if (!is_forced)
+	{
+		DynRunChoice choice = DynChooseRuns(sizes, plan.nruns);
+
+		plan.runs += choice.first;
+		plan.nruns = choice.count;
+	}
+	if (plan.nruns > 0)
+	{
+		DynTimestamp outside = oldest_outside(tablet->storage.manifest, &plan);
+
+		retention.major = Min(unflushed, outside);
+		DynMergeRuns(tablet, &plan);
+		DynProgressEnd();
+		DynCount(tablet->ref, DYN_COUNT_COMPACTIONS, 1);
+	}
+	DynLeaveJobContext();
+	return plan.nruns > 0;
+}
+
+DynCompactionResult
+DynCompactIfDue(DynTablet *tablet)
+{
+	bool has_merged;
+
+	if (!DynLockJob(DYN_JOB_COMPACTION, tablet->relid, false))
+		return DYN_COMPACTION_BUSY;
+	has_merged = compact(tablet, false);
+	DynUnlockJob(DYN_JOB_COMPACTION, tablet->relid);
+	return has_merged ? DYN_COMPACTION_DONE : DYN_COMPACTION_NOT_DUE;
+}
+
+void
+DynCompactAll(DynTablet *tablet)
+{
+	(void) DynLockJob(DYN_JOB_COMPACTION, tablet->relid, true);
+	(void) compact(tablet, true);
+	DynUnlockJob(DYN_JOB_COMPACTION, tablet->relid);
+}

@@ -1,0 +1,206 @@
+/*
+ * flush.c
+ *	  Moves journal records into chunks.
+ *
+ * A flush keeps every committed version, with its transaction id. The versions
+ * of a transaction that is still committing are parked in a pending chunk.
+ */
+#include "postgres.h"
+
+#include "nodes/pg_list.h"
+
+#include "src/runtime/fault.h"
+#include "src/runtime/progress.h"
+#include "src/runtime/wait.h"
+#include "src/tablet/flush.h"
+#include "src/tablet/job.h"
+#include "src/tablet/replay.h"
+#include "src/tablet/run_writer.h"
+
+/* How long commits in flight get to finish, which spares them a chunk each. */
+#define COMMIT_PATIENCE_MS 50
+
+static DynMount *pinned_mount;
+
+void
+DynUnpinStore(void)
+{
+	if (pinned_mount != NULL)
+	{
+		pg_memory_barrier();
+		pinned_mount->is_pinned = false;
+	}
+	pinned_mount = NULL;
+}
+
+/* The store that holds the oldest unflushed records, sealed; NULL if there are none. */
+static DynStore *
+take_oldest_store(DynTablet *tablet)
+{
+	DynMount *mount = DynLockJournalTail(tablet);
+	DynPosition flushed = mount->flushed;
+	DynPosition tail = mount->tail;
+	DynStore *store = NULL;
+
+	if (mount->nstores > 0 && mount->stores[0]->end > flushed)
+	{
+		store = mount->stores[0];
+		LWLockAcquire(&mount->lock, LW_EXCLUSIVE);
+		store->sealed = true;
+
+		/* What was appended and never published belongs to failed commits. */
+		if (mount->nstores == 1 && mount->is_current)
+			store->end = mount->replayed = tail;
+		LWLockRelease(&mount->lock);
+		mount->is_pinned = true;
+		pinned_mount = mount;
+	}
+	LWLockRelease(&mount->journal_lock);
+
+	if (store == NULL && flushed < tail)
+	{
+		store = DynStoreCreate(CurrentMemoryContext, flushed);
+		DynReplayPrivately(tablet, store, DynStoreSizeLimit());
+		if (store->memtable->bytes < DynStoreSizeLimit())
+			store->end = Max(store->end, tail);
+	}
+	return store;
+}
+
+/* Learns the fate of all commits but those that it returns. */
+static List *
+list_running_commits(const DynStore *store, DynPosition flushed)
+{
+	List *running = NIL;
+	int patience = COMMIT_PATIENCE_MS;
+
+	for (DynCommit *commit = store->last_commit; commit != NULL; commit = commit->previous)
+	{
+		if (commit->position < flushed)
+			continue;
+		for (; patience > 0 && DynCommitFate(commit) == DYN_FATE_RUNNING; patience--)
+			DynSleep(1, DYN_WAIT_COMMIT);
+		if (DynCommitFate(commit) == DYN_FATE_RUNNING)
+			running = lappend(running, commit);
+	}
+	return running;
+}
+
+/* Writes the versions of "parked" or, if that is NULL, of all that have committed. */
+static DynRunWriter *
+write_run(DynTablet *tablet, const DynStore *store, DynPosition flushed, const List *running,
+		  const DynCommit *parked)
+{
+	DynMemCursor cursor = DynMemtableSeek(store->memtable, DynMakeSlice(NULL, 0), false);
+	DynRunOwner owner = {0};
+	const DynMemEntry *entry;
+	DynRunWriter *writer;
+	DynBuffer scratch;
+
+	if (parked != NULL)
+		owner = (DynRunOwner){parked->xid, parked->xid, parked->timestamp};
+	writer = DynRunWriterCreate(tablet, DYN_ORIGIN_FLUSH, parked != NULL ? &owner : NULL);
+	DynBufferInit(&scratch);
+
+	while ((entry = DynMemtableStep(&cursor, false)) != NULL)
+	{
+		DynJobPoll(tablet);
+		for (const DynMemVersion *held = entry->newest; held != NULL; held = held->older)
+		{
+			const DynCommit *commit = held->writer.commit;
+
+			if (parked != NULL
+					? commit == parked
+					: commit->fate == DYN_FATE_COMMITTED && commit->position >= flushed &&
+						  (running == NIL || !list_member_ptr(running, commit)))
+			{
+				DynVersion version = {DynMemEntryKey(entry), DynMemVersionValue(held, &scratch),
+									  commit->timestamp,	 commit->xid,
+									  held->sequence,		 held->tag};
+
+				DynRunWriterAdd(writer, &version, FirstCommandId);
+			}
+		}
+	}
+	(void) DynRunWriterCut(writer);
+	DynBufferFree(&scratch);
+	return writer;
+}
+
+static void
+install_runs(DynTablet *tablet, const List *writers, DynPosition end)
+{
+	DynMount *mount;
+	DynManifest *manifest;
+	uint64 bytes = 0;
+	ListCell *cell;
+
+	/* With appenders shut out, a journal that is wholly flushed can give up all its blocks. */
+	DynFaultPoint("flush_before_manifest");
+	mount = DynLockJournal(tablet);
+	manifest = DynBeginEdit(&tablet->storage);
+	foreach (cell, writers)
+		bytes += DynRunWriterList(lfirst(cell), manifest);
+	DynJournalRelease(manifest, end, mount->tail_is_known && end == mount->tail);
+	DynCommitEdit(&tablet->storage, manifest);
+	DynMountAdvance(mount, manifest->flushed);
+	LWLockRelease(&mount->journal_lock);
+
+	DynCount(tablet->ref, DYN_COUNT_FLUSHES, 1);
+	DynCount(tablet->ref, DYN_COUNT_FLUSHED_BYTES, bytes);
+	DynRequestCompactionIfDue(tablet);
+	DynFaultPoint("flush_after_manifest");
+}
+
+/* The caller holds the job's lock. False if there was nothing to flush. */
+static bool
+flush_oldest_store(DynTablet *tablet)
+{
+	DynStore *store;
+
+	DynEnterJobContext();
+	store = take_oldest_store(tablet);
+	if (store != NULL)
+	{
+		DynPosition flushed = tablet->storage.manifest->flushed;
+		DynPosition end = store->end;
+		List *running;
+		List *writers;
+		ListCell *cell;
+
+		DynFaultPoint("flush_after_rotate");
+		running = list_running_commits(store, flushed);
+		writers = list_make1(write_run(tablet, store, flushed, running, NULL));
+		foreach (cell, running)
+			writers = lappend(writers, write_run(tablet, store, flushed, running, lfirst(cell)));
+		DynUnpinStore();
+		install_runs(tablet, writers, end);
+		DynProgressEnd();
+	}
+	DynLeaveJobContext();
+	return store != NULL;
+}
+
+void
+DynFlushAll(DynTablet *tablet)
+{
+	DynMount *mount = DynLockJournalTail(tablet);
+	DynPosition target = mount->tail;
+
+	LWLockRelease(&mount->journal_lock);
+	(void) DynLockJob(DYN_JOB_FLUSH, tablet->relid, true);
+	DynStorageRefresh(&tablet->storage);
+	while (tablet->storage.manifest->flushed < target && flush_oldest_store(tablet))
+		;
+	DynUnlockJob(DYN_JOB_FLUSH, tablet->relid);
+}
+
+bool
+DynFlushOldest(DynTablet *tablet, bool wait)
+{
+	if (!DynLockJob(DYN_JOB_FLUSH, tablet->relid, wait))
+		return false;
+	(void) flush_oldest_store(tablet);
+	DynUnlockJob(DYN_JOB_FLUSH, tablet->relid);
+	return true;
+}

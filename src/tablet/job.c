@@ -1,0 +1,65 @@
+/*
+ * job.c
+ *	  What flushes and compactions share: exclusion, memory, yielding.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "storage/lock.h"
+
+#include "src/tablet/job.h"
+
+/* pg_advisory_lock() uses only the classes 1 and 2. */
+#define ADVISORY_CLASS 0x4454
+
+#define POLLS_PER_YIELD 256
+
+void (*dyn_job_yield_hook)(Relation storage) = NULL;
+
+static LOCKTAG
+job_tag(DynJobKind kind, uint32 object)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, kind, object, ADVISORY_CLASS);
+	return tag;
+}
+
+bool
+DynLockJob(DynJobKind kind, uint32 object, bool wait)
+{
+	LOCKTAG tag = job_tag(kind, object);
+
+	return LockAcquire(&tag, ExclusiveLock, false, !wait) != LOCKACQUIRE_NOT_AVAIL;
+}
+
+void
+DynUnlockJob(DynJobKind kind, uint32 object)
+{
+	LOCKTAG tag = job_tag(kind, object);
+
+	(void) LockRelease(&tag, ExclusiveLock, false);
+}
+
+void
+DynEnterJobContext(void)
+{
+	MemoryContextSwitchTo(
+		AllocSetContextCreate(CurrentMemoryContext, "dyntable job", ALLOCSET_DEFAULT_SIZES));
+}
+
+void
+DynLeaveJobContext(void)
+{
+	MemoryContextDelete(MemoryContextSwitchTo(MemoryContextGetParent(CurrentMemoryContext)));
+}
+
+void
+DynJobPoll(const DynTablet *tablet)
+{
+	static unsigned polls;
+
+	CHECK_FOR_INTERRUPTS();
+	if (dyn_job_yield_hook != NULL && ++polls % POLLS_PER_YIELD == 0)
+		dyn_job_yield_hook(tablet->storage.rel);
+}

@@ -1,0 +1,190 @@
+/*
+ * maintenance.c
+ *	  Work on a storage relation as a whole: vacuuming, shrinking, copying.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "src/runtime/compat.h"
+#include "src/storage/reservation.h"
+#include "src/tablet/flush.h"
+#include "src/tablet/job.h"
+#include "src/tablet/maintenance.h"
+#include "src/tablet/pending.h"
+
+#define COPY_STEP ((size_t) 32 * DYN_PAGE_CAPACITY)
+#define MAX_COPY_PIECES 16
+
+/* Reserves blocks for a copy of the chunk, which "copy" then describes. */
+static void
+place_copy(DynStorage *target, const DynChunk *chunk, DynChunk *copy)
+{
+	*copy = *chunk;
+	copy->extents = palloc(MAX_COPY_PIECES * sizeof(DynExtent));
+	copy->nextents = DynReserveBlocks(target, DynPagesFor(chunk->layout.size),
+									  MAX_COPY_PIECES, copy->extents);
+}
+
+static void
+copy_bytes(const DynTablet *source, const DynChunk *chunk, const DynStorage *target,
+		   const DynChunk *copy)
+{
+	DynBlob from = DynChunkBlob(&source->storage, chunk, GetAccessStrategy(BAS_BULKREAD));
+	DynBlob to = DynChunkBlob(target, copy, GetAccessStrategy(BAS_BULKWRITE));
+	DynBuffer bytes;
+
+	DynBufferInit(&bytes);
+	for (uint64 offset = 0; offset < chunk->layout.size; offset += COPY_STEP)
+	{
+		DynJobPoll(source);
+		if (!DynReadBlob(&from, offset, Min(chunk->layout.size - offset, COPY_STEP), &bytes))
+			DynChunkDamaged(&source->storage, chunk, offset, NULL);
+		DynWriteBlob(&to, offset, DynBufferSlice(&bytes));
+	}
+	DynBufferFree(&bytes);
+	FreeAccessStrategy(from.strategy);
+	FreeAccessStrategy(to.strategy);
+}
+
+/* The settled chunk that ends a file of which more than a third is free, or NULL. */
+static const DynChunk *
+find_chunk_to_lower(const DynStorage *storage, BlockNumber *end)
+{
+	const DynManifest *manifest = storage->manifest;
+	int nused;
+	const DynExtent *used = DynUsedExtents(storage, &nused);
+	uint64 used_blocks = DynCountBlocks(used, nused);
+	const DynChunk *last = NULL;
+
+	*end = 0;
+	for (int i = 0; i < manifest->nchunks; i++)
+	{
+		const DynChunk *chunk = &manifest->chunks[i];
+
+		if (DynExtentsEnd(chunk->extents, chunk->nextents) > *end)
+		{
+			last = chunk;
+			*end = DynExtentsEnd(chunk->extents, chunk->nextents);
+		}
+	}
+	return last != NULL && !DynChunkIsPending(last) && *end > used_blocks + used_blocks / 2
+			   ? last
+			   : NULL;
+}
+
+/* The copy keeps its id: its bytes are the same, and a freed page is noticed anyway. */
+static bool
+lower_last_chunk(DynTablet *tablet)
+{
+	DynStorage *storage = &tablet->storage;
+	const DynChunk *last;
+	DynManifest *manifest;
+	BlockNumber end;
+	DynChunk chunk;
+	DynChunk copy;
+
+	DynStorageRefresh(storage);
+	last = find_chunk_to_lower(storage, &end);
+	if (last == NULL)
+		return false;
+
+	DynCopyChunk(&chunk, last);
+	place_copy(storage, &chunk, &copy);
+	if (DynExtentsEnd(copy.extents, copy.nextents) >= end)
+	{
+		DynReleaseReservations();
+		return false;
+	}
+	copy_bytes(tablet, &chunk, storage, &copy);
+	manifest = DynBeginEdit(storage);
+	*DynManifestFindChunk(manifest, chunk.id) = copy;
+	DynCommitEdit(storage, manifest);
+	return true;
+}
+
+void
+DynShrinkStorage(DynTablet *tablet)
+{
+	bool has_moved = true;
+
+	if (!DynLockJob(DYN_JOB_COMPACTION, tablet->relid, false))
+		return;
+	while (has_moved)
+	{
+		DynEnterJobContext();
+		has_moved = lower_last_chunk(tablet);
+		DynLeaveJobContext();
+	}
+	DynUnlockJob(DYN_JOB_COMPACTION, tablet->relid);
+	DynTruncateStorage(&tablet->storage);
+}
+
+/* Returns the oldest transaction id whose fate may still have to be looked up. */
+static TransactionId
+resolve_transactions(DynTablet *tablet)
+{
+	/* First: whatever the flush misses was written by transactions running now or later. */
+	DynXid oldest = DynXidHorizon(tablet->storage.rel);
+	const DynManifest *manifest;
+
+	DynFlushAll(tablet);
+	DynSettlePending(tablet);
+	manifest = tablet->storage.manifest;
+	for (int i = 0; i < manifest->nchunks; i++)
+	{
+		if (DynChunkIsPending(&manifest->chunks[i]))
+			oldest = Min(oldest, manifest->chunks[i].max_xid);
+	}
+	return (TransactionId) oldest;
+}
+
+TransactionId
+DynVacuumStorage(Relation storage, const DynTabletOptions *options)
+{
+	DynTablet *tablet = DynTabletOpen(storage, options);
+	TransactionId oldest = resolve_transactions(tablet);
+
+	DynShrinkStorage(tablet);
+	return oldest;
+}
+
+TransactionId
+DynCopyStorage(Relation source, Relation target, const DynTabletOptions *options)
+{
+	DynTablet *from = DynTabletOpen(source, options);
+	DynStorage *to = &DynTabletOpen(target, options)->storage;
+	TransactionId oldest = resolve_transactions(from);
+	const DynManifest *old = from->storage.manifest;
+	DynManifest *manifest;
+	DynChunk *copies;
+
+	DynEnterJobContext();
+	copies = palloc(old->nchunks * sizeof(DynChunk));
+	for (int i = 0; i < old->nchunks; i++)
+	{
+		place_copy(to, &old->chunks[i], &copies[i]);
+		copy_bytes(from, &old->chunks[i], to, &copies[i]);
+	}
+
+	manifest = DynBeginEdit(to);
+	manifest->retained_timestamp = old->retained_timestamp;
+	manifest->forgotten_xid = old->forgotten_xid;
+	manifest->chunks = copies;
+	manifest->nchunks = old->nchunks;
+	DynCommitEdit(to, manifest);
+	DynLeaveJobContext();
+	return oldest;
+}
+
+void
+DynEvictStorage(Relation storage)
+{
+	DynForgetMounts(MyDatabaseId, DynRelFileNumber(storage));
+}
+
+void
+DynEvictDatabase(Oid database)
+{
+	DynForgetMounts(database, InvalidOid);
+}

@@ -1,0 +1,429 @@
+/*
+ * memtable.c
+ *	  An ordered map from keys to their versions, in shared or private memory.
+ *
+ * A B+-tree whose nodes keep each key's first eight bytes beside its pointer,
+ * so that a search seldom leaves them. Full nodes are split on the way down,
+ * which leaves the tree sound wherever memory runs out.
+ */
+#include "postgres.h"
+
+#include "port/pg_bswap.h"
+
+#include "src/tablet/memtable.h"
+
+#define FANOUT 32
+
+/* Larger values go in pieces when shared, and apart from segments when private. */
+#define MAX_INLINE_VALUE 2048
+
+#define MIN_PRIVATE_SEGMENT ((size_t) 2048)
+#define MAX_PRIVATE_SEGMENT ((size_t) 256 * 1024)
+
+struct DynMemNode
+{
+	int count;
+	bool is_leaf;
+	uint64 prefixes[FANOUT];
+
+	/* In an inner node, the least key of each child; the first is not compared. */
+	DynMemEntry *entries[FANOUT];
+
+	/* An inner node's children; a leaf's two neighbours. */
+	DynMemNode *links[FLEXIBLE_ARRAY_MEMBER];
+};
+
+#define LEFT 0
+#define RIGHT 1
+
+typedef struct Piece
+{
+	struct Piece *next;
+	uint32 size;
+	uint8 data[FLEXIBLE_ARRAY_MEMBER];
+} Piece;
+
+typedef struct SearchKey
+{
+	DynSlice key;
+	uint64 prefix;
+} SearchKey;
+
+static bool
+add_segment(DynMemtable *memtable, size_t needed)
+{
+	DynSegment *segment;
+	size_t size = DYN_SEGMENT_SIZE;
+
+	if (memtable->context == NULL)
+		segment = DynPoolTake();
+	else
+	{
+		size = Min(Max(memtable->bytes / 4, MIN_PRIVATE_SEGMENT), MAX_PRIVATE_SEGMENT);
+		size = Max(size, needed + MAXALIGN(sizeof(DynSegment)));
+		segment = MemoryContextAlloc(memtable->context, size);
+	}
+	if (segment == NULL)
+		return false;
+
+	segment->next = memtable->segments;
+	memtable->segments = segment;
+	memtable->free = (char *) segment + MAXALIGN(sizeof(DynSegment));
+	memtable->free_size = size - MAXALIGN(sizeof(DynSegment));
+	memtable->bytes += size;
+	return true;
+}
+
+void *
+DynMemtableAllocate(DynMemtable *memtable, size_t size)
+{
+	void *memory;
+
+	size = MAXALIGN(size);
+	if (size > memtable->free_size && !add_segment(memtable, size))
+		return NULL;
+	memory = memtable->free;
+	memtable->free += size;
+	memtable->free_size -= size;
+	return memory;
+}
+
+static DynMemNode *
+make_node(DynMemtable *memtable, bool is_leaf)
+{
+	size_t links = (is_leaf ? 2 : FANOUT) * sizeof(DynMemNode *);
+	DynMemNode *node = DynMemtableAllocate(memtable, offsetof(DynMemNode, links) + links);
+
+	if (node != NULL)
+	{
+		node->count = 0;
+		node->is_leaf = is_leaf;
+		node->links[LEFT] = node->links[RIGHT] = NULL;
+	}
+	return node;
+}
+
+DynMemtable *
+DynMemtableCreate(MemoryContext parent)
+{
+	DynMemtable start = {0};
+	DynMemtable *memtable;
+
+	if (parent != NULL)
+		start.context =
+			AllocSetContextCreate(parent, "dyntable memtable", ALLOCSET_DEFAULT_SIZES);
+
+	/* It lives in its own first segment, which has room for the root too. */
+	memtable = DynMemtableAllocate(&start, sizeof(DynMemtable));
+	if (memtable == NULL)
+		return NULL;
+	*memtable = start;
+	memtable->root = make_node(memtable, true);
+	return memtable;
+}
+
+void
+DynMemtableDestroy(DynMemtable *memtable)
+{
+	if (memtable->context != NULL)
+		MemoryContextDelete(memtable->context);
+	else
+		DynPoolReturn(memtable->segments);
+}
+
+static SearchKey
+make_search_key(DynSlice key)
+{
+	uint64 prefix = 0;
+
+	if (key.size >= sizeof(prefix))
+		memcpy(&prefix, key.data, sizeof(prefix));
+	else if (key.size > 0)
+		memcpy(&prefix, key.data, key.size);
+	return (SearchKey){key, pg_ntoh64(prefix)};
+}
+
+/* The first slot from "low" on whose key is >= the search key. */
+static int
+search_node(const DynMemNode *node, int low, const SearchKey *search, bool *is_equal)
+{
+	int high = low;
+
+	/* Counting has no branch to mispredict, and loads its cache lines at once. */
+	for (int i = low; i < node->count; i++)
+	{
+		low += node->prefixes[i] < search->prefix;
+		high += node->prefixes[i] <= search->prefix;
+	}
+
+	*is_equal = false;
+	while (low < high)
+	{
+		int middle = (low + high) / 2;
+		int order = DynSliceCompare(DynMemEntryKey(node->entries[middle]), search->key);
+
+		if (order == 0)
+		{
+			*is_equal = true;
+			return middle;
+		}
+		if (order < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static int
+choose_child(const DynMemNode *node, const SearchKey *search)
+{
+	bool is_equal;
+	int slot = search_node(node, 1, search, &is_equal);
+
+	return is_equal ? slot : slot - 1;
+}
+
+static DynMemCursor
+descend(const DynMemtable *memtable, DynSlice key, bool *is_equal)
+{
+	SearchKey search = make_search_key(key);
+	const DynMemNode *node = memtable->root;
+
+	while (!node->is_leaf)
+		node = node->links[choose_child(node, &search)];
+	return (DynMemCursor){node, search_node(node, 0, &search, is_equal)};
+}
+
+static void
+copy_slots(DynMemNode *target, int to, const DynMemNode *source, int from, int count)
+{
+	memmove(target->prefixes + to, source->prefixes + from, count * sizeof(uint64));
+	memmove(target->entries + to, source->entries + from, count * sizeof(DynMemEntry *));
+	if (!target->is_leaf)
+		memmove(target->links + to, source->links + from, count * sizeof(DynMemNode *));
+}
+
+static void
+insert_slot(DynMemNode *node, int slot, uint64 prefix, DynMemEntry *entry)
+{
+	copy_slots(node, slot + 1, node, slot, node->count - slot);
+	node->prefixes[slot] = prefix;
+	node->entries[slot] = entry;
+	node->count++;
+}
+
+static bool
+split_child(DynMemtable *memtable, DynMemNode *parent, int slot)
+{
+	DynMemNode *left = parent->links[slot];
+	DynMemNode *right = make_node(memtable, left->is_leaf);
+
+	if (right == NULL)
+		return false;
+	left->count = right->count = FANOUT / 2;
+	copy_slots(right, 0, left, FANOUT / 2, FANOUT / 2);
+	if (left->is_leaf)
+	{
+		right->links[LEFT] = left;
+		right->links[RIGHT] = left->links[RIGHT];
+		if (right->links[RIGHT] != NULL)
+			right->links[RIGHT]->links[LEFT] = right;
+		left->links[RIGHT] = right;
+	}
+	insert_slot(parent, slot + 1, right->prefixes[0], right->entries[0]);
+	parent->links[slot + 1] = right;
+	return true;
+}
+
+static DynMemEntry *
+find_or_add_entry(DynMemtable *memtable, DynSlice key)
+{
+	SearchKey search = make_search_key(key);
+	DynMemNode *node = memtable->root;
+	DynMemEntry *entry;
+	bool is_equal;
+	int slot;
+
+	if (node->count == FANOUT)
+	{
+		node = make_node(memtable, false);
+		if (node == NULL)
+			return NULL;
+		insert_slot(node, 0, 0, NULL);
+		node->links[0] = memtable->root;
+		memtable->root = node;
+	}
+
+	while (!node->is_leaf)
+	{
+		slot = choose_child(node, &search);
+		if (node->links[slot]->count < FANOUT)
+			node = node->links[slot];
+		else if (!split_child(memtable, node, slot))
+			return NULL;
+	}
+
+	slot = search_node(node, 0, &search, &is_equal);
+	if (is_equal)
+		return node->entries[slot];
+
+	entry = DynMemtableAllocate(memtable, offsetof(DynMemEntry, key) + key.size);
+	if (entry == NULL)
+		return NULL;
+	entry->newest = NULL;
+	entry->key_size = (uint16) key.size;
+	memcpy(entry->key, key.data, key.size);
+	insert_slot(node, slot, search.prefix, entry);
+	return entry;
+}
+
+/* Fills each segment to its end, so that large values waste nothing. */
+static Piece *
+make_pieces(DynMemtable *memtable, DynSlice value)
+{
+	const size_t header = offsetof(Piece, data);
+	Piece *first = NULL;
+	Piece **link = &first;
+
+	for (size_t done = 0; done < value.size;)
+	{
+		size_t size;
+
+		if (memtable->free_size <= MAXALIGN(header) && !add_segment(memtable, 0))
+			return NULL;
+		size = Min(value.size - done, memtable->free_size - header);
+		*link = DynMemtableAllocate(memtable, header + size);
+		(*link)->next = NULL;
+		(*link)->size = (uint32) size;
+		memcpy((*link)->data, value.data + done, size);
+		link = &(*link)->next;
+		done += size;
+	}
+	return first;
+}
+
+static DynMemVersion *
+make_version(DynMemtable *memtable, DynSlice value)
+{
+	const size_t header = offsetof(DynMemVersion, value);
+	bool is_large = value.size > MAX_INLINE_VALUE;
+	bool in_pieces = is_large && memtable->context == NULL;
+	DynSlice stored = value;
+	DynMemVersion *version;
+	Piece *pieces;
+
+	if (in_pieces)
+	{
+		pieces = make_pieces(memtable, value);
+		if (pieces == NULL)
+			return NULL;
+		stored = DynMakeSlice(&pieces, sizeof(Piece *));
+	}
+
+	if (is_large && !in_pieces)
+	{
+		version = MemoryContextAlloc(memtable->context, header + stored.size);
+		memtable->bytes += GetMemoryChunkSpace(version);
+	}
+	else if ((version = DynMemtableAllocate(memtable, header + stored.size)) == NULL)
+		return NULL;
+
+	version->size = (uint32) value.size;
+	version->in_pieces = in_pieces;
+	if (stored.size > 0)
+		memcpy(version->value, stored.data, stored.size);
+	return version;
+}
+
+static int
+row_delta(uint8 tag)
+{
+	return DynTagKind(tag) == DYN_VERSION_TOMBSTONE ? -1 : (tag & DYN_TAG_FRESH) != 0;
+}
+
+DynMemEntry *
+DynMemtableAdd(DynMemtable *memtable, const DynVersion *version)
+{
+	DynMemEntry *entry = find_or_add_entry(memtable, version->key);
+	DynMemVersion *added = entry != NULL ? make_version(memtable, version->value) : NULL;
+
+	if (added == NULL)
+		return NULL;
+	added->sequence = version->sequence;
+	added->tag = version->tag;
+	added->older = entry->newest;
+	entry->newest = added;
+	memtable->versions++;
+	memtable->row_delta += row_delta(version->tag);
+	return entry;
+}
+
+void
+DynMemtableRemoveNewest(DynMemtable *memtable, DynMemEntry *entry)
+{
+	memtable->versions--;
+	memtable->row_delta -= row_delta(entry->newest->tag);
+	entry->newest = entry->newest->older;
+}
+
+const DynMemVersion *
+DynMemtableFind(const DynMemtable *memtable, DynSlice key)
+{
+	bool is_equal;
+	DynMemCursor cursor = descend(memtable, key, &is_equal);
+
+	return is_equal ? cursor.leaf->entries[cursor.index]->newest : NULL;
+}
+
+DynMemCursor
+DynMemtableSeek(const DynMemtable *memtable, DynSlice key, bool backward)
+{
+	const DynMemNode *node = memtable->root;
+	bool is_equal;
+
+	if (!backward || key.size > 0)
+		return descend(memtable, key, &is_equal);
+
+	while (!node->is_leaf)
+		node = node->links[node->count - 1];
+	return (DynMemCursor){node, node->count};
+}
+
+const DynMemEntry *
+DynMemtableStep(DynMemCursor *cursor, bool backward)
+{
+	if (cursor->index == (backward ? 0 : cursor->leaf->count))
+	{
+		const DynMemNode *next = cursor->leaf->links[backward ? LEFT : RIGHT];
+
+		if (next == NULL)
+			return NULL;
+		*cursor = (DynMemCursor){next, backward ? next->count : 0};
+	}
+	return cursor->leaf->entries[backward ? --cursor->index : cursor->index++];
+}
+
+void
+DynMemVersionAppendValue(const DynMemVersion *version, DynBuffer *buffer)
+{
+	const Piece *piece;
+
+	if (!version->in_pieces)
+	{
+		DynPutBytes(buffer, version->value, version->size);
+		return;
+	}
+	for (memcpy(&piece, version->value, sizeof(Piece *)); piece != NULL; piece = piece->next)
+		DynPutBytes(buffer, piece->data, piece->size);
+}
+
+DynSlice
+DynMemVersionValue(const DynMemVersion *version, DynBuffer *scratch)
+{
+	if (!version->in_pieces)
+		return DynMakeSlice(version->value, version->size);
+	scratch->size = 0;
+	DynMemVersionAppendValue(version, scratch);
+	return DynBufferSlice(scratch);
+}

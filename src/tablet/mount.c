@@ -1,0 +1,276 @@
+/*
+ * mount.c
+ *	  What shared memory knows of each storage relation. All of it may be evicted.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "storage/shmem.h"
+
+#include "src/runtime/compat.h"
+#include "src/runtime/settings.h"
+#include "src/runtime/shmem.h"
+#include "src/runtime/wait.h"
+#include "src/tablet/mount.h"
+
+typedef struct Directory
+{
+	int journal_tranche;
+	int store_tranche;
+	volatile int count;
+	int hand; /* where the search for a slot to take over goes on */
+	DynMount mounts[FLEXIBLE_ARRAY_MEMBER];
+} Directory;
+
+static Directory *directory;
+static LWLock *directory_lock;
+
+static Size
+directory_size(void)
+{
+	return add_size(offsetof(Directory, mounts),
+					mul_size(dyn_max_mounted_tables, sizeof(DynMount)));
+}
+
+static void
+directory_attach(void *memory, LWLockPadded *locks, bool is_new)
+{
+	directory = memory;
+	directory_lock = &locks->lock;
+	if (is_new)
+	{
+		memset(directory, 0, directory_size());
+		directory->journal_tranche = LWLockNewTrancheId();
+		directory->store_tranche = LWLockNewTrancheId();
+		for (int i = 0; i < dyn_max_mounted_tables; i++)
+		{
+			DynMount *mount = &directory->mounts[i];
+
+			LWLockInitialize(&mount->journal_lock, directory->journal_tranche);
+			LWLockInitialize(&mount->lock, directory->store_tranche);
+			for (int counter = 0; counter < DYN_COUNTER_COUNT; counter++)
+				pg_atomic_init_u64(&mount->counters[counter], 0);
+		}
+	}
+	LWLockRegisterTranche(directory->journal_tranche, "DyntableJournal");
+	LWLockRegisterTranche(directory->store_tranche, "DyntableStore");
+}
+
+void
+DynMountInit(void)
+{
+	static const DynShmemArea area = {"DyntableMount", directory_size, 1, directory_attach};
+
+	DynRegisterShmem(&area);
+}
+
+int
+DynMountCount(void)
+{
+	return directory->count;
+}
+
+DynMount *
+DynMountAt(int index)
+{
+	return &directory->mounts[index];
+}
+
+size_t
+DynMountMemory(const DynMount *mount)
+{
+	size_t bytes = 0;
+
+	for (int i = 0; i < mount->nstores; i++)
+		bytes += mount->stores[i]->memtable->bytes;
+	return bytes;
+}
+
+/* The caller holds both locks. */
+static void
+drop_oldest_store(DynMount *mount)
+{
+	DynMemtableDestroy(mount->stores[0]->memtable);
+	memmove(mount->stores, mount->stores + 1, --mount->nstores * sizeof(DynStore *));
+	mount->drops++;
+}
+
+void
+DynMountAdvance(DynMount *mount, DynPosition flushed)
+{
+	if (flushed <= mount->flushed)
+		return;
+
+	LWLockAcquire(&mount->lock, LW_EXCLUSIVE);
+	while (mount->nstores > 0 && mount->stores[0]->end <= flushed)
+		drop_oldest_store(mount);
+	mount->flushed = flushed;
+	mount->replayed = Max(mount->replayed, flushed);
+	mount->tail = Max(mount->tail, flushed);
+	LWLockRelease(&mount->lock);
+}
+
+/* Drops all stores, unless the mount is busy. On success both locks are held. */
+static bool
+try_evict(DynMount *mount)
+{
+	if (!LWLockConditionalAcquire(&mount->journal_lock, LW_EXCLUSIVE))
+		return false;
+	if (mount->is_pinned)
+	{
+		LWLockRelease(&mount->journal_lock);
+		return false;
+	}
+
+	LWLockAcquire(&mount->lock, LW_EXCLUSIVE);
+	while (mount->nstores > 0)
+		drop_oldest_store(mount);
+	mount->replayed = mount->flushed;
+	mount->is_current = false;
+	return true;
+}
+
+static void
+unlock_mount(DynMount *mount)
+{
+	LWLockRelease(&mount->lock);
+	LWLockRelease(&mount->journal_lock);
+}
+
+bool
+DynEvictLargest(const DynMount *spared)
+{
+	DynMount *largest = NULL;
+	size_t largest_bytes = 0;
+
+	for (int i = 0; i < directory->count; i++)
+	{
+		DynMount *mount = &directory->mounts[i];
+
+		if (mount == spared || mount->nstores == 0)
+			continue;
+		LWLockAcquire(&mount->lock, LW_SHARED);
+		if (DynMountMemory(mount) > largest_bytes && !mount->is_pinned)
+		{
+			largest = mount;
+			largest_bytes = DynMountMemory(mount);
+		}
+		LWLockRelease(&mount->lock);
+	}
+
+	if (largest == NULL || !try_evict(largest))
+		return false;
+	unlock_mount(largest);
+	return true;
+}
+
+/* The caller holds the directory's lock exclusively. */
+static bool
+try_free_slot(DynMount *mount)
+{
+	if (!try_evict(mount))
+		return false;
+
+	mount->database = InvalidOid;
+	mount->incarnation++;
+	mount->drops++;
+	mount->flushed = mount->replayed = mount->tail = 0;
+	mount->tail_is_known = false;
+	mount->wants_compaction = false;
+	mount->retry_after = 0;
+	mount->last_error[0] = '\0';
+	for (int counter = 0; counter < DYN_COUNTER_COUNT; counter++)
+		pg_atomic_write_u64(&mount->counters[counter], 0);
+	unlock_mount(mount);
+	return true;
+}
+
+void
+DynForgetMounts(Oid database, Oid file)
+{
+	LWLockAcquire(directory_lock, LW_EXCLUSIVE);
+	for (int i = 0; i < directory->count; i++)
+	{
+		DynMount *mount = &directory->mounts[i];
+
+		if (mount->database == database && (!OidIsValid(file) || mount->file == file))
+			(void) try_free_slot(mount);
+	}
+	LWLockRelease(directory_lock);
+}
+
+/* A free slot; else one without stores; else any that is not busy; else NULL. */
+static DynMount *
+take_slot(void)
+{
+	for (int i = 0; i < directory->count; i++)
+	{
+		if (!OidIsValid(directory->mounts[i].database))
+			return &directory->mounts[i];
+	}
+	if (directory->count < dyn_max_mounted_tables)
+		return &directory->mounts[directory->count++];
+
+	for (int tried = 0; tried < 2 * directory->count; tried++)
+	{
+		DynMount *mount = &directory->mounts[directory->hand];
+
+		directory->hand = (directory->hand + 1) % directory->count;
+		if ((tried >= directory->count || mount->nstores == 0) && try_free_slot(mount))
+			return mount;
+	}
+	return NULL;
+}
+
+static DynMount *
+find_or_make_mount(const DynStorage *storage)
+{
+	Oid file = DynRelFileNumber(storage->rel);
+	DynMount *mount;
+
+	for (int i = 0; i < directory->count; i++)
+	{
+		mount = &directory->mounts[i];
+		if (mount->database == MyDatabaseId && mount->file == file &&
+			mount->storage_id == storage->id)
+			return mount;
+	}
+
+	mount = take_slot();
+	if (mount != NULL)
+	{
+		mount->database = MyDatabaseId;
+		mount->file = file;
+		mount->storage_id = storage->id;
+		mount->relid = RelationGetRelid(storage->rel);
+	}
+	return mount;
+}
+
+DynMountRef
+DynAttachMount(const DynStorage *storage)
+{
+	for (;;)
+	{
+		DynMountRef ref = {0};
+
+		LWLockAcquire(directory_lock, LW_EXCLUSIVE);
+		ref.mount = find_or_make_mount(storage);
+		if (ref.mount != NULL)
+			ref.incarnation = ref.mount->incarnation;
+		LWLockRelease(directory_lock);
+
+		if (ref.mount != NULL)
+			return ref;
+		DynSleep(1, DYN_WAIT_WRITE_STALL);
+	}
+}
+
+void
+DynRequestCompaction(DynMountRef ref)
+{
+	if (!DynMountRefIsValid(ref))
+		return;
+	ref.mount->wants_compaction = true;
+	DynWakeLauncher();
+}

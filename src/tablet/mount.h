@@ -1,0 +1,117 @@
+/*
+ * mount.h
+ *	  What shared memory knows of each storage relation. All of it may be evicted.
+ *
+ * Lock order: the directory of mounts, journal_lock, the manifest lock or "lock".
+ */
+#ifndef DYN_MOUNT_H
+#define DYN_MOUNT_H
+
+#include "storage/lwlock.h"
+
+#include "src/tablet/store.h"
+
+#define DYN_MAX_STORES 8
+#define DYN_ERROR_SIZE 200
+
+typedef enum DynCounter
+{
+	DYN_COUNT_LOOKUPS,
+	DYN_COUNT_ROWS_READ,
+	DYN_COUNT_BLOCKS_READ,
+	DYN_COUNT_BLOCKS_CACHED,
+	DYN_COUNT_ROWS_WRITTEN,
+	DYN_COUNT_BYTES_WRITTEN,
+	DYN_COUNT_FLUSHES,
+	DYN_COUNT_FLUSHED_BYTES,
+	DYN_COUNT_COMPACTIONS,
+	DYN_COUNT_COMPACTED_BYTES,
+	DYN_COUNT_STALLS,
+	DYN_COUNT_STALL_MICROSECONDS,
+	DYN_COUNTER_COUNT
+} DynCounter;
+
+typedef struct DynMount
+{
+	/* Serializes appending, replaying, and adding or dropping stores. */
+	LWLock journal_lock;
+
+	/* Guards the stores' contents. Fields below change under both locks. */
+	LWLock lock;
+
+	/* These also need the directory's lock. The database is 0 in a free slot. */
+	Oid database;
+	Oid file;
+	uint64 storage_id;
+	uint64 incarnation;
+
+	/* The stores, oldest first, hold the records that start in [flushed, replayed). */
+	DynPosition flushed;
+	DynPosition replayed;
+	int nstores;
+	DynStore *stores[DYN_MAX_STORES];
+	uint64 drops;	 /* of stores, ever */
+	bool is_current; /* they hold every record that may commit; never on a standby */
+
+	/* Under journal_lock alone. */
+	bool tail_is_known;
+	DynPosition tail;
+
+	/* A flush is reading the oldest store without a lock. Set under journal_lock. */
+	volatile bool is_pinned;
+
+	/* Hints for the workers, and statistics; under no lock. */
+	Oid relid;
+	int64 flush_period;
+	bool wants_compaction;
+	TimestampTz retry_after;
+	pg_atomic_uint64 counters[DYN_COUNTER_COUNT];
+
+	char last_error[DYN_ERROR_SIZE]; /* under "lock" */
+} DynMount;
+
+/* Stays safe to use after the slot has been given to another relation. */
+typedef struct DynMountRef
+{
+	DynMount *mount;
+	uint64 incarnation;
+} DynMountRef;
+
+extern void DynMountInit(void);
+
+/* Finds the relation's mount, or makes it, taking over an idle slot if need be. */
+extern DynMountRef DynAttachMount(const DynStorage *storage);
+
+/* Slots for a sweep over all mounts: those below the count have been used. */
+extern int DynMountCount(void);
+extern DynMount *DynMountAt(int index);
+
+/* The caller holds either lock. */
+extern size_t DynMountMemory(const DynMount *mount);
+
+/* Drops the stores that lie before "flushed". The caller holds journal_lock. */
+extern void DynMountAdvance(DynMount *mount, DynPosition flushed);
+
+/* Frees the stores of the mount, other than this one, that has the most. */
+extern bool DynEvictLargest(const DynMount *spared);
+
+/* Frees the slots of a database's file, or of all its files if that is InvalidOid. */
+extern void DynForgetMounts(Oid database, Oid file);
+
+static inline bool
+DynMountRefIsValid(DynMountRef ref)
+{
+	return ref.mount != NULL && ref.mount->incarnation == ref.incarnation;
+}
+
+static inline void
+DynCount(DynMountRef ref, DynCounter counter, uint64 amount)
+{
+	if (amount > 0 && DynMountRefIsValid(ref))
+		(void) pg_atomic_fetch_add_u64(&ref.mount->counters[counter], (int64) amount);
+}
+
+/* Asks the workers to settle pending chunks and to see whether runs need merging. */
+extern void DynRequestCompaction(DynMountRef ref);
+
+#endif /* DYN_MOUNT_H */

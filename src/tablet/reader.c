@@ -1,0 +1,260 @@
+/*
+ * reader.c
+ *	  Scans a key range of a tablet, merging all its stores.
+ *
+ * The reader pins nothing. When a store or chunk has gone, or the backend has
+ * loaded another manifest, it opens what is left of its range again: the latest
+ * manifest serves every view.
+ */
+#include "postgres.h"
+
+#include "lib/binaryheap.h"
+#include "miscadmin.h"
+#include "nodes/pg_list.h"
+
+#include "src/tablet/reader.h"
+#include "src/tablet/source.h"
+
+struct DynReader
+{
+	MemoryContext context;
+	DynScanPlan plan;
+	DynBuffer lower;
+	DynBuffer upper;
+
+	bool is_open;
+	bool is_finished;
+	uint64 serial;	  /* the storage's, when it was opened */
+	binaryheap *heap; /* the sources that are on a version, the next one first */
+	bool has_last_key;
+	DynBuffer last_key; /* every key up to this one is done with */
+
+	List *memory_sources;
+	List *run_sources;
+};
+
+/* binaryheap puts the greatest first. */
+static int
+compare_sources(Datum a, Datum b, void *arg)
+{
+	const DynVersion *left = &((const DynSource *) DatumGetPointer(a))->version;
+	const DynVersion *right = &((const DynSource *) DatumGetPointer(b))->version;
+	int order = DynSliceCompare(left->key, right->key);
+
+	if (order == 0)
+		return DynVersionIsNewer(left, right) ? 1 : -1;
+	return ((const DynScanPlan *) arg)->backward == (order > 0) ? 1 : -1;
+}
+
+DynReader *
+DynReaderCreate(DynTablet *tablet, const DynView *view, DynReadStats *stats)
+{
+	DynReader *reader = palloc0(sizeof(DynReader));
+
+	reader->context = CurrentMemoryContext;
+	reader->plan = (DynScanPlan){.tablet = tablet, .view = view, .stats = stats};
+	DynBufferInit(&reader->lower);
+	DynBufferInit(&reader->upper);
+	DynBufferInit(&reader->last_key);
+	return reader;
+}
+
+void
+DynReaderSeek(DynReader *reader, const DynKeyRange *range, bool backward)
+{
+	DynBufferSet(&reader->lower, range->lower);
+	DynBufferSet(&reader->upper, range->upper);
+	reader->plan.backward = backward;
+	reader->is_open = false;
+	reader->is_finished = false;
+	reader->has_last_key = false;
+}
+
+static DynSource *
+reuse_source(DynReader *reader, List **sources, int index,
+			 DynSource *(*create)(const DynScanPlan *))
+{
+	if (index == list_length(*sources))
+	{
+		MemoryContext caller = MemoryContextSwitchTo(reader->context);
+
+		*sources = lappend(*sources, create(&reader->plan));
+		MemoryContextSwitchTo(caller);
+	}
+	return list_nth(*sources, index);
+}
+
+static void
+reset_heap(DynReader *reader, int capacity)
+{
+	MemoryContext caller;
+
+	if (reader->heap != NULL && reader->heap->bh_space >= capacity)
+	{
+		binaryheap_reset(reader->heap);
+		return;
+	}
+	caller = MemoryContextSwitchTo(reader->context);
+	reader->heap = binaryheap_allocate(2 * capacity, compare_sources, &reader->plan);
+	MemoryContextSwitchTo(caller);
+}
+
+/* These three return false if the reader must be opened again. */
+static bool
+start_source(DynReader *reader, DynSource *source)
+{
+	DynCursorStatus status = source->advance(source);
+
+	if (status == DYN_CURSOR_OK)
+		binaryheap_add(reader->heap, PointerGetDatum(source));
+	return status != DYN_CURSOR_GONE;
+}
+
+static bool
+start_memtable(DynReader *reader, int index, const DynMemtable *memtable)
+{
+	DynSource *source =
+		reuse_source(reader, &reader->memory_sources, index, DynCreateMemorySource);
+
+	DynOpenMemorySource(source, memtable);
+	return start_source(reader, source);
+}
+
+static bool
+start_run(DynReader *reader, int *nstarted, const DynRun *run)
+{
+	const DynScanPlan *plan = &reader->plan;
+	DynAuthor author = DYN_AUTHOR_ABORTED;
+	DynSource *source;
+	int nwanted = 0;
+
+	for (int i = DynFirstChunkFrom(run->chunks, run->nchunks, plan->range.lower);
+		 i < run->nchunks && DynRangesOverlap(&run->chunks[i].range, &plan->range); i++)
+		nwanted += !DynViewSkipsChunk(plan->view, &run->chunks[i]);
+
+	/* All chunks of a pending run depend on the same transaction. */
+	if (nwanted > 0)
+		author = DynChunkAuthor(plan->tablet, run->chunks);
+	if (author == DYN_AUTHOR_UNKNOWN)
+		return false;
+	if (author == DYN_AUTHOR_ABORTED ||
+		(author == DYN_AUTHOR_RUNNING && !plan->view->is_serializable))
+		nwanted = 0;
+
+	plan->stats->chunks_skipped += run->nchunks - nwanted;
+	if (nwanted == 0)
+		return true;
+	source = reuse_source(reader, &reader->run_sources, (*nstarted)++, DynCreateRunSource);
+	DynOpenRunSource(source, run, author);
+	return start_source(reader, source);
+}
+
+static void
+narrow_range(DynReader *reader)
+{
+	if (reader->has_last_key)
+	{
+		DynBufferSet(reader->plan.backward ? &reader->upper : &reader->lower,
+					 DynBufferSlice(&reader->last_key));
+		if (!reader->plan.backward)
+			DynPutByte(&reader->lower, 0);
+	}
+	reader->has_last_key = false;
+	reader->plan.range =
+		(DynKeyRange){DynBufferSlice(&reader->lower), DynBufferSlice(&reader->upper)};
+}
+
+static bool
+open_sources(DynReader *reader)
+{
+	DynTablet *tablet = reader->plan.tablet;
+	DynStoreList *list = &reader->plan.stores;
+	const DynMemtable *memtables[DYN_MAX_STORES + 1];
+	const DynManifest *manifest;
+	int nmemtables = 0;
+	int nruns = 0;
+
+	narrow_range(reader);
+	DynLockStores(tablet, list);
+	for (int i = 0; i < list->count; i++)
+		memtables[nmemtables++] = list->stores[i]->memtable;
+	DynUnlockStores(list);
+	if (tablet->own_writes != NULL)
+		memtables[nmemtables++] = tablet->own_writes;
+
+	DynViewCheckRetention(reader->plan.view, &tablet->storage);
+	manifest = tablet->storage.manifest;
+	reader->serial = tablet->storage.serial;
+	reset_heap(reader, nmemtables + manifest->nruns);
+
+	for (int i = 0; i < nmemtables; i++)
+	{
+		if (!start_memtable(reader, i, memtables[i]))
+			return false;
+	}
+	for (int i = 0; i < manifest->nruns; i++)
+	{
+		if (!start_run(reader, &nruns, &manifest->runs[i]))
+			return false;
+	}
+	return true;
+}
+
+static DynSource *
+first_source(const DynReader *reader)
+{
+	return binaryheap_empty(reader->heap)
+			   ? NULL
+			   : (DynSource *) DatumGetPointer(binaryheap_first(reader->heap));
+}
+
+/* Moves on the sources that are at the last key. The first of them certainly is. */
+static bool
+pass_last_key(DynReader *reader)
+{
+	DynSource *source = first_source(reader);
+	DynSource *moved;
+
+	do
+	{
+		DynCursorStatus status = source->advance(source);
+
+		if (status == DYN_CURSOR_GONE)
+			return false;
+		if (status == DYN_CURSOR_OK)
+			binaryheap_replace_first(reader->heap, PointerGetDatum(source));
+		else
+			(void) binaryheap_remove_first(reader->heap);
+		moved = source;
+		source = first_source(reader);
+	} while (source != NULL && source != moved &&
+			 DynSliceEqual(source->version.key, DynBufferSlice(&reader->last_key)));
+	return true;
+}
+
+const DynVersion *
+DynReaderNext(DynReader *reader)
+{
+	while (!reader->is_finished)
+	{
+		const DynSource *source;
+
+		CHECK_FOR_INTERRUPTS();
+		if (reader->is_open && reader->serial == reader->plan.tablet->storage.serial)
+			reader->is_open = pass_last_key(reader);
+		else
+			reader->is_open = open_sources(reader);
+		if (!reader->is_open)
+			continue;
+
+		source = first_source(reader);
+		if (source == NULL)
+			break;
+		DynBufferSet(&reader->last_key, source->version.key);
+		reader->has_last_key = true;
+		if (DynTagKind(source->version.tag) == DYN_VERSION_ROW)
+			return &source->version;
+	}
+	reader->is_finished = true;
+	return NULL;
+}

@@ -1,0 +1,269 @@
+/*
+ * run_cursor.c
+ *	  Moves over the versions in a run of chunks, reading them through the cache.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "src/chunk/filter.h"
+#include "src/tablet/cache.h"
+#include "src/tablet/run_cursor.h"
+
+static DynCacheKey
+cache_key(const DynRunCursor *cursor, DynBlockRef block)
+{
+	/* Copies of a database share storage ids. */
+	return (DynCacheKey){cursor->storage->id ^ MyDatabaseId, cursor->chunk->id, block.offset};
+}
+
+static bool
+fetch_block(void *arg, DynBlockRef block, bool is_index, DynBuffer *decoded)
+{
+	DynRunCursor *cursor = arg;
+	DynCacheKey key = cache_key(cursor, block);
+	bool use_cache = cursor->strategy == NULL;
+	const char *problem;
+	DynBlob blob;
+
+	CHECK_FOR_INTERRUPTS();
+	if (!is_index && cursor->stats->blocks_skipped > 0)
+		cursor->stats->blocks_skipped--;
+	if (use_cache && DynCacheGet(&key, decoded))
+	{
+		cursor->stats->blocks_cached += !is_index;
+		return true;
+	}
+
+	blob = DynChunkBlob(cursor->storage, cursor->chunk, cursor->strategy);
+	if (!DynReadBlob(&blob, block.offset, block.size, &cursor->stored))
+	{
+		if (DynStorageIsCurrent(cursor->storage))
+			DynChunkDamaged(cursor->storage, cursor->chunk, block.offset, NULL);
+		return false;
+	}
+	problem = DynDecodeBlock(DynBufferSlice(&cursor->stored), block.offset, decoded);
+	if (problem != NULL)
+		DynChunkDamaged(cursor->storage, cursor->chunk, block.offset, problem);
+
+	cursor->stats->blocks_read += !is_index;
+	if (use_cache && (is_index || cursor->cacheable_blocks > 0))
+	{
+		cursor->cacheable_blocks -= !is_index;
+		DynCachePut(&key, DynBufferSlice(decoded));
+	}
+	return true;
+}
+
+void
+DynRunCursorInit(DynRunCursor *cursor, DynStorage *storage, DynReadStats *stats)
+{
+	*cursor = (DynRunCursor){.storage = storage, .stats = stats};
+	DynBufferInit(&cursor->stored);
+	cursor->cursor = DynChunkCursorCreate(fetch_block, cursor);
+}
+
+void
+DynRunCursorOpen(DynRunCursor *cursor, const DynChunk *chunks, int nchunks,
+				 const DynKeyRange *range)
+{
+	cursor->chunks = chunks;
+	cursor->nchunks = nchunks;
+	cursor->range = *range;
+	cursor->chunk = NULL;
+}
+
+int
+DynFirstChunkFrom(const DynChunk *chunks, int nchunks, DynSlice key)
+{
+	int low = 0;
+	int high = nchunks;
+
+	while (low < high)
+	{
+		int middle = (low + high) / 2;
+
+		if (DynSliceCompare(chunks[middle].range.upper, key) <= 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const DynChunk *
+DynFindChunkOfKey(const DynRun *run, DynSlice key)
+{
+	int index = DynFirstChunkFrom(run->chunks, run->nchunks, key);
+
+	if (index == run->nchunks || DynSliceCompare(key, run->chunks[index].range.lower) < 0)
+		return NULL;
+	return &run->chunks[index];
+}
+
+bool
+DynRangesOverlap(const DynKeyRange *a, const DynKeyRange *b)
+{
+	return (a->upper.size == 0 || DynSliceCompare(b->lower, a->upper) < 0) &&
+		   (b->upper.size == 0 || DynSliceCompare(a->lower, b->upper) < 0);
+}
+
+bool
+DynRunOverlaps(const DynRun *run, const DynKeyRange *range)
+{
+	int index = DynFirstChunkFrom(run->chunks, run->nchunks, range->lower);
+
+	return index < run->nchunks && DynRangesOverlap(&run->chunks[index].range, range);
+}
+
+/* False if there is no such chunk within the range. */
+static bool
+enter_chunk(DynRunCursor *cursor, int index)
+{
+	const DynChunk *chunk;
+
+	if (index < 0 || index >= cursor->nchunks)
+		return false;
+	chunk = &cursor->chunks[index];
+	if (!DynRangesOverlap(&chunk->range, &cursor->range))
+		return false;
+
+	if (chunk != cursor->chunk)
+	{
+		cursor->stats->chunks_read++;
+		cursor->stats->blocks_skipped += chunk->layout.data_blocks;
+	}
+	cursor->chunk = chunk;
+	if (cursor->open_chunk != chunk->id)
+		DynChunkCursorOpen(cursor->cursor, &chunk->layout);
+	cursor->open_chunk = chunk->id;
+	return true;
+}
+
+static inline DynCursorStatus
+finish_move(DynRunCursor *cursor, DynCursorStatus status)
+{
+	const DynChunk *chunk = cursor->chunk;
+
+	if (unlikely(status == DYN_CURSOR_DAMAGED))
+	{
+		uint64 offset;
+		const char *problem = DynChunkCursorProblem(cursor->cursor, &offset);
+
+		DynChunkDamaged(cursor->storage, cursor->chunk, offset, problem);
+	}
+	if (status == DYN_CURSOR_OK && chunk->is_bulk)
+	{
+		cursor->command = (CommandId) cursor->version.timestamp;
+		cursor->version.timestamp = chunk->max_timestamp;
+		cursor->version.xid = chunk->max_xid;
+	}
+	return status;
+}
+
+static DynCursorStatus
+seek_forward(DynRunCursor *cursor, int index, DynSlice key)
+{
+	DynCursorStatus status = DYN_CURSOR_END;
+
+	for (; status == DYN_CURSOR_END && enter_chunk(cursor, index); index++)
+	{
+		DynSlice lower = cursor->chunk->range.lower;
+
+		status = DynChunkCursorSeek(cursor->cursor,
+									DynSliceCompare(key, lower) > 0 ? key : lower,
+									&cursor->version);
+	}
+	return finish_move(cursor, status);
+}
+
+/* Keys below a raised lower bound are still in the chunk's bytes. */
+static DynCursorStatus
+clip(const DynRunCursor *cursor, DynCursorStatus status)
+{
+	if (status == DYN_CURSOR_OK && cursor->chunk->clipped &&
+		DynSliceCompare(cursor->version.key, cursor->chunk->range.lower) < 0)
+		return DYN_CURSOR_END;
+	return status;
+}
+
+static DynCursorStatus
+seek_backward(DynRunCursor *cursor, int index, DynSlice key)
+{
+	DynCursorStatus status = DYN_CURSOR_END;
+
+	for (; status == DYN_CURSOR_END && enter_chunk(cursor, index); index--)
+		status = clip(cursor, DynChunkCursorSeekBefore(cursor->cursor, key, &cursor->version));
+	return finish_move(cursor, status);
+}
+
+DynCursorStatus
+DynRunSeek(DynRunCursor *cursor, DynSlice key)
+{
+	return seek_forward(cursor, DynFirstChunkFrom(cursor->chunks, cursor->nchunks, key), key);
+}
+
+DynCursorStatus
+DynRunSeekBefore(DynRunCursor *cursor, DynSlice key)
+{
+	int index = key.size > 0 ? DynFirstChunkFrom(cursor->chunks, cursor->nchunks, key)
+							 : cursor->nchunks;
+
+	if (index == cursor->nchunks ||
+		DynSliceCompare(cursor->chunks[index].range.lower, key) >= 0)
+		index--;
+	return seek_backward(cursor, index, key);
+}
+
+DynCursorStatus
+DynRunNext(DynRunCursor *cursor)
+{
+	DynCursorStatus status = DynChunkCursorNext(cursor->cursor, &cursor->version);
+
+	if (status != DYN_CURSOR_END)
+		return finish_move(cursor, status);
+	return seek_forward(cursor, (int) (cursor->chunk - cursor->chunks) + 1,
+						DynMakeSlice(NULL, 0));
+}
+
+DynCursorStatus
+DynRunPrev(DynRunCursor *cursor)
+{
+	DynCursorStatus status =
+		clip(cursor, DynChunkCursorPrev(cursor->cursor, &cursor->version));
+
+	if (status != DYN_CURSOR_END)
+		return finish_move(cursor, status);
+	return seek_backward(cursor, (int) (cursor->chunk - cursor->chunks) - 1,
+						 DynMakeSlice(NULL, 0));
+}
+
+DynCursorStatus
+DynProbeFilter(DynRunCursor *cursor, const DynChunk *chunk, uint64 hash, DynBuffer *scratch)
+{
+	uint8 copy[DYN_FILTER_LINE_SIZE];
+	const uint8 *line = copy;
+	uint32 offset;
+	DynBlockRef block = DynFilterLocate(&chunk->layout, hash, &offset);
+	DynCacheKey key;
+
+	cursor->chunk = chunk;
+	key = cache_key(cursor, block);
+	if (cursor->strategy != NULL || !DynCacheGetPart(&key, offset, sizeof(copy), copy))
+	{
+		if (!fetch_block(cursor, block, true, scratch))
+			return DYN_CURSOR_GONE;
+		if (offset + sizeof(copy) > scratch->size)
+			DynChunkDamaged(cursor->storage, cursor->chunk, block.offset, "the key filter is too short");
+		line = scratch->data + offset;
+	}
+	return DynFilterLineMatches(line, hash) ? DYN_CURSOR_OK : DYN_CURSOR_END;
+}
+
+bool
+DynRunCursorIsOnVersion(const DynRunCursor *cursor, DynCursorStatus status)
+{
+	if (unlikely(status == DYN_CURSOR_GONE))
+		DynChunkDamaged(cursor->storage, cursor->chunk, 0, NULL);
+	return status == DYN_CURSOR_OK;
+}

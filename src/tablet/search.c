@@ -1,0 +1,177 @@
+/*
+ * search.c
+ *	  Finds the versions of one key in all of a tablet's stores.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "src/tablet/replay.h"
+#include "src/tablet/search.h"
+
+typedef struct ViewVisitor
+{
+	DynVisitor visitor;
+	const DynView *view;
+	DynNewest *newest;
+} ViewVisitor;
+
+void
+DynSearchInit(DynSearch *search, DynTablet *tablet, DynReadStats *stats)
+{
+	search->tablet = tablet;
+	search->stats = stats;
+	DynRunCursorInit(&search->cursor, &tablet->storage, stats);
+	DynBufferInit(&search->scratch);
+}
+
+static void
+search_memtable(DynSearch *search, const DynMemtable *memtable, DynSlice key,
+				DynVisitor *visitor)
+{
+	const DynTablet *tablet = search->tablet;
+
+	search->stats->stores_read++;
+	for (const DynMemVersion *version = DynMemtableFind(memtable, key); version != NULL;
+		 version = version->older)
+	{
+		DynCandidate candidate;
+
+		DynCandidateInMemory(&candidate, key, version, memtable == tablet->own_writes,
+							 tablet->storage.manifest->flushed);
+		if (candidate.author != DYN_AUTHOR_ABORTED && !visitor->visit(visitor, &candidate))
+			break;
+	}
+}
+
+/* False if the search must start again. */
+static bool
+search_chunk(DynSearch *search, const DynChunk *chunk, DynSlice key, uint64 hash,
+			 DynVisitor *visitor)
+{
+	static const DynKeyRange everything;
+	DynRunCursor *cursor = &search->cursor;
+	DynCursorStatus status = DynProbeFilter(cursor, chunk, hash, &search->scratch);
+	DynAuthor author;
+
+	if (status != DYN_CURSOR_OK)
+	{
+		search->stats->chunks_filtered++;
+		return status == DYN_CURSOR_END;
+	}
+
+	author = DynChunkAuthor(search->tablet, chunk);
+	if (author == DYN_AUTHOR_UNKNOWN || author == DYN_AUTHOR_ABORTED)
+		return author == DYN_AUTHOR_ABORTED;
+
+	cursor->cacheable_blocks = 2;
+	DynRunCursorOpen(cursor, chunk, 1, &everything);
+	for (status = DynRunSeek(cursor, key);
+		 status == DYN_CURSOR_OK && DynSliceEqual(cursor->version.key, key);
+		 status = DynRunNext(cursor))
+	{
+		DynCandidate candidate;
+
+		DynCandidateInChunk(&candidate, cursor, author);
+		if (!visitor->visit(visitor, &candidate))
+			break;
+	}
+	return status != DYN_CURSOR_GONE;
+}
+
+static bool
+search_once(DynSearch *search, DynSlice key, uint64 hash, DynVisitor *visitor)
+{
+	DynTablet *tablet = search->tablet;
+	const DynManifest *manifest;
+	DynStoreList list;
+
+	DynLockStores(tablet, &list);
+	visitor->reset(visitor);
+	for (int i = list.count - 1; i >= 0 && visitor->wants_stores; i--)
+		search_memtable(search, list.stores[i]->memtable, key, visitor);
+	DynUnlockStores(&list);
+
+	if (tablet->own_writes != NULL)
+		search_memtable(search, tablet->own_writes, key, visitor);
+
+	manifest = tablet->storage.manifest;
+	for (int i = 0; i < manifest->nruns; i++)
+	{
+		const DynRun *run = &manifest->runs[i];
+		const DynChunk *chunk = DynFindChunkOfKey(run, key);
+
+		if (chunk == NULL || !visitor->wants_chunk(visitor, chunk))
+			search->stats->chunks_skipped++;
+		else if (!search_chunk(search, chunk, key, hash, visitor))
+			return false;
+		search->stats->chunks_skipped += run->nchunks - 1;
+	}
+	return true;
+}
+
+void
+DynSearchKey(DynSearch *search, DynSlice key, uint64 hash, DynVisitor *visitor)
+{
+	while (!search_once(search, key, hash, visitor))
+		CHECK_FOR_INTERRUPTS();
+}
+
+void
+DynOfferNewest(DynNewest *newest, const DynCandidate *candidate)
+{
+	if (newest->found && !DynVersionIsNewer(&candidate->version, &newest->candidate.version))
+		return;
+
+	newest->value.size = 0;
+	DynCandidateAppendValue(candidate, &newest->value);
+	newest->candidate = *candidate;
+	newest->candidate.version.key = DynMakeSlice(NULL, 0);
+	newest->candidate.version.value = DynBufferSlice(&newest->value);
+	newest->candidate.in_memory = NULL;
+	newest->found = true;
+}
+
+bool
+DynChunkMayBeNewer(const DynChunk *chunk, const DynNewest *newest)
+{
+	return !newest->found || DynChunkIsPending(chunk) ||
+		   chunk->max_timestamp >= newest->candidate.version.timestamp;
+}
+
+static void
+view_reset(DynVisitor *visitor)
+{
+	ViewVisitor *self = (ViewVisitor *) visitor;
+
+	self->newest->found = false;
+}
+
+static bool
+view_wants_chunk(DynVisitor *visitor, const DynChunk *chunk)
+{
+	const ViewVisitor *self = (ViewVisitor *) visitor;
+
+	return !DynViewSkipsChunk(self->view, chunk) && DynChunkMayBeNewer(chunk, self->newest);
+}
+
+static bool
+view_visit(DynVisitor *visitor, const DynCandidate *candidate)
+{
+	ViewVisitor *self = (ViewVisitor *) visitor;
+
+	if (!DynViewSees(self->view, candidate))
+		return true;
+	DynOfferNewest(self->newest, candidate);
+	return false;
+}
+
+void
+DynSearchView(DynSearch *search, const DynView *view, DynSlice key, uint64 hash,
+			  DynNewest *newest)
+{
+	ViewVisitor self = {{view_reset, view_wants_chunk, view_visit, true}, view, newest};
+
+	DynSearchKey(search, key, hash, &self.visitor);
+	DynViewCheckRetention(view, &search->tablet->storage);
+}

@@ -1,0 +1,63 @@
+/*
+ * search.h
+ *	  Finds the versions of one key in all of a tablet's stores.
+ */
+#ifndef DYN_SEARCH_H
+#define DYN_SEARCH_H
+
+#include "src/tablet/view.h"
+
+/* The first member of a struct that keeps the visitor's findings. */
+typedef struct DynVisitor
+{
+	/* Forgets all findings: called first, and whenever the search starts again. */
+	void (*reset)(struct DynVisitor *self);
+
+	bool (*wants_chunk)(struct DynVisitor *self, const DynChunk *chunk);
+
+	/*
+	 * Gets each store's versions, newest first, until it returns false. Stores
+	 * come in no order. It may run under a store's lock, and must copy what it keeps.
+	 */
+	bool (*visit)(struct DynVisitor *self, const DynCandidate *candidate);
+
+	bool wants_stores; /* the dynamic ones; the write set is always searched */
+} DynVisitor;
+
+typedef struct DynSearch
+{
+	DynTablet *tablet;
+	DynReadStats *stats;
+	DynRunCursor cursor;
+	DynBuffer scratch;
+} DynSearch;
+
+/* The newest of the versions offered to it, with a copy of its value. */
+typedef struct DynNewest
+{
+	bool found;
+	DynCandidate candidate;
+	DynBuffer value;
+} DynNewest;
+
+extern void DynSearchInit(DynSearch *search, DynTablet *tablet, DynReadStats *stats);
+
+/* "hash" is DynHashKey(key). */
+extern void DynSearchKey(DynSearch *search, DynSlice key, uint64 hash, DynVisitor *visitor);
+
+/* The newest version that the view sees; it may be a tombstone. */
+extern void DynSearchView(DynSearch *search, const DynView *view, DynSlice key, uint64 hash,
+						  DynNewest *newest);
+
+extern void DynOfferNewest(DynNewest *newest, const DynCandidate *candidate);
+
+/* Could the chunk hold a version newer than the one found? */
+extern bool DynChunkMayBeNewer(const DynChunk *chunk, const DynNewest *newest);
+
+static inline bool
+DynNewestIsRow(const DynNewest *newest)
+{
+	return newest->found && DynTagKind(newest->candidate.version.tag) == DYN_VERSION_ROW;
+}
+
+#endif /* DYN_SEARCH_H */

@@ -1,0 +1,124 @@
+/*
+ * store.c
+ *	  Dynamic stores, and the journal records that fill them.
+ */
+#include "postgres.h"
+
+#include "storage/lwlock.h"
+#include "utils/timestamp.h"
+
+#include "src/tablet/store.h"
+
+#define RECORD_WRITES 1
+
+#define MAX_STORE_SIZE ((size_t) 64 * 1024 * 1024)
+#define VERSIONS_PER_LOCK 64
+
+DynStore *
+DynStoreCreate(MemoryContext parent, DynPosition start)
+{
+	DynMemtable *memtable = DynMemtableCreate(parent);
+	DynStore *store;
+
+	if (memtable == NULL)
+		return NULL;
+	store = DynMemtableAllocate(memtable, sizeof(DynStore));
+	*store = (DynStore){.memtable = memtable,
+						.start = start,
+						.end = start,
+						.min_timestamp = DYN_MAX_TIMESTAMP,
+						.created = GetCurrentTimestamp()};
+	return store;
+}
+
+size_t
+DynStoreSizeLimit(void)
+{
+	return Min(DynPoolTotalBytes() / 4, MAX_STORE_SIZE);
+}
+
+void
+DynRecordBegin(DynBuffer *record, DynXid xid, DynTimestamp timestamp)
+{
+	DynPutByte(record, RECORD_WRITES);
+	DynPutVarint(record, xid);
+	DynPutFixed(record, timestamp, 8);
+}
+
+void
+DynRecordAdd(DynBuffer *record, const DynVersion *version)
+{
+	DynPutByte(record, version->tag);
+	DynPutVarint(record, version->sequence);
+	DynPutSlice(record, version->key);
+	DynPutSlice(record, version->value);
+}
+
+static bool
+get_version(DynByteReader *reader, DynVersion *version)
+{
+	version->tag = DynGetByte(reader);
+	version->sequence = DynGetVarint(reader);
+	version->key = DynGetSlice(reader);
+	version->value = DynGetSlice(reader);
+	return !reader->failed && version->key.size > 0 &&
+		   version->key.size <= DYN_MAX_KEY_SIZE && version->tag <= DYN_TAG_MASK &&
+		   DynTagKind(version->tag) <= DYN_VERSION_TOMBSTONE;
+}
+
+DynCommit *
+DynStoreApply(DynStore *store, LWLock *lock, const DynStorage *storage, DynSlice record,
+			  DynPosition position)
+{
+	DynByteReader reader = DynMakeByteReader(record);
+	DynCommit *commit = DynMemtableAllocate(store->memtable, sizeof(DynCommit));
+
+	if (commit == NULL)
+		return NULL;
+	if (DynGetByte(&reader) != RECORD_WRITES)
+		DynJournalDamaged(storage, position);
+	commit->xid = DynGetVarint(&reader);
+	commit->timestamp = DynGetFixed(&reader, 8);
+	commit->position = position;
+	commit->previous = store->last_commit;
+
+	/* Until it is whole. No reader can be owed these versions before that. */
+	commit->fate = DYN_FATE_ABORTED;
+	store->last_commit = commit;
+	store->min_timestamp = Min(store->min_timestamp, commit->timestamp);
+
+	for (int count = 1; DynBytesLeft(&reader) > 0; count++)
+	{
+		DynVersion version;
+		DynMemEntry *entry;
+
+		if (!get_version(&reader, &version))
+			DynJournalDamaged(storage, position);
+		entry = DynMemtableAdd(store->memtable, &version);
+		if (entry == NULL)
+			return NULL;
+		entry->newest->writer.commit = commit;
+
+		if (lock != NULL && count % VERSIONS_PER_LOCK == 0)
+		{
+			LWLockRelease(lock);
+			LWLockAcquire(lock, LW_EXCLUSIVE);
+		}
+	}
+	commit->fate = DYN_FATE_RUNNING;
+	return commit;
+}
+
+DynFate
+DynCommitFate(DynCommit *commit)
+{
+	DynFate fate = (DynFate) commit->fate;
+
+	if (fate == DYN_FATE_RUNNING)
+	{
+		fate = DynXidFate(commit->xid);
+		if (fate != DYN_FATE_RUNNING)
+			commit->fate = (uint8) fate;
+	}
+	return fate;
+}

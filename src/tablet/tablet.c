@@ -1,0 +1,154 @@
+/*
+ * tablet.c
+ *	  A backend's handle on all the stores of one storage relation.
+ */
+#include "postgres.h"
+
+#include "utils/hsearch.h"
+#include "utils/inval.h"
+
+#include "src/runtime/compat.h"
+#include "src/tablet/policy.h"
+#include "src/tablet/tablet.h"
+
+static HTAB *tablets;
+static bool has_stale_tablets;
+
+static void
+invalidate_tablet(Datum arg, Oid relid)
+{
+	HASH_SEQ_STATUS sweep;
+	DynTablet *tablet;
+
+	if (tablets == NULL)
+		return;
+
+	if (OidIsValid(relid))
+	{
+		tablet = hash_search(tablets, &relid, HASH_FIND, NULL);
+		if (tablet != NULL)
+			has_stale_tablets = tablet->is_stale = true;
+		return;
+	}
+	hash_seq_init(&sweep, tablets);
+	while ((tablet = hash_seq_search(&sweep)) != NULL)
+		has_stale_tablets = tablet->is_stale = true;
+}
+
+void
+DynTabletInit(void)
+{
+	CacheRegisterRelcacheCallback(invalidate_tablet, (Datum) 0);
+}
+
+void
+DynDropPrivateStore(DynTablet *tablet)
+{
+	if (tablet->private_store == NULL)
+		return;
+	DynMemtableDestroy(tablet->private_store->memtable);
+	tablet->private_store = NULL;
+	tablet->storage.serial++;
+}
+
+static void
+forget_file(DynTablet *tablet)
+{
+	DynDropPrivateStore(tablet);
+	DynStorageForget(&tablet->storage);
+	tablet->ref.mount = NULL;
+}
+
+DynTablet *
+DynTabletHandle(Oid relid)
+{
+	DynTablet *tablet;
+	bool found;
+
+	if (tablets == NULL)
+	{
+		HASHCTL control = {.keysize = sizeof(Oid), .entrysize = sizeof(DynTablet)};
+
+		tablets = hash_create("dyntable tablets", 64, &control, HASH_ELEM | HASH_BLOBS);
+	}
+
+	tablet = hash_search(tablets, &relid, HASH_ENTER, &found);
+	if (!found)
+		*tablet = (DynTablet){.relid = relid};
+	return tablet;
+}
+
+DynTablet *
+DynTabletOpen(Relation rel, const DynTabletOptions *options)
+{
+	DynTablet *tablet = DynTabletHandle(RelationGetRelid(rel));
+
+	if (tablet->is_stale || tablet->file != DynRelFileNumber(rel))
+	{
+		forget_file(tablet);
+		tablet->file = DynRelFileNumber(rel);
+		tablet->is_stale = false;
+	}
+	tablet->storage.rel = rel;
+	if (options != NULL)
+		tablet->options = *options;
+	DynStorageRefresh(&tablet->storage);
+	return tablet;
+}
+
+void
+DynTabletEndTransaction(void)
+{
+	HASH_SEQ_STATUS sweep;
+	DynTablet *tablet;
+
+	if (!has_stale_tablets)
+		return;
+	has_stale_tablets = false;
+
+	hash_seq_init(&sweep, tablets);
+	while ((tablet = hash_seq_search(&sweep)) != NULL)
+	{
+		if (!tablet->is_stale)
+			continue;
+		forget_file(tablet);
+		(void) hash_search(tablets, &tablet->relid, HASH_REMOVE, NULL);
+	}
+}
+
+void
+DynRequestCompactionIfDue(const DynTablet *tablet)
+{
+	const DynManifest *manifest = tablet->storage.manifest;
+
+	if (manifest->npending > 0 || manifest->nruns >= DYN_MIN_MERGE_WIDTH)
+		DynRequestCompaction(tablet->ref);
+}
+
+void
+DynTabletAttach(DynTablet *tablet)
+{
+	if (!DynMountRefIsValid(tablet->ref))
+	{
+		tablet->ref = DynAttachMount(&tablet->storage);
+
+		/* Work that was due before a restart or an eviction is due still. */
+		DynRequestCompactionIfDue(tablet);
+	}
+	if (tablet->options.format.block_size != 0 &&
+		tablet->ref.mount->flush_period != tablet->options.auto_flush_period)
+		tablet->ref.mount->flush_period = tablet->options.auto_flush_period;
+}
+
+DynMount *
+DynLockJournal(DynTablet *tablet)
+{
+	for (;;)
+	{
+		DynTabletAttach(tablet);
+		LWLockAcquire(&tablet->ref.mount->journal_lock, LW_EXCLUSIVE);
+		if (DynMountRefIsValid(tablet->ref))
+			return tablet->ref.mount;
+		LWLockRelease(&tablet->ref.mount->journal_lock);
+	}
+}

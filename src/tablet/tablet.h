@@ -1,0 +1,52 @@
+/*
+ * tablet.h
+ *	  A backend's handle on all the stores of one storage relation.
+ */
+#ifndef DYN_TABLET_H
+#define DYN_TABLET_H
+
+#include "src/tablet/mount.h"
+#include "src/tablet/options.h"
+
+typedef struct DynTablet
+{
+	Oid relid; /* the hash key */
+	Oid file;
+	bool is_stale; /* invalidated since it was last opened */
+
+	/* Its serial also rises when either private memtable below is destroyed. */
+	DynStorage storage;
+	DynTabletOptions options;
+	DynMountRef ref;
+
+	/* Stands in for the shared stores when there is no memory for them. */
+	DynStore *private_store;
+
+	/* This transaction's writes that are not in chunks; they belong to src/txn. */
+	DynMemtable *own_writes;
+} DynTablet;
+
+extern void DynTabletInit(void);
+
+/*
+ * The handle lasts until the transaction ends, and can be used while the
+ * relation is open. NULL for "options" keeps those that it had.
+ */
+extern DynTablet *DynTabletOpen(Relation rel, const DynTabletOptions *options);
+
+/* The handle alone, without reading the relation, which may be damaged. */
+extern DynTablet *DynTabletHandle(Oid relid);
+
+/* Frees the handles of relations that may be gone. */
+extern void DynTabletEndTransaction(void);
+
+/* Returns the tablet's mount with its journal_lock held. */
+extern DynMount *DynLockJournal(DynTablet *tablet);
+
+/* Makes sure that tablet->ref is valid, for the moment. */
+extern void DynTabletAttach(DynTablet *tablet);
+
+extern void DynRequestCompactionIfDue(const DynTablet *tablet);
+extern void DynDropPrivateStore(DynTablet *tablet);
+
+#endif /* DYN_TABLET_H */

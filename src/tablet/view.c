@@ -1,0 +1,179 @@
+/*
+ * view.c
+ *	  Which versions a reader sees.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "access/xlog.h"
+#include "storage/predicate.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "src/runtime/clock.h"
+#include "src/storage/lease.h"
+#include "src/tablet/pending.h"
+#include "src/tablet/view.h"
+
+/* PostgreSQL 17 dropped its name for this SQLSTATE. */
+#define ERRCODE_TOO_OLD MAKE_SQLSTATE('7', '2', '0', '0', '0')
+
+void
+DynViewInit(DynView *view, Relation rel, Snapshot snapshot, DynTimestamp timestamp)
+{
+	*view = (DynView){.rel = rel, .timestamp = timestamp};
+	if (timestamp != DYN_NO_TIMESTAMP)
+	{
+		DynClockPinRead(timestamp);
+		DynAwaitTimestamp(timestamp);
+		return;
+	}
+
+	if (snapshot->snapshot_type != SNAPSHOT_MVCC)
+		elog(ERROR, "dynamic tables can only be read under an MVCC snapshot");
+	view->snapshot = snapshot;
+	view->xmax = DynWidenXid(snapshot->xmax);
+	view->xmin = view->xmax - (TransactionId) (snapshot->xmax - snapshot->xmin);
+	view->is_serializable =
+		IsolationIsSerializable() && CheckForSerializableConflictOutNeeded(rel, snapshot);
+}
+
+void
+DynViewCheckRetention(const DynView *view, const DynStorage *storage)
+{
+	const DynManifest *manifest = storage->manifest;
+
+	if (view->snapshot == NULL && view->timestamp < manifest->retained_timestamp)
+		ereport(ERROR,
+				(errcode(ERRCODE_TOO_OLD),
+				 errmsg("timestamp %llu is too old for dynamic table \"%s\"",
+						(unsigned long long) view->timestamp, DynStorageName(storage)),
+				 errdetail("The table can be read from its retained_timestamp, %llu (%s), up to now.",
+						   (unsigned long long) manifest->retained_timestamp,
+						   timestamptz_to_str(DynTimestampToTime(manifest->retained_timestamp))),
+				 errhint("Raise the option min_data_ttl to keep history longer.")));
+
+	/* The primary spares only the snapshots that it knows of. */
+	if (view->snapshot != NULL && view->xmin <= manifest->forgotten_xid)
+		ereport(ERROR,
+				(errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				 errmsg("canceling statement due to conflict with recovery"),
+				 errdetail("Compaction of dynamic table \"%s\" has removed row versions that the snapshot may need.",
+						   DynStorageName(storage)),
+				 errhint("Retry the transaction, or turn on hot_standby_feedback.")));
+}
+
+static inline bool
+sees_commit(const DynView *view, const DynVersion *version)
+{
+	if (view->snapshot == NULL)
+		return version->timestamp <= view->timestamp;
+	return version->xid < view->xmin ||
+		   (version->xid < view->xmax &&
+			!XidInMVCCSnapshot((TransactionId) version->xid, view->snapshot));
+}
+
+bool
+DynViewSees(const DynView *view, const DynCandidate *candidate)
+{
+	const DynVersion *version = &candidate->version;
+
+	if (DynTagKind(version->tag) == DYN_VERSION_LOCK ||
+		candidate->author == DYN_AUTHOR_ABORTED)
+		return false;
+	if (candidate->author == DYN_AUTHOR_SELF)
+		return view->snapshot != NULL && candidate->command < view->snapshot->curcid;
+	if (candidate->author == DYN_AUTHOR_COMMITTED && sees_commit(view, version))
+		return true;
+
+	if (view->is_serializable)
+		CheckForSerializableConflictOut(view->rel, (TransactionId) version->xid,
+										view->snapshot);
+	return false;
+}
+
+bool
+DynViewSkipsChunk(const DynView *view, const DynChunk *chunk)
+{
+	return chunk->versions == 0 ||
+		   (view->snapshot == NULL && chunk->min_timestamp > view->timestamp);
+}
+
+DynAuthor
+DynChunkAuthor(DynTablet *tablet, const DynChunk *chunk)
+{
+	DynFate fate;
+
+	if (!DynChunkIsPending(chunk))
+		return DYN_AUTHOR_COMMITTED;
+	if (TransactionIdIsCurrentTransactionId((TransactionId) chunk->pending_xid))
+		return DYN_AUTHOR_SELF;
+
+	fate = DynXidFate(chunk->pending_xid);
+	if (fate != DYN_FATE_COMMITTED)
+		return fate == DYN_FATE_RUNNING ? DYN_AUTHOR_RUNNING : DYN_AUTHOR_ABORTED;
+
+	/* Its timestamp may have been written after our manifest was loaded. */
+	if (!DynStorageIsCurrent(&tablet->storage))
+		return DYN_AUTHOR_UNKNOWN;
+	if (chunk->max_timestamp != DYN_NO_TIMESTAMP)
+		return DYN_AUTHOR_COMMITTED;
+
+	/* A prepared transaction was committed behind our back; settling gives it one. */
+	if (RecoveryInProgress())
+		ereport(ERROR,
+				(errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				 errmsg("a commit to dynamic table \"%s\" has no timestamp yet",
+						DynStorageName(&tablet->storage)),
+				 errhint("Read the table on the primary, then retry.")));
+	DynSettlePending(tablet);
+	return DYN_AUTHOR_UNKNOWN;
+}
+
+void
+DynCandidateInChunk(DynCandidate *candidate, const DynRunCursor *cursor, DynAuthor author)
+{
+	candidate->version = cursor->version;
+	candidate->author = author;
+	candidate->command = cursor->command;
+	candidate->pending_xid = cursor->chunk->pending_xid;
+	candidate->in_memory = NULL;
+	if (author == DYN_AUTHOR_SELF)
+		candidate->version.timestamp = DYN_MAX_TIMESTAMP;
+}
+
+void
+DynCandidateInMemory(DynCandidate *candidate, DynSlice key, const DynMemVersion *version,
+					 bool is_own, DynPosition flushed)
+{
+	DynCommit *commit;
+	DynFate fate;
+
+	*candidate = (DynCandidate){
+		.version = {.key = key, .sequence = version->sequence, .tag = version->tag},
+		.in_memory = version};
+	if (is_own)
+	{
+		candidate->version.timestamp = DYN_MAX_TIMESTAMP;
+		candidate->author = DYN_AUTHOR_SELF;
+		candidate->command = version->writer.command;
+		return;
+	}
+
+	commit = version->writer.commit;
+	fate = commit->position < flushed ? DYN_FATE_ABORTED : DynCommitFate(commit);
+	candidate->version.timestamp = commit->timestamp;
+	candidate->version.xid = commit->xid;
+	candidate->author = fate == DYN_FATE_COMMITTED ? DYN_AUTHOR_COMMITTED
+						: fate == DYN_FATE_RUNNING ? DYN_AUTHOR_RUNNING
+												   : DYN_AUTHOR_ABORTED;
+}
+
+void
+DynCandidateAppendValue(const DynCandidate *candidate, DynBuffer *buffer)
+{
+	if (candidate->in_memory != NULL)
+		DynMemVersionAppendValue(candidate->in_memory, buffer);
+	else
+		DynPutBytes(buffer, candidate->version.value.data, candidate->version.value.size);
+}

@@ -1,0 +1,112 @@
+/*
+ * probe.c
+ *	  Reads the latest state of a key, for a transaction that wants to lock it.
+ */
+#include "postgres.h"
+
+#include "src/txn/probe.h"
+#include "src/txn/row_lock.h"
+
+static void
+probe_reset(DynVisitor *visitor)
+{
+	DynProbe *probe = (DynProbe *) visitor;
+
+	probe->blocker = probe->writer = InvalidTransactionId;
+	probe->is_ours = probe->newest.found = probe->first.found = probe->ending.found = false;
+}
+
+static bool
+probe_wants_chunk(DynVisitor *visitor, const DynChunk *chunk)
+{
+	const DynProbe *probe = (DynProbe *) visitor;
+
+	if (DynChunkIsPending(chunk))
+		return true;
+	if (probe->goal == DYN_PROBE_UNSEEN)
+		return chunk->max_xid >= probe->view->xmin;
+	return probe->goal == DYN_PROBE_LATEST && DynChunkMayBeNewer(chunk, &probe->newest);
+}
+
+/* A running transaction's versions outside pending chunks are in the lock table. */
+static void
+note_running(DynProbe *probe, const DynCandidate *candidate)
+{
+	uint8 tag = candidate->version.tag;
+
+	if (candidate->pending_xid == DYN_NO_XID)
+		return;
+	if (DynLockModesConflict((tag & DYN_TAG_LOCK_MASK) >> DYN_TAG_LOCK_SHIFT, probe->mode))
+		probe->blocker = (TransactionId) candidate->pending_xid;
+	if (DynTagKind(tag) != DYN_VERSION_LOCK)
+		probe->writer = (TransactionId) candidate->pending_xid;
+}
+
+static bool
+mark_if_older(DynMark *mark, const DynCandidate *candidate)
+{
+	if (mark->found && !DynVersionIsNewer(&mark->candidate.version, &candidate->version))
+		return false;
+	*mark = (DynMark){true, *candidate};
+	return true;
+}
+
+/* False if this and all older versions belong to the past, or to another row. */
+static bool
+note_unseen(DynProbe *probe, const DynCandidate *candidate)
+{
+	const DynVersion *version = &candidate->version;
+	const DynVersion *arrival = &probe->arrival.candidate.version;
+	bool is_tombstone = DynTagKind(version->tag) == DYN_VERSION_TOMBSTONE;
+
+	if (probe->arrival.found ? !DynVersionIsNewer(version, arrival)
+							 : DynViewSees(probe->view, candidate))
+		return false;
+
+	DynOfferNewest(&probe->newest, candidate);
+	(void) mark_if_older(&probe->first, candidate);
+	if (is_tombstone && mark_if_older(&probe->ending, candidate))
+	{
+		probe->successor.size = 0;
+		DynCandidateAppendValue(candidate, &probe->successor);
+	}
+	return true;
+}
+
+static bool
+probe_visit(DynVisitor *visitor, const DynCandidate *candidate)
+{
+	DynProbe *probe = (DynProbe *) visitor;
+
+	if (candidate->author == DYN_AUTHOR_RUNNING)
+	{
+		note_running(probe, candidate);
+		return true;
+	}
+
+	probe->is_ours |= candidate->author == DYN_AUTHOR_SELF;
+	if (DynTagKind(candidate->version.tag) == DYN_VERSION_LOCK)
+		return true;
+	if (probe->goal == DYN_PROBE_UNSEEN)
+		return note_unseen(probe, candidate);
+	DynOfferNewest(&probe->newest, candidate);
+	return false;
+}
+
+void
+DynProbeInit(DynProbe *probe, DynTablet *tablet, const DynView *view, DynReadStats *stats)
+{
+	*probe = (DynProbe){.visitor = {probe_reset, probe_wants_chunk, probe_visit}, .view = view};
+	DynSearchInit(&probe->search, tablet, stats);
+	DynBufferInit(&probe->newest.value);
+	DynBufferInit(&probe->successor);
+}
+
+void
+DynProbeKey(DynProbe *probe, DynSlice key, uint64 hash, DynProbeGoal goal, LockTupleMode mode)
+{
+	probe->goal = goal;
+	probe->mode = mode;
+	probe->visitor.wants_stores = goal != DYN_PROBE_LOCKS;
+	DynSearchKey(&probe->search, key, hash, &probe->visitor);
+}

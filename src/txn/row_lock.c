@@ -1,0 +1,252 @@
+/*
+ * row_lock.c
+ *	  The shared table of row locks that are not in pending chunks.
+ *
+ * A chained hash table. Its nodes are handed out in groups: every backend has
+ * one of its own, so that it can always make progress, and borrows more.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+#include "storage/proc.h"
+#include "storage/shmem.h"
+#include "storage/spin.h"
+#include "utils/memutils.h"
+
+#include "src/runtime/compat.h"
+#include "src/runtime/settings.h"
+#include "src/runtime/shmem.h"
+#include "src/txn/row_lock.h"
+
+#define PARTITIONS 128
+#define GROUP_SIZE 128
+#define NO_NODE PG_UINT32_MAX
+
+typedef struct LockNode
+{
+	uint64 row;
+	uint32 next;
+	TransactionId xid; /* of the subtransaction that took it */
+	int32 backend;
+	uint8 mode;
+	bool writes;
+} LockNode;
+
+typedef struct Bucket
+{
+	uint32 first;
+	volatile uint32 releases;
+} Bucket;
+
+typedef struct SpareGroups
+{
+	slock_t mutex;
+	uint32 count;
+	uint32 groups[FLEXIBLE_ARRAY_MEMBER];
+} SpareGroups;
+
+static LWLockPadded *partition_locks;
+static LockNode *nodes;
+static Bucket *buckets;
+static SpareGroups *spare;
+static uint32 bucket_mask;
+
+/* This backend's locks fill its own group, then the borrowed ones in order. */
+static uint32 *borrowed;
+static uint32 nborrowed;
+static uint32 nlocks;
+
+static uint32
+count_spare_groups(void)
+{
+	return dyn_max_row_locks / GROUP_SIZE;
+}
+
+static Size
+nodes_size(void)
+{
+	return mul_size(count_spare_groups() + MaxBackends, GROUP_SIZE * sizeof(LockNode));
+}
+
+static Size
+buckets_size(void)
+{
+	bucket_mask = pg_nextpower2_32(Max(dyn_max_row_locks / 4, 4096)) - 1;
+	return (bucket_mask + (Size) 1) * sizeof(Bucket);
+}
+
+static Size
+table_size(void)
+{
+	return add_size(add_size(nodes_size(), buckets_size()),
+					sizeof(SpareGroups) + count_spare_groups() * sizeof(uint32));
+}
+
+static void
+table_attach(void *memory, LWLockPadded *locks, bool is_new)
+{
+	partition_locks = locks;
+	nodes = memory;
+	buckets = (Bucket *) ((char *) memory + nodes_size());
+	spare = (SpareGroups *) ((char *) buckets + buckets_size());
+	if (!is_new)
+		return;
+
+	for (uint32 i = 0; i <= bucket_mask; i++)
+		buckets[i] = (Bucket){NO_NODE, 0};
+	SpinLockInit(&spare->mutex);
+	for (spare->count = 0; spare->count < count_spare_groups(); spare->count++)
+		spare->groups[spare->count] = MaxBackends + spare->count;
+}
+
+void
+DynRowLockInit(void)
+{
+	static const DynShmemArea area = {"DyntableRowLock", table_size, PARTITIONS,
+									  table_attach};
+
+	DynRegisterShmem(&area);
+}
+
+static uint32
+own_node(uint32 index)
+{
+	uint32 group = index < GROUP_SIZE ? (uint32) DynProcNumber(MyProc)
+									  : borrowed[index / GROUP_SIZE - 1];
+
+	return group * GROUP_SIZE + index % GROUP_SIZE;
+}
+
+static LWLock *
+partition_lock(uint64 row)
+{
+	return &partition_locks[row % PARTITIONS].lock;
+}
+
+bool
+DynReserveRowLocks(int count)
+{
+	bool has_room = nlocks + count <= (nborrowed + 1) * GROUP_SIZE;
+
+	if (has_room)
+		return true;
+	if (borrowed == NULL)
+		borrowed = MemoryContextAlloc(TopMemoryContext, count_spare_groups() * sizeof(uint32));
+
+	/* Leave others at least as many as we have. */
+	SpinLockAcquire(&spare->mutex);
+	has_room = spare->count > nborrowed;
+	if (has_room)
+		borrowed[nborrowed++] = spare->groups[--spare->count];
+	SpinLockRelease(&spare->mutex);
+	return has_room;
+}
+
+uint32
+DynRowLockTicket(uint64 row)
+{
+	uint32 ticket = buckets[row & bucket_mask].releases;
+
+	pg_read_barrier();
+	return ticket;
+}
+
+/* The partition is locked. */
+static DynRowLockOutcome
+inspect_bucket(const DynRowLock *lock, bool only_writers, uint32 ticket,
+			   TransactionId *holder)
+{
+	const Bucket *bucket = &buckets[lock->row & bucket_mask];
+	DynRowLockOutcome outcome = DYN_ROW_LOCK_GRANTED;
+
+	if (bucket->releases != ticket)
+		return DYN_ROW_LOCK_CHANGED;
+
+	for (uint32 index = bucket->first; index != NO_NODE; index = nodes[index].next)
+	{
+		const LockNode *node = &nodes[index];
+
+		if (node->row != lock->row)
+			continue;
+		if (node->backend == DynProcNumber(MyProc))
+		{
+			if (!only_writers && node->mode >= lock->mode && node->writes >= lock->writes)
+				return DYN_ROW_LOCK_HELD;
+		}
+		else if (only_writers ? node->writes : DynLockModesConflict(node->mode, lock->mode))
+		{
+			/* The last in the chain has held it longest. */
+			*holder = node->xid;
+			outcome = DYN_ROW_LOCK_BUSY;
+		}
+	}
+	return outcome;
+}
+
+DynRowLockOutcome
+DynTryRowLock(const DynRowLock *lock, uint32 ticket, TransactionId *holder)
+{
+	TransactionId xid = GetCurrentTransactionId();
+	DynRowLockOutcome outcome;
+
+	LWLockAcquire(partition_lock(lock->row), LW_EXCLUSIVE);
+	outcome = inspect_bucket(lock, false, ticket, holder);
+	if (outcome == DYN_ROW_LOCK_GRANTED)
+	{
+		Bucket *bucket = &buckets[lock->row & bucket_mask];
+		uint32 index = own_node(nlocks++);
+
+		Assert(nlocks <= (nborrowed + 1) * GROUP_SIZE);
+		nodes[index] = (LockNode){lock->row,		  bucket->first, xid, DynProcNumber(MyProc),
+								  (uint8) lock->mode, lock->writes};
+		bucket->first = index;
+	}
+	LWLockRelease(partition_lock(lock->row));
+	return outcome;
+}
+
+DynRowLockOutcome
+DynCheckRowWriters(uint64 row, uint32 ticket, TransactionId *holder)
+{
+	DynRowLock lock = {.row = row};
+	DynRowLockOutcome outcome;
+
+	LWLockAcquire(partition_lock(row), LW_SHARED);
+	outcome = inspect_bucket(&lock, true, ticket, holder);
+	LWLockRelease(partition_lock(row));
+	return outcome;
+}
+
+uint32
+DynRowLockCount(void)
+{
+	return nlocks;
+}
+
+void
+DynReleaseRowLocks(uint32 keep)
+{
+	while (nlocks > keep)
+	{
+		uint32 index = own_node(--nlocks);
+		uint64 row = nodes[index].row;
+		Bucket *bucket = &buckets[row & bucket_mask];
+		uint32 *link = &bucket->first;
+
+		LWLockAcquire(partition_lock(row), LW_EXCLUSIVE);
+		while (*link != index)
+			link = &nodes[*link].next;
+		*link = nodes[index].next;
+		bucket->releases++;
+		LWLockRelease(partition_lock(row));
+	}
+
+	while (nborrowed > 0 && nborrowed * GROUP_SIZE >= nlocks)
+	{
+		SpinLockAcquire(&spare->mutex);
+		spare->groups[spare->count++] = borrowed[--nborrowed];
+		SpinLockRelease(&spare->mutex);
+	}
+}

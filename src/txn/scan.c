@@ -1,0 +1,109 @@
+/*
+ * scan.c
+ *	  Reads a table as a transaction sees it, its own writes included.
+ */
+#include "postgres.h"
+
+#include "src/chunk/filter.h"
+#include "src/tablet/reader.h"
+#include "src/tablet/search.h"
+#include "src/tablet/size.h"
+#include "src/txn/scan.h"
+#include "src/txn/serializable.h"
+
+struct DynScan
+{
+	MemoryContext context;
+	DynTablet *tablet;
+	DynView view;
+	DynReadStats *stats;
+	DynReadStats own_stats;
+	DynReadStats stats_before;
+	uint64 lookups;
+	uint64 rows;
+
+	DynSearch search;
+	DynNewest newest;
+	DynReader *reader; /* made for the first range */
+	bool has_range;
+};
+
+DynScan *
+DynScanBegin(const DynTable *table, Snapshot snapshot, DynTimestamp timestamp,
+			 DynReadStats *stats)
+{
+	DynScan *scan = palloc0(sizeof(DynScan));
+
+	scan->context = CurrentMemoryContext;
+	DynViewInit(&scan->view, table->storage, snapshot, timestamp);
+	scan->tablet = DynTabletOpen(table->storage, &table->options);
+	scan->stats = stats != NULL ? stats : &scan->own_stats;
+	scan->stats_before = *scan->stats;
+	DynViewCheckRetention(&scan->view, &scan->tablet->storage);
+	DynSearchInit(&scan->search, scan->tablet, scan->stats);
+	DynBufferInit(&scan->newest.value);
+	return scan;
+}
+
+void
+DynScanEnd(DynScan *scan)
+{
+	DynMountRef ref = scan->tablet->ref;
+
+	DynCount(ref, DYN_COUNT_LOOKUPS, scan->lookups);
+	DynCount(ref, DYN_COUNT_ROWS_READ, scan->rows);
+	DynCount(ref, DYN_COUNT_BLOCKS_READ,
+			 scan->stats->blocks_read - scan->stats_before.blocks_read);
+	DynCount(ref, DYN_COUNT_BLOCKS_CACHED,
+			 scan->stats->blocks_cached - scan->stats_before.blocks_cached);
+}
+
+bool
+DynScanLookup(DynScan *scan, DynSlice key, DynRow *row)
+{
+	uint64 hash = DynHashKey(key);
+
+	scan->has_range = false;
+	scan->lookups++;
+	DynPredicateLockKey(&scan->view, hash);
+	DynSearchView(&scan->search, &scan->view, key, hash, &scan->newest);
+	if (!DynNewestIsRow(&scan->newest))
+		return false;
+
+	scan->rows++;
+	*row = (DynRow){key, DynBufferSlice(&scan->newest.value)};
+	return true;
+}
+
+void
+DynScanSeek(DynScan *scan, const DynKeyRange *range, bool backward)
+{
+	if (scan->reader == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(scan->context);
+
+		DynPredicateLockTable(&scan->view);
+		scan->reader = DynReaderCreate(scan->tablet, &scan->view, scan->stats);
+		MemoryContextSwitchTo(caller);
+	}
+	DynReaderSeek(scan->reader, range, backward);
+	scan->has_range = true;
+}
+
+bool
+DynScanNext(DynScan *scan, DynRow *row)
+{
+	const DynVersion *version = scan->has_range ? DynReaderNext(scan->reader) : NULL;
+
+	if (version == NULL)
+		return false;
+	scan->rows++;
+	*row = (DynRow){version->key, version->value};
+	return true;
+}
+
+void
+DynEstimateTableSize(const DynTable *table, DynSizeEstimate *estimate)
+{
+	DynEstimateTablet(DynTabletOpen(table->storage, &table->options), estimate);
+}

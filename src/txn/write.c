@@ -1,0 +1,428 @@
+/*
+ * write.c
+ *	  Locks and changes rows within the current transaction.
+ *
+ * Each operation is a loop of attempts: take a ticket, probe the key, decide,
+ * ask for the lock. So a lock is only ever taken to be kept, and nobody waits
+ * for a transaction that has let go of the row.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "port/pg_bswap.h"
+#include "storage/lmgr.h"
+#include "storage/procarray.h"
+
+#include "src/chunk/filter.h"
+#include "src/runtime/settings.h"
+#include "src/storage/lease.h"
+#include "src/txn/probe.h"
+#include "src/txn/row_lock.h"
+#include "src/txn/serializable.h"
+#include "src/txn/spill.h"
+#include "src/txn/write.h"
+
+struct DynWriter
+{
+	const DynTable *table;
+	DynWriteSet *set;
+	CommandId command;
+	DynView view;
+	DynProbe probe;
+	DynReadStats stats;
+	DynBuffer latest_key;
+};
+
+/* The pursuit of a lock on one key. */
+typedef struct Claim
+{
+	DynSlice key;
+	uint64 hash;
+	DynRowLock lock;
+	LockWaitPolicy wait_policy;
+	uint32 ticket;
+	bool may_queue;
+	bool is_queued;
+} Claim;
+
+typedef enum Attempt
+{
+	ATTEMPT_NEWLY_LOCKED,
+	ATTEMPT_ALREADY_LOCKED,
+	ATTEMPT_AGAIN,
+	ATTEMPT_WOULD_BLOCK
+} Attempt;
+
+/* Modes of the heavyweight lock that keeps waiters in order; they conflict alike. */
+static const LOCKMODE queue_modes[] = {
+	[LockTupleKeyShare] = AccessShareLock,
+	[LockTupleShare] = RowShareLock,
+	[LockTupleNoKeyExclusive] = ExclusiveLock,
+	[LockTupleExclusive] = AccessExclusiveLock,
+};
+
+void
+DynCheckWritable(Relation rel)
+{
+	if (dyn_read_timestamp != DYN_NO_TIMESTAMP)
+		ereport(ERROR,
+				(errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+				 errmsg("cannot change or lock rows of dynamic table \"%s\" while reading at a timestamp",
+						RelationGetRelationName(rel)),
+				 errhint("Run RESET dyntable.read_timestamp first.")));
+}
+
+DynWriter *
+DynWriterBegin(const DynTable *table, Snapshot snapshot, CommandId command)
+{
+	DynWriter *writer = palloc0(sizeof(DynWriter));
+
+	DynCheckWritable(table->rel);
+	writer->table = table;
+	writer->set = DynGetWriteSet(DynTabletOpen(table->storage, &table->options));
+	writer->command = command;
+	DynViewInit(&writer->view, table->storage, snapshot, DYN_NO_TIMESTAMP);
+	writer->view.is_serializable = false;
+	DynProbeInit(&writer->probe, writer->set->tablet, &writer->view, &writer->stats);
+	DynBufferInit(&writer->latest_key);
+	return writer;
+}
+
+static Claim
+make_claim(const DynWriter *writer, DynSlice key, LockTupleMode mode, bool writes)
+{
+	uint64 hash = DynHashKey(key);
+	uint64 table = (uint64) MyDatabaseId << 32 | writer->set->tablet->relid;
+
+	return (Claim){.key = key,
+				   .hash = hash,
+				   .lock = {hash ^ DynMixHash(table), mode, writes},
+				   .wait_policy = LockWaitBlock,
+				   .may_queue = true};
+}
+
+static ItemPointerData
+queue_place(const Claim *claim)
+{
+	ItemPointerData place;
+
+	ItemPointerSet(&place, (BlockNumber) (claim->hash >> 33), (claim->hash & 0x7FFF) + 1);
+	return place;
+}
+
+static void
+end_claim(const DynWriter *writer, const Claim *claim)
+{
+	ItemPointerData place = queue_place(claim);
+
+	if (claim->is_queued)
+		UnlockTuple(writer->table->storage, &place, queue_modes[claim->lock.mode]);
+}
+
+static void
+probe(DynWriter *writer, Claim *claim, DynProbeGoal goal)
+{
+	CHECK_FOR_INTERRUPTS();
+	claim->ticket = DynRowLockTicket(claim->lock.row);
+	DynProbeKey(&writer->probe, claim->key, claim->hash, goal, claim->lock.mode);
+}
+
+static Attempt
+wait_for(const DynWriter *writer, Claim *claim, TransactionId holder)
+{
+	ItemPointerData place = queue_place(claim);
+
+	if (claim->wait_policy != LockWaitBlock)
+	{
+		/* It may have ended, and be about to release its locks. */
+		if (!TransactionIdIsInProgress(holder))
+			return ATTEMPT_AGAIN;
+		if (claim->wait_policy == LockWaitError)
+			ereport(ERROR, (errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+							errmsg("could not obtain lock on row in relation \"%s\"",
+								   RelationGetRelationName(writer->table->rel))));
+		return ATTEMPT_WOULD_BLOCK;
+	}
+
+	/* Those in the queue may be waiting for the lock that we have. */
+	if (claim->may_queue && !claim->is_queued && !writer->probe.is_ours)
+	{
+		LockTuple(writer->table->storage, &place, queue_modes[claim->lock.mode]);
+		claim->is_queued = true;
+	}
+	else
+		XactLockTableWait(holder, NULL, NULL, XLTW_None);
+	return ATTEMPT_AGAIN;
+}
+
+/* Follows a probe. */
+static Attempt
+try_lock(const DynWriter *writer, Claim *claim)
+{
+	TransactionId holder = writer->probe.blocker;
+
+	if (!TransactionIdIsValid(holder))
+	{
+		switch (DynTryRowLock(&claim->lock, claim->ticket, &holder))
+		{
+			case DYN_ROW_LOCK_GRANTED:
+				return ATTEMPT_NEWLY_LOCKED;
+			case DYN_ROW_LOCK_HELD:
+				return ATTEMPT_ALREADY_LOCKED;
+			case DYN_ROW_LOCK_CHANGED:
+				return ATTEMPT_AGAIN;
+			case DYN_ROW_LOCK_BUSY:
+				break;
+		}
+	}
+	return wait_for(writer, claim, holder);
+}
+
+/* Follows a probe. True if nobody is changing what it found; otherwise waits. */
+static bool
+confirm_probe(const DynWriter *writer, Claim *claim)
+{
+	TransactionId holder = writer->probe.writer;
+
+	if (!TransactionIdIsValid(holder))
+	{
+		DynRowLockOutcome outcome = DynCheckRowWriters(claim->lock.row, claim->ticket, &holder);
+
+		if (outcome != DYN_ROW_LOCK_BUSY)
+			return outcome == DYN_ROW_LOCK_GRANTED;
+	}
+	(void) wait_for(writer, claim, holder);
+	return false;
+}
+
+static void
+add_version(const DynWriter *writer, DynSlice key, DynSlice value, uint8 tag)
+{
+	if (DynTagKind(tag) != DYN_VERSION_LOCK)
+		DynCheckWrite(writer->set->tablet, key);
+	DynAddVersion(writer->set, key, value, tag, writer->command);
+}
+
+/* For a lock that no write follows at once: a spill must find it in the write set. */
+static Attempt
+try_lock_and_record(const DynWriter *writer, Claim *claim)
+{
+	Attempt attempt = try_lock(writer, claim);
+
+	if (attempt == ATTEMPT_NEWLY_LOCKED)
+		add_version(writer, claim->key, DynMakeSlice(NULL, 0),
+					DynMakeTag(DYN_VERSION_LOCK, claim->lock.mode));
+	return attempt;
+}
+
+static void
+describe(DynWriter *writer, DynSlice key, const DynCandidate *candidate, DynLatestRow *latest)
+{
+	if (latest == NULL)
+		return;
+	if (key.data != writer->latest_key.data)
+		DynBufferSet(&writer->latest_key, key);
+	latest->row.key = DynBufferSlice(&writer->latest_key);
+	latest->row.value = writer->probe.newest.candidate.version.value;
+	latest->own = candidate->author == DYN_AUTHOR_SELF;
+	latest->command = latest->own ? candidate->command : InvalidCommandId;
+	latest->in_snapshot = DynViewSees(&writer->view, candidate);
+}
+
+static void
+add_fresh_row(const DynWriter *writer, DynRow row)
+{
+	add_version(writer, row.key, row.value,
+				DynMakeTag(DYN_VERSION_ROW, LockTupleExclusive) | DYN_TAG_FRESH);
+}
+
+void
+DynAppendRow(DynWriter *writer, DynSlice value)
+{
+	uint64 key = pg_hton64(DynNewTimestamp());
+
+	DynPrepareWrite();
+	add_fresh_row(writer, (DynRow){DynMakeSlice(&key, sizeof(key)), value});
+}
+
+/* Locks a key that no row has. False, with nothing locked, if one has it. */
+static bool
+claim_free_key(DynWriter *writer, DynSlice key, bool is_required)
+{
+	Claim claim = make_claim(writer, key, LockTupleExclusive, true);
+
+	claim.may_queue = false;
+	for (;;)
+	{
+		probe(writer, &claim, DYN_PROBE_LATEST);
+		if (!DynNewestIsRow(&writer->probe.newest))
+		{
+			if (try_lock(writer, &claim) != ATTEMPT_AGAIN)
+				return true;
+		}
+		else if (confirm_probe(writer, &claim))
+			break;
+	}
+
+	/* As with a B-tree, a serialization failure takes precedence over a duplicate key. */
+	if (is_required)
+		DynCheckWrite(writer->set->tablet, key);
+	return false;
+}
+
+bool
+DynInsertRow(DynWriter *writer, DynRow row, DynLatestRow *existing)
+{
+	DynPrepareWrite();
+	if (!claim_free_key(writer, row.key, existing == NULL))
+	{
+		describe(writer, row.key, &writer->probe.newest.candidate, existing);
+		return false;
+	}
+	add_fresh_row(writer, row);
+	return true;
+}
+
+/* Locks a key whatever its state. */
+static void
+claim_key(DynWriter *writer, DynSlice key, LockTupleMode mode, bool record)
+{
+	Claim claim = make_claim(writer, key, mode, true);
+
+	do
+		probe(writer, &claim, DYN_PROBE_LOCKS);
+	while ((record ? try_lock_and_record(writer, &claim) : try_lock(writer, &claim)) ==
+		   ATTEMPT_AGAIN);
+	end_claim(writer, &claim);
+}
+
+bool
+DynUpsertRow(DynWriter *writer, DynRow row)
+{
+	const DynNewest *newest = &writer->probe.newest;
+
+	DynPrepareWrite();
+	claim_key(writer, row.key, LockTupleNoKeyExclusive, false);
+	if (DynNewestIsRow(newest) && newest->candidate.author == DYN_AUTHOR_SELF &&
+		newest->candidate.command >= writer->command)
+		return false;
+	add_version(writer, row.key, row.value, DynMakeTag(DYN_VERSION_ROW, LockTupleNoKeyExclusive));
+	return true;
+}
+
+bool
+DynLockKey(DynWriter *writer, DynSlice key, LockTupleMode mode, DynLatestRow *latest)
+{
+	Claim claim = make_claim(writer, key, mode, true);
+	bool exists;
+
+	DynPrepareWrite();
+	do
+	{
+		probe(writer, &claim, DYN_PROBE_LATEST);
+		exists = DynNewestIsRow(&writer->probe.newest);
+	} while (exists && try_lock_and_record(writer, &claim) == ATTEMPT_AGAIN);
+	end_claim(writer, &claim);
+
+	if (exists)
+		describe(writer, key, &writer->probe.newest.candidate, latest);
+	return exists;
+}
+
+/*
+ * What the unseen versions that a probe found mean for a lock request, and which
+ * of them says so. DYN_LOCK_OK and DYN_LOCK_UPDATED may still need the lock.
+ */
+static DynLockResult
+judge_unseen(const DynProbe *found, const DynLockRequest *request, const DynCandidate **cause)
+{
+	const DynCandidate *first = &found->first.candidate;
+
+	*cause = first;
+	if (!found->first.found)
+		return found->arrival.found ? DYN_LOCK_DELETED : DYN_LOCK_OK;
+	if (first->author == DYN_AUTHOR_SELF)
+		return DYN_LOCK_SELF_MODIFIED;
+	if (request->mode == LockTupleKeyShare && !found->ending.found && !found->arrival.found)
+		return DYN_LOCK_OK;
+	if (!request->follow_updates)
+		return DynTagKind(first->version.tag) == DYN_VERSION_TOMBSTONE &&
+					   found->successor.size == 0
+				   ? DYN_LOCK_DELETED
+				   : DYN_LOCK_UPDATED;
+
+	*cause = found->ending.found ? &found->ending.candidate : &found->newest.candidate;
+	if ((*cause)->author == DYN_AUTHOR_SELF)
+		return DYN_LOCK_SELF_MODIFIED;
+	return found->ending.found && found->successor.size == 0 ? DYN_LOCK_DELETED
+															 : DYN_LOCK_UPDATED;
+}
+
+DynLockResult
+DynLockRow(DynWriter *writer, DynSlice key, const DynLockRequest *request,
+		   DynLatestRow *latest)
+{
+	DynProbe *found = &writer->probe;
+	Claim claim = make_claim(writer, key, request->mode, request->will_write);
+	Attempt attempt = ATTEMPT_AGAIN;
+	const DynCandidate *cause = NULL;
+	DynLockResult result = DYN_LOCK_OK;
+
+	DynPrepareWrite();
+	found->arrival.found = false;
+	while (attempt == ATTEMPT_AGAIN)
+	{
+		claim.wait_policy = request->wait_policy;
+		probe(writer, &claim, DYN_PROBE_UNSEEN);
+		result = judge_unseen(found, request, &cause);
+		if (result != DYN_LOCK_OK && !(result == DYN_LOCK_UPDATED && request->follow_updates))
+			break;
+
+		if (!found->ending.found)
+			attempt = try_lock_and_record(writer, &claim);
+		else
+		{
+			/* The row has moved; its versions under the new key come after the tombstone. */
+			end_claim(writer, &claim);
+			found->arrival = found->ending;
+			DynBufferSet(&writer->latest_key, DynBufferSlice(&found->successor));
+			claim = make_claim(writer, DynBufferSlice(&writer->latest_key), request->mode,
+							   request->will_write);
+		}
+	}
+	end_claim(writer, &claim);
+
+	if (attempt == ATTEMPT_WOULD_BLOCK)
+		return DYN_LOCK_WOULD_BLOCK;
+	if (result == DYN_LOCK_UPDATED || result == DYN_LOCK_SELF_MODIFIED)
+		describe(writer, claim.key, cause, latest);
+	return result;
+}
+
+void
+DynUpdateRow(DynWriter *writer, DynRow row)
+{
+	DynPrepareWrite();
+	add_version(writer, row.key, row.value, DynMakeTag(DYN_VERSION_ROW, LockTupleNoKeyExclusive));
+}
+
+void
+DynDeleteRow(DynWriter *writer, DynSlice key)
+{
+	DynPrepareWrite();
+	claim_key(writer, key, LockTupleExclusive, false);
+	add_version(writer, key, DynMakeSlice(NULL, 0),
+				DynMakeTag(DYN_VERSION_TOMBSTONE, LockTupleExclusive));
+}
+
+bool
+DynMoveRow(DynWriter *writer, DynSlice old_key, DynRow row)
+{
+	DynPrepareWrite();
+	claim_key(writer, old_key, LockTupleExclusive, true);
+	if (!claim_free_key(writer, row.key, true))
+		return false;
+	add_version(writer, old_key, row.key, DynMakeTag(DYN_VERSION_TOMBSTONE, LockTupleExclusive));
+	add_fresh_row(writer, row);
+	return true;
+}

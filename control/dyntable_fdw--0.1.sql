@@ -27,3 +27,81 @@ COMMENT ON ACCESS METHOD dyntable IS 'creates a dynamic table';
 
 CREATE TABLE dyntable.clock () USING dyntable_storage;
 COMMENT ON TABLE dyntable.clock IS 'keeps timestamps increasing across restarts';
+
+-- Time
+
+CREATE FUNCTION dyntable.generate_timestamp() RETURNS bigint
+	AS 'MODULE_PATHNAME', 'dyntable_generate_timestamp' LANGUAGE C VOLATILE;
+
+CREATE FUNCTION dyntable.to_timestamptz(ts bigint) RETURNS timestamptz
+	AS 'MODULE_PATHNAME', 'dyntable_to_timestamptz' LANGUAGE C STRICT IMMUTABLE PARALLEL SAFE;
+
+CREATE FUNCTION dyntable.from_timestamptz(moment timestamptz) RETURNS bigint
+	AS 'MODULE_PATHNAME', 'dyntable_from_timestamptz' LANGUAGE C STRICT IMMUTABLE PARALLEL SAFE;
+
+-- Maintenance
+
+CREATE FUNCTION dyntable.flush(t regclass) RETURNS void
+	AS 'MODULE_PATHNAME', 'dyntable_flush' LANGUAGE C STRICT;
+
+CREATE FUNCTION dyntable.compact(t regclass) RETURNS void
+	AS 'MODULE_PATHNAME', 'dyntable_compact' LANGUAGE C STRICT;
+
+CREATE FUNCTION dyntable.verify(t regclass) RETURNS TABLE (chunk_id bigint, problem text)
+	AS 'MODULE_PATHNAME', 'dyntable_verify' LANGUAGE C STRICT ROWS 1;
+
+-- Views. Their functions return no row for a table that the user may not monitor.
+
+CREATE FUNCTION dyntable.tablet_status(t regclass) RETURNS TABLE (
+		kind text, cell bigint, estimated_row_count bigint, flushed_row_count bigint,
+		chunk_count bigint, data_bytes bigint, journal_bytes bigint, disk_bytes bigint,
+		memory_bytes bigint, overlapping_store_count bigint, retained_timestamp bigint,
+		unflushed_timestamp bigint, lookups bigint, rows_read bigint, blocks_read bigint,
+		blocks_cached bigint, rows_written bigint, bytes_written bigint, flushes bigint,
+		flushed_bytes bigint, compactions bigint, compacted_bytes bigint,
+		write_stalls bigint, write_stall_microseconds bigint, last_error text)
+	AS 'MODULE_PATHNAME', 'dyntable_tablet_status' LANGUAGE C STRICT ROWS 1;
+
+CREATE FUNCTION dyntable.chunk_status(t regclass) RETURNS TABLE (
+		chunk_id bigint, run_id bigint, origin text, pending_xid xid, row_count bigint,
+		version_count bigint, tombstone_count bigint, block_count bigint, data_bytes bigint,
+		uncompressed_bytes bigint, min_timestamp bigint, max_timestamp bigint,
+		min_key text, max_key text, first_block bigint)
+	AS 'MODULE_PATHNAME', 'dyntable_chunk_status' LANGUAGE C STRICT ROWS 10;
+
+CREATE FUNCTION dyntable.progress_status() RETURNS TABLE (
+		pid integer, table_name regclass, operation text, started timestamptz,
+		rows_written bigint, bytes_written bigint)
+	AS 'MODULE_PATHNAME', 'dyntable_progress_status' LANGUAGE C ROWS 10;
+
+CREATE VIEW dyntable.tables AS
+SELECT f.ftrelid::regclass AS table_name, s.kind, 'mounted'::text AS state,
+	1::bigint AS tablet_count, s.estimated_row_count, s.chunk_count, s.data_bytes,
+	s.journal_bytes, s.disk_bytes, s.memory_bytes, s.overlapping_store_count,
+	s.retained_timestamp, s.unflushed_timestamp, s.lookups, s.rows_read, s.blocks_read,
+	s.blocks_cached, s.rows_written, s.bytes_written, s.flushes, s.flushed_bytes,
+	s.compactions, s.compacted_bytes,
+	(s.bytes_written + s.flushed_bytes + s.compacted_bytes)::float8
+		/ nullif(s.bytes_written, 0) AS write_amplification,
+	s.disk_bytes::float8 / nullif(s.data_bytes + s.journal_bytes, 0) AS space_amplification,
+	s.write_stalls, s.write_stall_microseconds * interval '1 microsecond' AS write_stall_time,
+	s.last_error
+FROM pg_catalog.pg_foreign_table f, dyntable.tablet_status(f.ftrelid) s;
+
+CREATE VIEW dyntable.tablets AS
+SELECT f.ftrelid::regclass AS table_name, 0::bigint AS tablet_index, '[]'::jsonb AS pivot_key,
+	s.cell, 0::bigint AS trimmed_row_count, s.flushed_row_count, s.chunk_count, s.data_bytes,
+	s.memory_bytes, s.overlapping_store_count, s.lookups, s.rows_read, s.blocks_read,
+	s.blocks_cached, s.rows_written, s.bytes_written, s.flushes, s.flushed_bytes,
+	s.compactions, s.compacted_bytes, s.write_stalls,
+	s.write_stall_microseconds * interval '1 microsecond' AS write_stall_time, s.last_error
+FROM pg_catalog.pg_foreign_table f, dyntable.tablet_status(f.ftrelid) s;
+
+CREATE VIEW dyntable.chunks AS
+SELECT f.ftrelid::regclass AS table_name, 0::bigint AS tablet_index, s.*
+FROM pg_catalog.pg_foreign_table f, dyntable.chunk_status(f.ftrelid) s;
+
+CREATE VIEW dyntable.progress AS
+SELECT * FROM dyntable.progress_status();
+
+GRANT SELECT ON dyntable.tables, dyntable.tablets, dyntable.chunks, dyntable.progress TO PUBLIC;

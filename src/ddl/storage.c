@@ -337,7 +337,7 @@ DynBeforeStorageDrop(Oid storage_id)
 	/* The clock, and the relation that takes away the old file after a copy, have no
 	 * table. */
 	if (OidIsValid(DynTableOfStorage(storage_id)))
-		DynBeforeStorageMove(storage);
+		DynBeforeStorageLoss(storage);
 	DynEvictStorage(storage);
 	relation_close(storage, NoLock);
 }

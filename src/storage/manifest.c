@@ -128,7 +128,7 @@ get_chunk(DynByteReader *reader, DynChunk *chunk)
 	chunk->extents = get_extents(reader, &chunk->nextents);
 
 	if ((flags & ~(CHUNK_CLIPPED | CHUNK_BULK)) != 0 ||
-		chunk->origin >= DYN_ORIGIN_COUNT || chunk->layout.filter_blocks == 0 ||
+		chunk->origin >= DYN_ORIGIN_COUNT || chunk->layout.filter_blocks == 0 || chunk->nextents == 0 ||
 		DynSliceCompare(chunk->range.lower, chunk->range.upper) >= 0)
 		reader->failed = true;
 }

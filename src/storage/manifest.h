@@ -95,4 +95,11 @@ DynChunkIsPending(const DynChunk *chunk)
 	return chunk->pending_xid != DYN_NO_XID;
 }
 
+/* The upper bound is the last key with a zero byte added. */
+static inline DynSlice
+DynChunkMaxKey(const DynChunk *chunk)
+{
+	return DynMakeSlice(chunk->range.upper.data, chunk->range.upper.size - 1);
+}
+
 #endif /* DYN_MANIFEST_H */

@@ -319,11 +319,17 @@ DynStorageRefresh(DynStorage *storage)
 }
 
 DynManifest *
+DynCopyManifest(const DynStorage *storage)
+{
+	return DynDecodeManifest(DynCopySlice(storage->encoded));
+}
+
+DynManifest *
 DynBeginEdit(DynStorage *storage)
 {
 	LWLockAcquire(manifest_lock(storage), LW_EXCLUSIVE);
 	DynStorageRefresh(storage);
-	return DynDecodeManifest(DynCopySlice(storage->encoded));
+	return DynCopyManifest(storage);
 }
 
 void

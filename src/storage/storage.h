@@ -37,6 +37,9 @@ extern void DynStorageForget(DynStorage *storage);
 extern void DynStorageRefresh(DynStorage *storage);
 extern bool DynStorageIsCurrent(const DynStorage *storage);
 
+/* A copy of the loaded manifest, in the current memory context. */
+extern DynManifest *DynCopyManifest(const DynStorage *storage);
+
 /*
  * Takes the manifest lock, an LWLock, and returns a copy of the latest manifest
  * to change. One of the next two must follow.

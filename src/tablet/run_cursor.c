@@ -261,6 +261,18 @@ DynProbeFilter(DynRunCursor *cursor, const DynChunk *chunk, uint64 hash, DynBuff
 }
 
 bool
+DynCheckFilterBlocks(DynRunCursor *cursor, const DynChunk *chunk, DynBuffer *scratch)
+{
+	cursor->chunk = chunk;
+	for (uint32 i = 0; i < chunk->layout.filter_blocks; i++)
+	{
+		if (!fetch_block(cursor, DynFilterBlock(&chunk->layout, i), true, scratch))
+			return false;
+	}
+	return true;
+}
+
+bool
 DynRunCursorIsOnVersion(const DynRunCursor *cursor, DynCursorStatus status)
 {
 	if (unlikely(status == DYN_CURSOR_GONE))

@@ -53,6 +53,9 @@ extern DynCursorStatus DynRunPrev(DynRunCursor *cursor);
 extern DynCursorStatus DynProbeFilter(DynRunCursor *cursor, const DynChunk *chunk,
 									  uint64 hash, DynBuffer *scratch);
 
+/* Reads every block of a chunk's key filter. False if the chunk has gone. */
+extern bool DynCheckFilterBlocks(DynRunCursor *cursor, const DynChunk *chunk, DynBuffer *scratch);
+
 /* The index of the first chunk with keys at or after "key", or nchunks. */
 extern int DynFirstChunkFrom(const DynChunk *chunks, int nchunks, DynSlice key);
 

@@ -245,7 +245,7 @@ DynBeforeStorageMove(Relation storage)
 }
 
 void
-DynBeforeStorageDrop(Relation storage)
+DynBeforeStorageLoss(Relation storage)
 {
 	DynWriteSet *set = DynFindWriteSet(RelationGetRelid(storage));
 
@@ -258,7 +258,7 @@ DynBeforeStorageDrop(Relation storage)
 void
 DynBeforeStorageReset(Relation storage)
 {
-	DynBeforeStorageDrop(storage);
+	DynBeforeStorageLoss(storage);
 	DynDiscardHistory(storage);
 }
 

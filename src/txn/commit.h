@@ -17,7 +17,7 @@ extern bool DynHasPrivateWrites(void);
  * copied, dropped or emptied. The last also does DynDiscardHistory.
  */
 extern void DynBeforeStorageMove(Relation storage);
-extern void DynBeforeStorageDrop(Relation storage);
+extern void DynBeforeStorageLoss(Relation storage);
 extern void DynBeforeStorageReset(Relation storage);
 
 /* Ends time travel to before this transaction's commit: for a rewritten table. */

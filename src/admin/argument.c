@@ -1,0 +1,90 @@
+/*
+ * argument.c
+ *	  Opens the table that an SQL function was given.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_authid.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
+
+#include "src/admin/argument.h"
+#include "src/runtime/compat.h"
+
+/* NULL if the table was dropped while we waited for it. */
+static DynTable *
+open_table(Oid relid, LOCKMODE storage_lock)
+{
+	Relation rel = try_relation_open(relid, AccessShareLock);
+
+	return rel != NULL ? DynTableOpen(rel, storage_lock) : NULL;
+}
+
+DynTable *
+DynOpenOwnedTable(Oid relid, LOCKMODE storage_lock)
+{
+	const char *name = get_rel_name(relid);
+	DynTable *table;
+
+	if (name != NULL && !DynIsDynamicTable(relid))
+		ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE),
+						errmsg("\"%s\" is not a dynamic table", name),
+						errhint("The view dyntable.tables lists the dynamic tables.")));
+	if (name != NULL && !DynOwnsRelation(relid))
+		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_FOREIGN_TABLE, name);
+
+	table = name != NULL ? open_table(relid, storage_lock) : NULL;
+	if (table == NULL)
+		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
+						errmsg("relation with OID %u does not exist", relid)));
+	return table;
+}
+
+bool
+DynMayMonitor(Oid relid)
+{
+	bool is_missing = false;
+
+	return DynIsDynamicTable(relid) &&
+		   (has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS) ||
+			pg_class_aclcheck_ext(relid, GetUserId(), ACL_SELECT, &is_missing) == ACLCHECK_OK ||
+			(!is_missing && DynOwnsRelation(relid)));
+}
+
+DynTable *
+DynOpenMonitoredTable(Oid relid)
+{
+	return DynMayMonitor(relid) ? open_table(relid, AccessShareLock) : NULL;
+}
+
+void
+DynCloseOwnedTable(DynTable *table)
+{
+	Relation rel = table->rel;
+
+	DynTableClose(table);
+	relation_close(rel, NoLock);
+}
+
+/* A view over thousands of tables must not fill the lock table. */
+void
+DynCloseMonitoredTable(DynTable *table)
+{
+	Oid relid = RelationGetRelid(table->rel);
+	Oid storage = RelationGetRelid(table->storage);
+
+	DynCloseOwnedTable(table);
+	UnlockRelationOid(storage, AccessShareLock);
+	UnlockRelationOid(relid, AccessShareLock);
+}
+
+bool
+DynMaySeeKeys(const DynTable *table)
+{
+	return pg_class_aclcheck(RelationGetRelid(table->rel), GetUserId(), ACL_SELECT) ==
+		   ACLCHECK_OK;
+}

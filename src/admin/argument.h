@@ -1,0 +1,26 @@
+/*
+ * argument.h
+ *	  Opens the table that an SQL function was given.
+ */
+#ifndef DYN_ARGUMENT_H
+#define DYN_ARGUMENT_H
+
+#include "src/table/table.h"
+
+/* Raises an error unless it is a dynamic table and the user owns it. */
+extern DynTable *DynOpenOwnedTable(Oid relid, LOCKMODE storage_lock);
+
+/* May the user see the dynamic table in the views? False for any other OID. */
+extern bool DynMayMonitor(Oid relid);
+
+/* NULL if it is gone, or the user may not monitor it. */
+extern DynTable *DynOpenMonitoredTable(Oid relid);
+
+/* These close the foreign table too. The first keeps the locks. */
+extern void DynCloseOwnedTable(DynTable *table);
+extern void DynCloseMonitoredTable(DynTable *table);
+
+/* May the user read every key of the table? */
+extern bool DynMaySeeKeys(const DynTable *table);
+
+#endif /* DYN_ARGUMENT_H */

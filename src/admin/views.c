@@ -1,0 +1,188 @@
+/*
+ * views.c
+ *	  The functions behind the views.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_authid.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/timestamp.h"
+
+#include "src/admin/argument.h"
+#include "src/admin/result.h"
+#include "src/runtime/compat.h"
+#include "src/runtime/progress.h"
+#include "src/table/key.h"
+#include "src/tablet/replay.h"
+#include "src/tablet/size.h"
+#include "src/worker/schedule.h"
+
+PG_FUNCTION_INFO_V1(dyntable_tablet_status);
+PG_FUNCTION_INFO_V1(dyntable_chunk_status);
+PG_FUNCTION_INFO_V1(dyntable_progress_status);
+
+static const char *const origin_names[DYN_ORIGIN_COUNT] = {
+	[DYN_ORIGIN_FLUSH] = "flush",
+	[DYN_ORIGIN_LOAD] = "load",
+	[DYN_ORIGIN_COMPACTION] = "compaction",
+};
+
+/* A copy of what the view shows of a mount. */
+typedef struct MountStatus
+{
+	uint64 memory;
+	int nstores;
+	uint64 counters[DYN_COUNTER_COUNT];
+	char last_error[DYN_ERROR_SIZE];
+} MountStatus;
+
+static void
+read_mount(DynMountRef ref, MountStatus *status)
+{
+	memset(status, 0, sizeof(*status));
+	if (ref.mount == NULL)
+		return;
+
+	LWLockAcquire(&ref.mount->lock, LW_SHARED);
+	if (DynMountRefIsValid(ref))
+	{
+		status->memory = DynMountMemory(ref.mount);
+		status->nstores = ref.mount->nstores;
+		for (int i = 0; i < DYN_COUNTER_COUNT; i++)
+			status->counters[i] = pg_atomic_read_u64(&ref.mount->counters[i]);
+		strlcpy(status->last_error, ref.mount->last_error, DYN_ERROR_SIZE);
+	}
+	LWLockRelease(&ref.mount->lock);
+}
+
+static void
+add_tablet_row(DynResult *result, const DynTable *table)
+{
+	DynTablet *tablet = DynTabletOpen(table->storage, &table->options);
+	DynTimestamp unflushed = DynUnflushedTimestamp(tablet);
+	const DynManifest *manifest;
+	DynSizeEstimate estimate;
+	MountStatus mount;
+	uint64 data_bytes = 0;
+	uint64 versions = 0;
+
+	DynEstimateTablet(tablet, &estimate);
+	read_mount(tablet->ref, &mount);
+	manifest = tablet->storage.manifest;
+	for (int i = 0; i < manifest->nchunks; i++)
+	{
+		data_bytes += manifest->chunks[i].layout.size;
+		versions += manifest->chunks[i].versions;
+	}
+
+	DynResultText(result, table->schema->nkeys > 0 ? "sorted" : "ordered");
+	DynResultBigint(result, DynCellOfStorage(tablet->relid));
+	DynResultBigint(result, (uint64) estimate.rows);
+	DynResultBigint(result, versions);
+	DynResultBigint(result, manifest->nchunks);
+	DynResultBigint(result, data_bytes);
+	DynResultBigint(result, DynCountBlocks(manifest->journal, manifest->njournal) * BLCKSZ);
+	DynResultBigint(result, (uint64) RelationGetNumberOfBlocks(tablet->storage.rel) * BLCKSZ);
+	DynResultBigint(result, mount.memory);
+	DynResultBigint(result, DynChunkOverlap(manifest) + mount.nstores);
+	DynResultBigint(result, manifest->retained_timestamp);
+	DynResultBigint(result, unflushed);
+	for (int i = 0; i < DYN_COUNTER_COUNT; i++)
+		DynResultBigint(result, mount.counters[i]);
+	DynResultText(result, mount.last_error[0] != '\0' ? mount.last_error : NULL);
+	DynResultEndRow(result);
+}
+
+Datum
+dyntable_tablet_status(PG_FUNCTION_ARGS)
+{
+	DynResult *result = DynResultBegin(fcinfo);
+	DynTable *table = DynOpenMonitoredTable(PG_GETARG_OID(0));
+
+	if (table != NULL)
+	{
+		add_tablet_row(result, table);
+		DynCloseMonitoredTable(table);
+	}
+	return (Datum) 0;
+}
+
+static void
+add_chunk_row(DynResult *result, const DynChunk *chunk, const DynSchema *keys)
+{
+	DynSlice max_key = DynChunkMaxKey(chunk);
+	bool is_stamped = chunk->max_timestamp != DYN_NO_TIMESTAMP;
+
+	DynResultBigint(result, chunk->id);
+	DynResultBigint(result, chunk->run);
+	DynResultText(result, origin_names[chunk->origin]);
+	DynResultAdd(result, TransactionIdGetDatum((TransactionId) chunk->max_xid),
+				 !DynChunkIsPending(chunk));
+	DynResultBigint(result, chunk->live_keys);
+	DynResultBigint(result, chunk->versions);
+	DynResultBigint(result, chunk->tombstones);
+	DynResultBigint(result, chunk->layout.data_blocks);
+	DynResultBigint(result, chunk->layout.size);
+	DynResultBigint(result, chunk->raw_bytes);
+	DynResultAdd(result, Int64GetDatum((int64) chunk->min_timestamp), !is_stamped);
+	DynResultAdd(result, Int64GetDatum((int64) chunk->max_timestamp), !is_stamped);
+
+	/* Nobody could select the keys of a transaction that has not committed. */
+	if (DynChunkIsPending(chunk))
+		keys = NULL;
+	DynResultText(result, keys != NULL ? DynDescribeKey(keys, chunk->range.lower) : NULL);
+	DynResultText(result, keys != NULL ? DynDescribeKey(keys, max_key) : NULL);
+	DynResultBigint(result, chunk->extents[0].start);
+	DynResultEndRow(result);
+}
+
+Datum
+dyntable_chunk_status(PG_FUNCTION_ARGS)
+{
+	DynResult *result = DynResultBegin(fcinfo);
+	const DynManifest *manifest;
+	const DynSchema *keys;
+	DynTable *table = DynOpenMonitoredTable(PG_GETARG_OID(0));
+
+	if (table == NULL)
+		return (Datum) 0;
+
+	keys = DynMaySeeKeys(table) ? table->schema : NULL;
+	manifest = DynCopyManifest(&DynTabletOpen(table->storage, NULL)->storage);
+	for (int i = 0; i < manifest->nchunks; i++)
+		add_chunk_row(result, &manifest->chunks[i], keys);
+	DynCloseMonitoredTable(table);
+	return (Datum) 0;
+}
+
+Datum
+dyntable_progress_status(PG_FUNCTION_ARGS)
+{
+	DynResult *result = DynResultBegin(fcinfo);
+	bool sees_all = has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
+
+	for (int i = 0; i < MaxBackends; i++)
+	{
+		DynProgress progress;
+		Oid table;
+
+		if (!DynProgressRead(i, &progress) || progress.database != MyDatabaseId)
+			continue;
+
+		/* A table that its loader has only just created has no name here yet. */
+		table = DynTableOfStorage(progress.storage);
+		if (!sees_all && !DynMayMonitor(table))
+			continue;
+		DynResultAdd(result, Int32GetDatum(progress.pid), false);
+		DynResultAdd(result, ObjectIdGetDatum(table), !OidIsValid(table));
+		DynResultText(result, origin_names[progress.operation]);
+		DynResultAdd(result, TimestampTzGetDatum(progress.started), false);
+		DynResultBigint(result, progress.versions);
+		DynResultBigint(result, progress.bytes);
+		DynResultEndRow(result);
+	}
+	return (Datum) 0;
+}

@@ -1,0 +1,141 @@
+/*
+ * launcher.c
+ *	  The process that starts workers when there is work, as autovacuum's does.
+ *
+ * It is connected to no database, so it is never in the way of one.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "postmaster/bgworker.h"
+#include "postmaster/interrupt.h"
+#include "tcop/tcopprot.h"
+#include "utils/guc.h"
+#include "utils/timestamp.h"
+
+#include "src/runtime/settings.h"
+#include "src/runtime/wait.h"
+#include "src/worker/launcher.h"
+
+#define NAP_MS 1000
+#define RESTART_SECONDS 1
+
+/* A lane that keeps finding a little work must not keep the postmaster forking. */
+#define MIN_START_INTERVAL_MS 20
+
+#define COMPLAINT_INTERVAL_MS 60000
+
+typedef struct LaneState
+{
+	DynLane lane;
+	BackgroundWorkerHandle *worker;
+	TimestampTz started;
+	int position;
+} LaneState;
+
+static BackgroundWorker
+describe_worker(const char *type, const char *function)
+{
+	BackgroundWorker worker = {.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
+							   .bgw_start_time = BgWorkerStart_RecoveryFinished,
+							   .bgw_restart_time = BGW_NEVER_RESTART};
+
+	strlcpy(worker.bgw_name, type, BGW_MAXLEN);
+	strlcpy(worker.bgw_type, type, BGW_MAXLEN);
+	strlcpy(worker.bgw_library_name, "dyntable_fdw", sizeof(worker.bgw_library_name));
+	strlcpy(worker.bgw_function_name, function, BGW_MAXLEN);
+	return worker;
+}
+
+void
+DynLauncherInit(void)
+{
+	BackgroundWorker launcher = describe_worker("dyntable launcher", "DynLauncherMain");
+
+	launcher.bgw_restart_time = RESTART_SECONDS;
+	if (!IsBinaryUpgrade)
+		RegisterBackgroundWorker(&launcher);
+}
+
+static void
+start_worker(LaneState *state, const DynTask *task)
+{
+	static TimestampTz last_complaint = 0;
+	DynAssignment assignment = {state->lane, task->database, state->position - 1};
+	BackgroundWorker worker = describe_worker(
+		state->lane.kind == DYN_JOB_FLUSH ? "dyntable flusher" : "dyntable compactor",
+		"DynWorkerMain");
+
+	worker.bgw_notify_pid = MyProcPid;
+	memcpy(worker.bgw_extra, &assignment, sizeof(assignment));
+	state->started = GetCurrentTimestamp();
+	if (RegisterDynamicBackgroundWorker(&worker, &state->worker) ||
+		!TimestampDifferenceExceeds(last_complaint, state->started, COMPLAINT_INTERVAL_MS))
+		return;
+
+	last_complaint = state->started;
+	ereport(LOG, (errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+				  errmsg("could not start a %s: out of background worker slots", worker.bgw_type),
+				  errdetail("Until one is free, writers flush and compact for themselves."),
+				  errhint("Raise max_worker_processes.")));
+}
+
+/* Returns how long the lane can be left alone. */
+static long
+tend_lane(LaneState *state)
+{
+	DynTask task;
+	pid_t pid;
+
+	if (state->worker != NULL)
+	{
+		if (GetBackgroundWorkerPid(state->worker, &pid) != BGWH_STOPPED)
+			return NAP_MS;
+		pfree(state->worker);
+		state->worker = NULL;
+	}
+
+	if (GetCurrentTimestamp() >= state->started &&
+		!TimestampDifferenceExceeds(state->started, GetCurrentTimestamp(), MIN_START_INTERVAL_MS))
+		return MIN_START_INTERVAL_MS;
+	if (DynFindTask(state->lane, &state->position, &task))
+		start_worker(state, &task);
+	return NAP_MS;
+}
+
+void
+DynLauncherMain(Datum argument)
+{
+	int nlanes = 2 * dyn_cells;
+	LaneState *lanes;
+
+	pqsignal(SIGHUP, SignalHandlerForConfigReload);
+	pqsignal(SIGTERM, die);
+	BackgroundWorkerUnblockSignals();
+	BackgroundWorkerInitializeConnection(NULL, NULL, 0);
+	DynBecomeLauncher();
+
+	/* Flush lanes first, to get the worker slots if those are few. */
+	MemoryContextSwitchTo(TopMemoryContext);
+	lanes = palloc0(nlanes * sizeof(LaneState));
+	for (int i = 0; i < nlanes; i++)
+		lanes[i].lane = (DynLane){i % dyn_cells, i < dyn_cells ? DYN_JOB_FLUSH : DYN_JOB_COMPACTION};
+
+	for (;;)
+	{
+		long nap = NAP_MS;
+
+		if (ConfigReloadPending)
+		{
+			ConfigReloadPending = false;
+			ProcessConfigFile(PGC_SIGHUP);
+		}
+		for (int i = 0; i < nlanes; i++)
+		{
+			long lane_nap = tend_lane(&lanes[i]);
+
+			nap = Min(nap, lane_nap);
+		}
+		DynSleep(nap, DYN_WAIT_LAUNCHER);
+	}
+}

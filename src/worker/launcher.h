@@ -1,0 +1,23 @@
+/*
+ * launcher.h
+ *	  The process that starts workers when there is work, as autovacuum's does.
+ */
+#ifndef DYN_LAUNCHER_H
+#define DYN_LAUNCHER_H
+
+#include "src/worker/schedule.h"
+
+/* What a worker is told, in bgw_extra. */
+typedef struct DynAssignment
+{
+	DynLane lane;
+	Oid database;
+	int position; /* where its first task is */
+} DynAssignment;
+
+extern void DynLauncherInit(void);
+
+extern PGDLLEXPORT void DynLauncherMain(Datum argument);
+extern PGDLLEXPORT void DynWorkerMain(Datum argument);
+
+#endif /* DYN_LAUNCHER_H */

@@ -1,0 +1,86 @@
+/*
+ * schedule.c
+ *	  Which mounts need a worker.
+ */
+#include "postgres.h"
+
+#include "utils/timestamp.h"
+
+#include "src/runtime/settings.h"
+#include "src/tablet/throttle.h"
+#include "src/worker/schedule.h"
+
+int
+DynCellOfStorage(Oid relid)
+{
+	return (int) (DynMixHash(relid) % dyn_cells);
+}
+
+/* When memory is tight, mounts with at least this much are flushed. */
+static size_t
+pressure_threshold(void)
+{
+	size_t largest = 0;
+
+	if (!DynMemoryIsTight())
+		return SIZE_MAX;
+
+	for (int i = 0; i < DynMountCount(); i++)
+	{
+		DynMount *mount = DynMountAt(i);
+
+		LWLockAcquire(&mount->lock, LW_SHARED);
+		if (mount->retry_after <= GetCurrentTimestamp())
+			largest = Max(largest, DynMountMemory(mount));
+		LWLockRelease(&mount->lock);
+	}
+	return largest / 2;
+}
+
+/* The mount is locked. */
+static bool
+needs_flush(const DynMount *mount, TimestampTz now, size_t threshold)
+{
+	if (!mount->is_current)
+		return mount->tail_is_known && mount->tail > mount->flushed;
+	if (mount->nstores == 0)
+		return false;
+	return mount->stores[0]->sealed || DynMountMemory(mount) >= threshold ||
+		   now - mount->stores[0]->created >= mount->flush_period;
+}
+
+bool
+DynFindTask(DynLane lane, int *position, DynTask *task)
+{
+	size_t threshold = lane.kind == DYN_JOB_FLUSH ? pressure_threshold() : 0;
+	TimestampTz now = GetCurrentTimestamp();
+	int count = DynMountCount();
+
+	for (int tried = 0; tried < count; tried++)
+	{
+		DynMount *mount = DynMountAt(*position % count);
+		bool is_due;
+
+		*position = *position % count + 1;
+		if (DynCellOfStorage(mount->relid) != lane.cell || mount->retry_after > now)
+			continue;
+
+		LWLockAcquire(&mount->lock, LW_SHARED);
+		*task = (DynTask){
+			{mount, mount->incarnation}, mount->database, mount->relid, mount->file};
+		is_due = lane.kind == DYN_JOB_FLUSH ? needs_flush(mount, now, threshold)
+											: mount->wants_compaction;
+		LWLockRelease(&mount->lock);
+		if (is_due && OidIsValid(task->database))
+			return true;
+	}
+	return false;
+}
+
+void
+DynPostponeTask(const DynTask *task, int milliseconds)
+{
+	if (DynMountRefIsValid(task->ref))
+		task->ref.mount->retry_after =
+			TimestampTzPlusMilliseconds(GetCurrentTimestamp(), (int64) milliseconds);
+}

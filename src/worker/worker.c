@@ -1,0 +1,238 @@
+/*
+ * worker.c
+ *	  A process that flushes, or compacts, for one cell in one database.
+ *
+ * It locks storage relations only, never waits for one, and drops its job when
+ * somebody waits for the relation or the database. It exits when it has nothing
+ * to do.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/xact.h"
+#include "catalog/pg_database.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "postmaster/bgworker.h"
+#include "postmaster/interrupt.h"
+#include "storage/ipc.h"
+#include "storage/lmgr.h"
+#include "storage/proc.h"
+#include "tcop/tcopprot.h"
+#include "utils/guc.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "src/runtime/compat.h"
+#include "src/table/table.h"
+#include "src/tablet/compaction.h"
+#include "src/tablet/flush.h"
+#include "src/tablet/maintenance.h"
+#include "src/worker/launcher.h"
+
+#define YIELD_INTERVAL_MS 20
+
+/* How long a mount is left alone when it is locked, and after a failure. */
+#define BUSY_DELAY_MS 200
+#define FAILURE_DELAY_MS 2000
+
+static DynAssignment assignment;
+static bool is_connected;
+static DynTask current_task;
+
+/* DROP, RENAME and CREATE DATABASE lock the database, then wait for its sessions to go. */
+static void
+exit_if_database_is_wanted(void)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_OBJECT(tag, InvalidOid, DatabaseRelationId, MyDatabaseId, 0);
+	if (LockAcquire(&tag, RowExclusiveLock, false, true) == LOCKACQUIRE_NOT_AVAIL)
+		proc_exit(0);
+	(void) LockRelease(&tag, RowExclusiveLock, false);
+}
+
+static void
+yield_to_ddl(Relation storage)
+{
+	static TimestampTz last_check = 0;
+	TimestampTz now = GetCurrentTimestamp();
+
+	if (now >= last_check && !TimestampDifferenceExceeds(last_check, now, YIELD_INTERVAL_MS))
+		return;
+	last_check = now;
+
+	exit_if_database_is_wanted();
+	if (LockHasWaitersRelation(storage, RowExclusiveLock))
+		ereport(ERROR, (errcode(ERRCODE_QUERY_CANCELED),
+						errmsg("canceling dyntable worker's job because another process needs \"%s\"",
+							   RelationGetRelationName(storage))));
+
+	/* A long job must not hold back anybody's horizon. */
+	InvalidateCatalogSnapshot();
+}
+
+/* False if the job should be tried again later. */
+static bool
+do_job(DynTablet *tablet)
+{
+	DynCompactionResult result;
+
+	if (assignment.lane.kind == DYN_JOB_FLUSH)
+		return DynFlushOldest(tablet, false);
+
+	result = DynCompactIfDue(tablet);
+	if (result == DYN_COMPACTION_DONE)
+		DynRequestCompaction(tablet->ref);
+
+	/* A table that is being written would only grow again. */
+	if (result == DYN_COMPACTION_NOT_DUE && tablet->storage.manifest->njournal == 0)
+		DynShrinkStorage(tablet);
+	return result != DYN_COMPACTION_BUSY;
+}
+
+static bool
+open_and_do_job(const DynTask *task)
+{
+	DynTabletOptions options;
+	Relation storage;
+	bool is_done = true;
+
+	if (!ConditionalLockRelationOid(task->relid, RowExclusiveLock))
+		return false;
+
+	storage = try_relation_open(task->relid, NoLock);
+	if (storage != NULL && DynRelFileNumber(storage) == task->file &&
+		DynReadTabletOptions(DynTableOfStorage(task->relid), &options))
+	{
+		DynTablet *tablet = DynTabletOpen(storage, &options);
+
+		DynTabletAttach(tablet);
+		pgstat_report_activity(STATE_RUNNING, RelationGetRelationName(storage));
+		if (tablet->ref.mount == task->ref.mount)
+			is_done = do_job(tablet);
+		else
+			DynForgetMounts(MyDatabaseId, task->file);
+	}
+	else
+		DynForgetMounts(MyDatabaseId, task->file);
+
+	if (storage != NULL)
+		relation_close(storage, NoLock);
+	return is_done;
+}
+
+static void
+set_last_error(const DynTask *task, const char *message)
+{
+	DynMount *mount = task->ref.mount;
+	int length = pg_mbcliplen(message, (int) strlen(message), DYN_ERROR_SIZE - 1);
+
+	LWLockAcquire(&mount->lock, LW_EXCLUSIVE);
+	if (DynMountRefIsValid(task->ref))
+		strlcpy(mount->last_error, message, length + 1);
+	LWLockRelease(&mount->lock);
+}
+
+/* Returns how long to leave the mount alone. */
+static int
+recover_from_error(const DynTask *task)
+{
+	ErrorData *error;
+	int delay = BUSY_DELAY_MS;
+
+	HOLD_INTERRUPTS();
+	MemoryContextSwitchTo(TopMemoryContext);
+	error = CopyErrorData();
+	if (error->sqlerrcode != ERRCODE_QUERY_CANCELED)
+		EmitErrorReport();
+	AbortOutOfAnyTransaction();
+	FlushErrorState();
+	RESUME_INTERRUPTS();
+
+	if (error->sqlerrcode != ERRCODE_QUERY_CANCELED)
+	{
+		set_last_error(task, error->message);
+		delay = FAILURE_DELAY_MS;
+	}
+	FreeErrorData(error);
+	return delay;
+}
+
+static void
+run_task(const DynTask *task)
+{
+	volatile int delay = 0;
+
+	/* Cleared first, so that a request that comes meanwhile is not lost. */
+	if (assignment.lane.kind == DYN_JOB_COMPACTION)
+		task->ref.mount->wants_compaction = false;
+
+	PG_TRY();
+	{
+		SetCurrentStatementStartTimestamp();
+		StartTransactionCommand();
+		exit_if_database_is_wanted();
+		if (!open_and_do_job(task))
+			delay = BUSY_DELAY_MS;
+		CommitTransactionCommand();
+	}
+	PG_CATCH();
+	{
+		delay = recover_from_error(task);
+	}
+	PG_END_TRY();
+
+	if (delay > 0)
+	{
+		DynPostponeTask(task, delay);
+		if (assignment.lane.kind == DYN_JOB_COMPACTION)
+			DynRequestCompaction(task->ref);
+	}
+}
+
+/* What a worker leaves undone, the next one takes up, unless the database is gone. */
+static void
+hand_over(int code, Datum argument)
+{
+	if (!is_connected)
+		DynEvictDatabase(assignment.database);
+	else if (assignment.lane.kind == DYN_JOB_COMPACTION)
+		DynRequestCompaction(current_task.ref);
+}
+
+void
+DynWorkerMain(Datum argument)
+{
+	DynTask task;
+
+	memcpy(&assignment, MyBgworkerEntry->bgw_extra, sizeof(assignment));
+	pqsignal(SIGHUP, SignalHandlerForConfigReload);
+	pqsignal(SIGTERM, die);
+	BackgroundWorkerUnblockSignals();
+	before_shmem_exit(hand_over, (Datum) 0);
+	BackgroundWorkerInitializeConnectionByOid(assignment.database, InvalidOid,
+											  BGWORKER_BYPASS_ALLOWCONN);
+	is_connected = true;
+	dyn_job_yield_hook = yield_to_ddl;
+
+	/* Settings that are meant for the database's users. */
+	SetConfigOption("default_transaction_isolation", "read committed", PGC_SUSET, PGC_S_OVERRIDE);
+	SetConfigOption("lock_timeout", "0", PGC_SUSET, PGC_S_OVERRIDE);
+
+	/* Going round, it leaves the lane to another database when that one's turn comes. */
+	while (DynFindTask(assignment.lane, &assignment.position, &task) &&
+		   task.database == MyDatabaseId)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (ConfigReloadPending)
+		{
+			ConfigReloadPending = false;
+			ProcessConfigFile(PGC_SIGHUP);
+		}
+		current_task = task;
+		run_task(&task);
+		current_task.ref.mount = NULL;
+	}
+}

@@ -31,10 +31,12 @@ void
 _PG_init(void)
 {
 	if (!process_shared_preload_libraries_in_progress)
-		ereport(ERROR,
-				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				 errmsg("dyntable_fdw must be loaded via shared_preload_libraries"),
-				 errhint("Set shared_preload_libraries = 'dyntable_fdw' in postgresql.conf and restart the server.")));
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			 errmsg("dyntable_fdw must be loaded via shared_preload_libraries"),
+			 errhint(
+				 "Set shared_preload_libraries = 'dyntable_fdw' in postgresql.conf and restart the server.")));
 
 	DynSettingsInit();
 	DynShmemInit();

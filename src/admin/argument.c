@@ -51,7 +51,8 @@ DynMayMonitor(Oid relid)
 
 	return DynIsDynamicTable(relid) &&
 		   (has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS) ||
-			pg_class_aclcheck_ext(relid, GetUserId(), ACL_SELECT, &is_missing) == ACLCHECK_OK ||
+			pg_class_aclcheck_ext(relid, GetUserId(), ACL_SELECT, &is_missing) ==
+				ACLCHECK_OK ||
 			(!is_missing && DynOwnsRelation(relid)));
 }
 

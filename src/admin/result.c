@@ -34,9 +34,12 @@ static void
 check_columns(bool is_right)
 {
 	if (!is_right)
-		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-						errmsg("the definition of extension \"dyntable_fdw\" does not match its library"),
-						errhint("Run ALTER EXTENSION dyntable_fdw UPDATE.")));
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			 errmsg(
+				 "the definition of extension \"dyntable_fdw\" does not match its library"),
+			 errhint("Run ALTER EXTENSION dyntable_fdw UPDATE.")));
 }
 
 void
@@ -56,7 +59,8 @@ DynResultBigint(DynResult *result, uint64 value)
 void
 DynResultText(DynResult *result, const char *text)
 {
-	DynResultAdd(result, text != NULL ? CStringGetTextDatum(text) : (Datum) 0, text == NULL);
+	DynResultAdd(result, text != NULL ? CStringGetTextDatum(text) : (Datum) 0,
+				 text == NULL);
 }
 
 void

@@ -19,9 +19,10 @@ Datum
 dyntable_generate_timestamp(PG_FUNCTION_ARGS)
 {
 	if (RecoveryInProgress())
-		ereport(ERROR, (errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
-						errmsg("cannot generate a timestamp during recovery"),
-						errhint("Generate it on the primary; a standby can then read at it.")));
+		ereport(ERROR,
+				(errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+				 errmsg("cannot generate a timestamp during recovery"),
+				 errhint("Generate it on the primary; a standby can then read at it.")));
 	PG_RETURN_INT64((int64) DynPublishTimestamp());
 }
 

@@ -88,13 +88,15 @@ check_version(ChunkPass *pass)
 	const DynChunk *chunk = &pass->chunk;
 	int order = DynSliceCompare(DynBufferSlice(&pass->previous_key), version->key);
 
-	require(pass, order < 0 || (order == 0 && !DynVersionIsNewer(version, &pass->previous)),
+	require(pass,
+			order < 0 || (order == 0 && !DynVersionIsNewer(version, &pass->previous)),
 			"versions are out of order");
 	require(pass, DynSliceCompare(version->key, chunk->range.upper) < 0,
 			"a key is outside the chunk's bounds");
 	require(pass,
 			version->timestamp >= chunk->min_timestamp &&
-				version->timestamp <= chunk->max_timestamp && version->xid <= chunk->max_xid,
+				version->timestamp <= chunk->max_timestamp &&
+				version->xid <= chunk->max_xid,
 			"a version is outside the chunk's bounds");
 	if (DynTagKind(version->tag) == DYN_VERSION_ROW && !DynChunkIsPending(chunk))
 		decode_row(pass->schema, version);
@@ -173,7 +175,7 @@ check_manifest(Check *check)
 	if (DynExtentsOverlap(used, nused))
 		ereport(ERROR, (errcode(ERRCODE_DATA_CORRUPTED),
 						errmsg("the manifest of dynamic table \"%s\" uses a block twice",
-							   DynStorageName(storage))));
+							   DynTableName(storage))));
 }
 
 static void
@@ -194,7 +196,8 @@ check_journal(Check *check)
 	}
 }
 
-/* Runs one check, and turns the damage that it raises into a row. True if there was none. */
+/* Runs one check, and turns the damage that it raises into a row. True if there was none.
+ */
 static bool
 run_check(Check *check, void (*function)(Check *check))
 {
@@ -223,7 +226,8 @@ run_check(Check *check, void (*function)(Check *check))
 		return true;
 	if (error->sqlerrcode != ERRCODE_DATA_CORRUPTED)
 		ReThrowError(error);
-	DynResultAdd(check->result, Int64GetDatum((int64) check->chunk_id), check->chunk_id == 0);
+	DynResultAdd(check->result, Int64GetDatum((int64) check->chunk_id),
+				 check->chunk_id == 0);
 	DynResultText(check->result, error->message);
 	DynResultEndRow(check->result);
 	return false;

@@ -84,8 +84,10 @@ add_tablet_row(DynResult *result, const DynTable *table)
 	DynResultBigint(result, versions);
 	DynResultBigint(result, manifest->nchunks);
 	DynResultBigint(result, data_bytes);
-	DynResultBigint(result, DynCountBlocks(manifest->journal, manifest->njournal) * BLCKSZ);
-	DynResultBigint(result, (uint64) RelationGetNumberOfBlocks(tablet->storage.rel) * BLCKSZ);
+	DynResultBigint(result,
+					DynCountBlocks(manifest->journal, manifest->njournal) * BLCKSZ);
+	DynResultBigint(result,
+					(uint64) RelationGetNumberOfBlocks(tablet->storage.rel) * BLCKSZ);
 	DynResultBigint(result, mount.memory);
 	DynResultBigint(result, DynChunkOverlap(manifest) + mount.nstores);
 	DynResultBigint(result, manifest->retained_timestamp);

@@ -47,14 +47,17 @@ DynHashKey(DynSlice key)
 }
 
 DynBlockRef
+DynFilterBlock(const DynChunkLayout *layout, uint64 number)
+{
+	return (DynBlockRef){layout->filter_offset + number * STORED_BLOCK_SIZE,
+						 STORED_BLOCK_SIZE};
+}
+
+DynBlockRef
 DynFilterLocate(const DynChunkLayout *layout, uint64 hash, uint32 *line_offset)
 {
-	uint64 number = block_of_hash(hash, layout->filter_blocks);
-	DynBlockRef block = {layout->filter_offset + number * STORED_BLOCK_SIZE,
-						 STORED_BLOCK_SIZE};
-
 	*line_offset = line_offset_of_hash(hash);
-	return block;
+	return DynFilterBlock(layout, block_of_hash(hash, layout->filter_blocks));
 }
 
 bool

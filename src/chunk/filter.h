@@ -15,6 +15,8 @@
 /* The hash that filters use. It is part of the format. */
 extern uint64 DynHashKey(DynSlice key);
 
+extern DynBlockRef DynFilterBlock(const DynChunkLayout *layout, uint64 number);
+
 /* Finds the block, and the offset of the line in its decoded bytes, for a hash. */
 extern DynBlockRef DynFilterLocate(const DynChunkLayout *layout, uint64 hash,
 								   uint32 *line_offset);

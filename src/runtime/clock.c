@@ -49,7 +49,8 @@ static bool holds_timestamps;
 static Size
 clock_size(void)
 {
-	return add_size(offsetof(Clock, backends), mul_size(MaxBackends, sizeof(BackendTimes)));
+	return add_size(offsetof(Clock, backends),
+					mul_size(MaxBackends, sizeof(BackendTimes)));
 }
 
 static void
@@ -67,7 +68,8 @@ clock_attach(void *memory, LWLockPadded *locks, bool is_new)
 	{
 		pg_atomic_init_u32(&shared_clock->backends[i].database, InvalidOid);
 		for (int purpose = 0; purpose < PURPOSE_COUNT; purpose++)
-			pg_atomic_init_u64(&shared_clock->backends[i].held[purpose], DYN_MAX_TIMESTAMP);
+			pg_atomic_init_u64(&shared_clock->backends[i].held[purpose],
+							   DYN_MAX_TIMESTAMP);
 	}
 }
 

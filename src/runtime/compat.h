@@ -55,7 +55,6 @@
 #define DynAnalyzeDelayPoint() vacuum_delay_point()
 #endif
 
-
 /* Those of ExecutorRun_hook. */
 #if PG_VERSION_NUM >= 180000
 #define DYN_RUN_PARAMETERS ScanDirection direction, uint64 count

@@ -4,6 +4,9 @@
  */
 #include "postgres.h"
 
+#include <limits.h>
+
+#include "utils/builtins.h"
 #include "utils/datetime.h"
 #include "utils/guc.h"
 #include "utils/plancache.h"
@@ -74,7 +77,8 @@ check_read_timestamp(char **value, void **extra, GucSource source)
 		return true;
 	if (!parse_point_in_time(*value, &timestamp))
 	{
-		GUC_check_errhint("Give a value from dyntable.generate_timestamp(), or a timestamp with time zone between 1970 and 2255.");
+		GUC_check_errhint(
+			"Give a value from dyntable.generate_timestamp(), or a timestamp with time zone between 1970 and 2255.");
 		return false;
 	}
 

@@ -14,7 +14,8 @@ DynWidenXid(TransactionId xid)
 {
 	FullTransactionId next = ReadNextFullTransactionId();
 
-	return U64FromFullTransactionId(next) + (int32) (xid - XidFromFullTransactionId(next));
+	return U64FromFullTransactionId(next) +
+		   (int32) (xid - XidFromFullTransactionId(next));
 }
 
 /* The commit log is marked before a transaction stops running, so ask it last. */

@@ -18,7 +18,8 @@ typedef struct DynBlob
 } DynBlob;
 
 /* Replaces "bytes" with a part of the blob. False if a page is no longer the blob's. */
-extern bool DynReadBlob(const DynBlob *blob, uint64 offset, size_t size, DynBuffer *bytes);
+extern bool DynReadBlob(const DynBlob *blob, uint64 offset, size_t size,
+						DynBuffer *bytes);
 
 /* Writes whole pages, or the last ones, starting at a page boundary. */
 extern void DynWriteBlob(const DynBlob *blob, uint64 offset, DynSlice bytes);

@@ -60,10 +60,11 @@ checksum_fragment(const uint8 *fragment, size_t length)
 void
 DynJournalDamaged(const DynStorage *storage, DynPosition position)
 {
-	ereport(ERROR, (errcode(ERRCODE_DATA_CORRUPTED),
-					errmsg("the journal of dynamic table \"%s\" is damaged in block %u",
-						   DynStorageName(storage), page_block(storage->manifest, position)),
-					errhint("Restore the table from a backup.")));
+	ereport(ERROR,
+			(errcode(ERRCODE_DATA_CORRUPTED),
+			 errmsg("the journal of dynamic table \"%s\" is damaged in block %u",
+					DynTableName(storage), page_block(storage->manifest, position)),
+			 errhint("Restore the table from a backup.")));
 }
 
 /* Gives the journal its blocks up to the one that holds "last". */
@@ -83,8 +84,8 @@ make_room(DynStorage *storage, DynPosition last)
 	manifest = DynBeginEdit(storage);
 	present = DynCountBlocks(manifest->journal, manifest->njournal);
 	missing = last / DYN_PAGE_CAPACITY + 1 - manifest->journal_first_page - present;
-	manifest->journal = repalloc(manifest->journal,
-								 (manifest->njournal + MAX_EXTENT_PIECES) * sizeof(DynExtent));
+	manifest->journal = repalloc(
+		manifest->journal, (manifest->njournal + MAX_EXTENT_PIECES) * sizeof(DynExtent));
 	added = manifest->journal + manifest->njournal;
 	nadded = DynReserveBlocks(
 		storage, Max(missing, Min(Max(present, MIN_EXTENT_PAGES), MAX_EXTENT_PAGES)),
@@ -109,7 +110,8 @@ write_fragment(DynStorage *storage, DynPosition position, DynSlice fragment)
 		return;
 	}
 
-	buffer = DynLockPage(storage->rel, block, &label, BUFFER_LOCK_EXCLUSIVE, NULL, &payload);
+	buffer =
+		DynLockPage(storage->rel, block, &label, BUFFER_LOCK_EXCLUSIVE, NULL, &payload);
 	if (payload.size != offset)
 	{
 		if (BufferIsValid(buffer))
@@ -130,7 +132,8 @@ DynJournalAppend(DynStorage *storage, DynPosition *tail, DynSlice record)
 	make_room(storage, *tail + record.size + max_fragments * FRAGMENT_HEADER_SIZE);
 	while (done < record.size)
 	{
-		size_t room = DYN_PAGE_CAPACITY - *tail % DYN_PAGE_CAPACITY - FRAGMENT_HEADER_SIZE;
+		size_t room =
+			DYN_PAGE_CAPACITY - *tail % DYN_PAGE_CAPACITY - FRAGMENT_HEADER_SIZE;
 		size_t length = Min(record.size - done, room);
 
 		if (done > 0)
@@ -143,7 +146,8 @@ DynJournalAppend(DynStorage *storage, DynPosition *tail, DynSlice record)
 		memcpy(fragment + FRAGMENT_HEADER_SIZE, record.data + done, length);
 		DynStoreFixed(fragment, checksum_fragment(fragment, length), CHECKSUM_SIZE);
 
-		write_fragment(storage, *tail, DynMakeSlice(fragment, FRAGMENT_HEADER_SIZE + length));
+		write_fragment(storage, *tail,
+					   DynMakeSlice(fragment, FRAGMENT_HEADER_SIZE + length));
 		*tail = skip_padding(*tail + FRAGMENT_HEADER_SIZE + length);
 		done += length;
 	}
@@ -209,7 +213,8 @@ read_fragment(DynJournalReader *reader)
 	length = DynGetFixed(&bytes, 2);
 	flags = DynGetByte(&bytes);
 	data = DynGetBytes(&bytes, length);
-	is_sound = !bytes.failed && checksum == checksum_fragment(payload.data + offset, length);
+	is_sound =
+		!bytes.failed && checksum == checksum_fragment(payload.data + offset, length);
 	if (flags & FRAGMENT_FIRST)
 	{
 		reader->record.size = 0;
@@ -233,8 +238,8 @@ check_end(const DynJournalReader *reader)
 	DynPosition next_page = (reader->end / DYN_PAGE_CAPACITY + 1) * DYN_PAGE_CAPACITY;
 
 	/* In this order: an append may be under way, and so may a flush. */
-	if (is_written(reader->storage, next_page) && !is_written(reader->storage, reader->end) &&
-		DynStorageIsCurrent(reader->storage))
+	if (is_written(reader->storage, next_page) &&
+		!is_written(reader->storage, reader->end) && DynStorageIsCurrent(reader->storage))
 		DynJournalDamaged(reader->storage, reader->end);
 }
 

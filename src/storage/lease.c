@@ -59,9 +59,12 @@ open_clock(void)
 	Oid relid = get_relname_relid("clock", get_namespace_oid("dyntable", false));
 
 	if (!OidIsValid(relid))
-		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
-						errmsg("relation \"dyntable.clock\" does not exist"),
-						errhint("It belongs to extension \"dyntable_fdw\", and must keep its name.")));
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_UNDEFINED_TABLE),
+			 errmsg("relation \"dyntable.clock\" does not exist"),
+			 errhint(
+				 "It belongs to extension \"dyntable_fdw\", and must keep its name.")));
 	return relation_open(relid, AccessShareLock);
 }
 
@@ -212,16 +215,15 @@ DynAwaitTimestamp(DynTimestamp timestamp)
 
 	readable = DynReadableTimestamp();
 	if (timestamp > readable)
-		ereport(ERROR,
-				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				 RecoveryInProgress()
-					 ? errmsg("timestamp %llu has not reached this standby yet",
-							  (unsigned long long) timestamp)
-					 : errmsg("timestamp %llu is in the future",
-							  (unsigned long long) timestamp),
-				 errdetail("The latest readable timestamp is %llu (%s).",
-						   (unsigned long long) readable,
-						   timestamptz_to_str(DynTimestampToTime(readable)))));
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						RecoveryInProgress()
+							? errmsg("timestamp %llu has not reached this standby yet",
+									 (unsigned long long) timestamp)
+							: errmsg("timestamp %llu is in the future",
+									 (unsigned long long) timestamp),
+						errdetail("The latest readable timestamp is %llu (%s).",
+								  (unsigned long long) readable,
+								  timestamptz_to_str(DynTimestampToTime(readable)))));
 
 	if (!RecoveryInProgress())
 	{

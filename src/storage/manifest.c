@@ -77,8 +77,8 @@ put_chunk(DynBuffer *bytes, const DynChunk *chunk)
 	DynPutFixed(bytes, chunk->id, 8);
 	DynPutFixed(bytes, chunk->run, 8);
 	DynPutByte(bytes, chunk->origin);
-	DynPutVarint(bytes,
-				 (chunk->clipped ? CHUNK_CLIPPED : 0) | (chunk->is_bulk ? CHUNK_BULK : 0));
+	DynPutVarint(bytes, (chunk->clipped ? CHUNK_CLIPPED : 0) |
+							(chunk->is_bulk ? CHUNK_BULK : 0));
 	DynPutVarint(bytes, chunk->layout.size);
 	DynPutVarint(bytes, chunk->layout.root_offset);
 	DynPutVarint(bytes, chunk->layout.filter_offset);
@@ -128,7 +128,8 @@ get_chunk(DynByteReader *reader, DynChunk *chunk)
 	chunk->extents = get_extents(reader, &chunk->nextents);
 
 	if ((flags & ~(CHUNK_CLIPPED | CHUNK_BULK)) != 0 ||
-		chunk->origin >= DYN_ORIGIN_COUNT || chunk->layout.filter_blocks == 0 || chunk->nextents == 0 ||
+		chunk->origin >= DYN_ORIGIN_COUNT || chunk->layout.filter_blocks == 0 ||
+		chunk->nextents == 0 ||
 		DynSliceCompare(chunk->range.lower, chunk->range.upper) >= 0)
 		reader->failed = true;
 }
@@ -221,7 +222,8 @@ DynCopyChunk(DynChunk *target, const DynChunk *source)
 void
 DynManifestAddChunk(DynManifest *manifest, const DynChunk *chunk)
 {
-	manifest->chunks = repalloc(manifest->chunks, (manifest->nchunks + 1) * sizeof(DynChunk));
+	manifest->chunks =
+		repalloc(manifest->chunks, (manifest->nchunks + 1) * sizeof(DynChunk));
 	manifest->chunks[manifest->nchunks++] = *chunk;
 }
 

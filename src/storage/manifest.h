@@ -36,11 +36,11 @@ typedef struct DynChunk
 	/* For a bulk chunk that is not known to have committed: on whom it depends. */
 	DynXid pending_xid;
 
-	uint64 versions;   /* not counting locks */
+	uint64 versions; /* not counting locks */
 	uint64 tombstones;
-	uint64 live_keys;  /* whose newest version here is a row */
-	uint64 inserts;	   /* fresh rows */
-	uint64 raw_bytes;  /* of keys and values */
+	uint64 live_keys; /* whose newest version here is a row */
+	uint64 inserts;	  /* fresh rows */
+	uint64 raw_bytes; /* of keys and values */
 
 	int nextents;
 	DynExtent *extents;

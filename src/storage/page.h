@@ -48,7 +48,8 @@ extern void DynEnsureBlocks(Relation rel, BlockNumber nblocks);
  * it has another label, as after its owner was freed.
  */
 extern Buffer DynLockPage(Relation rel, BlockNumber block, const DynPageLabel *label,
-						  int lock_mode, BufferAccessStrategy strategy, DynSlice *payload);
+						  int lock_mode, BufferAccessStrategy strategy,
+						  DynSlice *payload);
 
 /* Replaces an existing block, unread, and logs its image. */
 extern void DynWritePage(Relation rel, BlockNumber block, const DynPageLabel *label,

@@ -88,7 +88,7 @@ change_counter(const DynStorage *storage)
 }
 
 char *
-DynStorageName(const DynStorage *storage)
+DynTableName(const DynStorage *storage)
 {
 	Oid table;
 	int32 column;
@@ -107,7 +107,7 @@ report_damage(const DynStorage *storage, const char *part)
 {
 	ereport(ERROR, (errcode(ERRCODE_DATA_CORRUPTED),
 					errmsg("the %s of dynamic table \"%s\" is damaged", part,
-						   DynStorageName(storage)),
+						   DynTableName(storage)),
 					errhint("Restore the table from a backup.")));
 }
 
@@ -118,8 +118,9 @@ DynChunkDamaged(const DynStorage *storage, const DynChunk *chunk, uint64 offset,
 	ereport(ERROR,
 			(errcode(ERRCODE_DATA_CORRUPTED),
 			 errmsg("chunk %llu of dynamic table \"%s\" is damaged in block %u: %s",
-					(unsigned long long) chunk->id, DynStorageName(storage),
-					DynExtentBlock(chunk->extents, chunk->nextents, offset / DYN_PAGE_CAPACITY),
+					(unsigned long long) chunk->id, DynTableName(storage),
+					DynExtentBlock(chunk->extents, chunk->nextents,
+								   offset / DYN_PAGE_CAPACITY),
 					problem != NULL ? problem : "a page does not belong to the chunk"),
 			 errhint("Run dyntable.verify() to list all damage.")));
 }
@@ -199,11 +200,12 @@ read_meta(const DynStorage *storage, Meta *meta, DynBuffer *rest)
 		UnlockReleaseBuffer(buffer);
 
 	if (magic == META_MAGIC && version != FORMAT_VERSION)
-		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-						errmsg("dynamic table \"%s\" has unknown format version %u",
-							   DynStorageName(storage), (unsigned) version),
-						errdetail("This build reads version %d.", FORMAT_VERSION),
-						errhint("Install the release of dyntable_fdw that wrote the table.")));
+		ereport(ERROR,
+				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				 errmsg("dynamic table \"%s\" has unknown format version %u",
+						DynTableName(storage), (unsigned) version),
+				 errdetail("This build reads version %d.", FORMAT_VERSION),
+				 errhint("Install the release of dyntable_fdw that wrote the table.")));
 	if (magic != META_MAGIC || reader.failed)
 		report_damage(storage, "metapage");
 }
@@ -211,8 +213,9 @@ read_meta(const DynStorage *storage, Meta *meta, DynBuffer *rest)
 static DynExtent
 manifest_extent(const Meta *meta)
 {
-	return (DynExtent){meta->manifest_start,
-					   meta->manifest_start == 0 ? 0 : (uint32) DynPagesFor(meta->manifest_size)};
+	return (DynExtent){
+		meta->manifest_start,
+		meta->manifest_start == 0 ? 0 : (uint32) DynPagesFor(meta->manifest_size)};
 }
 
 static DynBlob
@@ -252,15 +255,16 @@ static void
 load_manifest(DynStorage *storage)
 {
 	/* Under the caller's context until it is complete, so that an error frees it. */
-	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "dyntable manifest",
-												  ALLOCSET_START_SMALL_SIZES);
+	MemoryContext context = AllocSetContextCreate(
+		CurrentMemoryContext, "dyntable manifest", ALLOCSET_START_SMALL_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	const DynManifest *manifest;
 	Meta meta = {0};
 	DynBuffer bytes;
 
 	DynBufferInit(&bytes);
-	if (storage->id != 0 || DynEnsureFirstPage(storage->rel, &meta_label, fill_first_meta))
+	if (storage->id != 0 ||
+		DynEnsureFirstPage(storage->rel, &meta_label, fill_first_meta))
 		read_manifest(storage, &meta, &bytes);
 	else
 		encode_empty_manifest(&bytes);
@@ -369,8 +373,8 @@ DynCommitEdit(DynStorage *storage, DynManifest *manifest)
 	encode_meta(&meta, DynBufferSlice(&bytes), &payload);
 
 	DynFaultPoint("manifest_before_swap");
-	buffer =
-		DynLockPage(storage->rel, 0, &meta_label, BUFFER_LOCK_EXCLUSIVE, NULL, &old_payload);
+	buffer = DynLockPage(storage->rel, 0, &meta_label, BUFFER_LOCK_EXCLUSIVE, NULL,
+						 &old_payload);
 	if (!BufferIsValid(buffer))
 		report_damage(storage, "metapage");
 	(void) DynChangePage(storage->rel, buffer, 0, DynBufferSlice(&payload));
@@ -422,8 +426,9 @@ DynReserveBlocks(DynStorage *storage, uint64 count, int max_pieces, DynExtent *e
 	DynBufferInit(&used);
 	list_used(storage, &used);
 	DynListReservations(storage->rel, &used);
-	nextents = DynChooseExtents((DynExtent *) used.data, (int) (used.size / sizeof(DynExtent)),
-								(uint32) count, max_pieces, extents);
+	nextents =
+		DynChooseExtents((DynExtent *) used.data, (int) (used.size / sizeof(DynExtent)),
+						 (uint32) count, max_pieces, extents);
 	DynBufferFree(&used);
 	for (int i = 0; i < nextents; i++)
 		DynAddReservation(storage->rel, extents[i]);
@@ -433,7 +438,7 @@ DynReserveBlocks(DynStorage *storage, uint64 count, int max_pieces, DynExtent *e
 	if (nextents == 0)
 		ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 						errmsg("dynamic table \"%s\" cannot grow beyond %u blocks",
-							   DynStorageName(storage), MaxBlockNumber),
+							   DynTableName(storage), MaxBlockNumber),
 						errhint("Partition the table.")));
 	return nextents;
 }

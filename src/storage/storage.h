@@ -64,10 +64,10 @@ extern DynBlob DynChunkBlob(const DynStorage *storage, const DynChunk *chunk,
 							BufferAccessStrategy strategy);
 
 /* Raises XX001. Without a "problem", it is that a page has another owner. */
-extern void DynChunkDamaged(const DynStorage *storage, const DynChunk *chunk, uint64 offset,
-							const char *problem);
+extern void DynChunkDamaged(const DynStorage *storage, const DynChunk *chunk,
+							uint64 offset, const char *problem);
 
 /* The name to use in messages: that of the table that the relation belongs to. */
-extern char *DynStorageName(const DynStorage *storage);
+extern char *DynTableName(const DynStorage *storage);
 
 #endif /* DYN_STORAGE_H */

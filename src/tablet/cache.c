@@ -55,8 +55,8 @@ partition_size(void)
 {
 	ring_size = (size_t) dyn_cache_size_kb * 1024 / PARTITIONS;
 	nbuckets = ring_size / BYTES_PER_SLOT / WAYS;
-	return PG_CACHE_LINE_SIZE + CACHELINEALIGN(nbuckets * WAYS * sizeof(pg_atomic_uint64)) +
-		   ring_size;
+	return PG_CACHE_LINE_SIZE +
+		   CACHELINEALIGN(nbuckets * WAYS * sizeof(pg_atomic_uint64)) + ring_size;
 }
 
 static Size
@@ -92,7 +92,8 @@ cache_attach(void *memory, LWLockPadded *locks, bool is_new)
 void
 DynCacheInit(void)
 {
-	static const DynShmemArea area = {"DyntableCache", cache_size, PARTITIONS, cache_attach};
+	static const DynShmemArea area = {"DyntableCache", cache_size, PARTITIONS,
+									  cache_attach};
 
 	DynRegisterShmem(&area);
 }
@@ -103,7 +104,8 @@ find_bucket(const DynCacheKey *key)
 	uint64 hash = DynMixHash(DynMixHash(key->storage ^ key->chunk) + key->offset);
 	const Partition *partition = &partitions[(hash >> TAG_BITS) % PARTITIONS];
 
-	return (Bucket){partition, partition->slots + (((hash >> 32) * nbuckets) >> 32) * WAYS,
+	return (Bucket){partition,
+					partition->slots + (((hash >> 32) * nbuckets) >> 32) * WAYS,
 					hash & TAG_MASK};
 }
 
@@ -117,7 +119,8 @@ age_of(const Bucket *bucket, uint64 position)
 
 /* The entry's bytes, which are only good if age_of says so after they are read. */
 static bool
-find_entry(const Bucket *bucket, const DynCacheKey *key, uint64 *position, DynSlice *bytes)
+find_entry(const Bucket *bucket, const DynCacheKey *key, uint64 *position,
+		   DynSlice *bytes)
 {
 	for (int way = 0; way < WAYS; way++)
 	{
@@ -174,7 +177,8 @@ DynCacheGetPart(const DynCacheKey *key, uint32 offset, uint32 size, uint8 *part)
 	uint64 position;
 	DynSlice bytes;
 
-	if (!find_entry(&bucket, key, &position, &bytes) || (uint64) offset + size > bytes.size)
+	if (!find_entry(&bucket, key, &position, &bytes) ||
+		(uint64) offset + size > bytes.size)
 		return false;
 	memcpy(part, bytes.data + offset, size);
 	return !is_old(age_of(&bucket, position));

@@ -19,7 +19,8 @@ extern void DynCacheInit(void);
 
 /* Each copies from the block, or returns false and leaves junk. */
 extern bool DynCacheGet(const DynCacheKey *key, DynBuffer *block);
-extern bool DynCacheGetPart(const DynCacheKey *key, uint32 offset, uint32 size, uint8 *part);
+extern bool DynCacheGetPart(const DynCacheKey *key, uint32 offset, uint32 size,
+							uint8 *part);
 
 /* May decline. */
 extern void DynCachePut(const DynCacheKey *key, DynSlice block);

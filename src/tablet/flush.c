@@ -74,7 +74,8 @@ list_running_commits(const DynStore *store, DynPosition flushed)
 	List *running = NIL;
 	int patience = COMMIT_PATIENCE_MS;
 
-	for (DynCommit *commit = store->last_commit; commit != NULL; commit = commit->previous)
+	for (DynCommit *commit = store->last_commit; commit != NULL;
+		 commit = commit->previous)
 	{
 		if (commit->position < flushed)
 			continue;
@@ -88,8 +89,8 @@ list_running_commits(const DynStore *store, DynPosition flushed)
 
 /* Writes the versions of "parked" or, if that is NULL, of all that have committed. */
 static DynRunWriter *
-write_run(DynTablet *tablet, const DynStore *store, DynPosition flushed, const List *running,
-		  const DynCommit *parked)
+write_run(DynTablet *tablet, const DynStore *store, DynPosition flushed,
+		  const List *running, const DynCommit *parked)
 {
 	DynMemCursor cursor = DynMemtableSeek(store->memtable, DynMakeSlice(NULL, 0), false);
 	DynRunOwner owner = {0};
@@ -114,9 +115,10 @@ write_run(DynTablet *tablet, const DynStore *store, DynPosition flushed, const L
 					: commit->fate == DYN_FATE_COMMITTED && commit->position >= flushed &&
 						  (running == NIL || !list_member_ptr(running, commit)))
 			{
-				DynVersion version = {DynMemEntryKey(entry), DynMemVersionValue(held, &scratch),
-									  commit->timestamp,	 commit->xid,
-									  held->sequence,		 held->tag};
+				DynVersion version = {
+					DynMemEntryKey(entry), DynMemVersionValue(held, &scratch),
+					commit->timestamp,	   commit->xid,
+					held->sequence,		   held->tag};
 
 				DynRunWriterAdd(writer, &version, FirstCommandId);
 			}
@@ -135,7 +137,8 @@ install_runs(DynTablet *tablet, const List *writers, DynPosition end)
 	uint64 bytes = 0;
 	ListCell *cell;
 
-	/* With appenders shut out, a journal that is wholly flushed can give up all its blocks. */
+	/* With appenders shut out, a journal that is wholly flushed can give up all its
+	 * blocks. */
 	DynFaultPoint("flush_before_manifest");
 	mount = DynLockJournal(tablet);
 	manifest = DynBeginEdit(&tablet->storage);
@@ -172,7 +175,8 @@ flush_oldest_store(DynTablet *tablet)
 		running = list_running_commits(store, flushed);
 		writers = list_make1(write_run(tablet, store, flushed, running, NULL));
 		foreach (cell, running)
-			writers = lappend(writers, write_run(tablet, store, flushed, running, lfirst(cell)));
+			writers = lappend(writers,
+							  write_run(tablet, store, flushed, running, lfirst(cell)));
 		DynUnpinStore();
 		install_runs(tablet, writers, end);
 		DynProgressEnd();

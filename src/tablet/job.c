@@ -44,14 +44,15 @@ DynUnlockJob(DynJobKind kind, uint32 object)
 void
 DynEnterJobContext(void)
 {
-	MemoryContextSwitchTo(
-		AllocSetContextCreate(CurrentMemoryContext, "dyntable job", ALLOCSET_DEFAULT_SIZES));
+	MemoryContextSwitchTo(AllocSetContextCreate(CurrentMemoryContext, "dyntable job",
+												ALLOCSET_DEFAULT_SIZES));
 }
 
 void
 DynLeaveJobContext(void)
 {
-	MemoryContextDelete(MemoryContextSwitchTo(MemoryContextGetParent(CurrentMemoryContext)));
+	MemoryContextDelete(
+		MemoryContextSwitchTo(MemoryContextGetParent(CurrentMemoryContext)));
 }
 
 void

@@ -38,7 +38,8 @@ copy_bytes(const DynTablet *source, const DynChunk *chunk, const DynStorage *tar
 	for (uint64 offset = 0; offset < chunk->layout.size; offset += COPY_STEP)
 	{
 		DynJobPoll(source);
-		if (!DynReadBlob(&from, offset, Min(chunk->layout.size - offset, COPY_STEP), &bytes))
+		if (!DynReadBlob(&from, offset, Min(chunk->layout.size - offset, COPY_STEP),
+						 &bytes))
 			DynChunkDamaged(&source->storage, chunk, offset, NULL);
 		DynWriteBlob(&to, offset, DynBufferSlice(&bytes));
 	}
@@ -68,7 +69,8 @@ find_chunk_to_lower(const DynStorage *storage, BlockNumber *end)
 			*end = DynExtentsEnd(chunk->extents, chunk->nextents);
 		}
 	}
-	return last != NULL && !DynChunkIsPending(last) && *end > used_blocks + used_blocks / 2
+	return last != NULL && !DynChunkIsPending(last) &&
+				   *end > used_blocks + used_blocks / 2
 			   ? last
 			   : NULL;
 }
@@ -124,7 +126,8 @@ DynShrinkStorage(DynTablet *tablet)
 static TransactionId
 resolve_transactions(DynTablet *tablet)
 {
-	/* First: whatever the flush misses was written by transactions running now or later. */
+	/* First: whatever the flush misses was written by transactions running now or later.
+	 */
 	DynXid oldest = DynXidHorizon(tablet->storage.rel);
 	const DynManifest *manifest;
 

@@ -414,7 +414,8 @@ DynMemVersionAppendValue(const DynMemVersion *version, DynBuffer *buffer)
 		DynPutBytes(buffer, version->value, version->size);
 		return;
 	}
-	for (memcpy(&piece, version->value, sizeof(Piece *)); piece != NULL; piece = piece->next)
+	for (memcpy(&piece, version->value, sizeof(Piece *)); piece != NULL;
+		 piece = piece->next)
 		DynPutBytes(buffer, piece->data, piece->size);
 }
 

@@ -94,7 +94,8 @@ static bool
 can_move(const Merge *merge, const DynChunk *chunk)
 {
 	if (merge->plan->is_forced || chunk->clipped ||
-		chunk->layout.size < merge->tablet->options.desired_chunk_size / SMALL_CHUNK_FRACTION)
+		chunk->layout.size <
+			merge->tablet->options.desired_chunk_size / SMALL_CHUNK_FRACTION)
 		return false;
 
 	for (int i = 0; i < merge->plan->nruns; i++)
@@ -184,7 +185,8 @@ swap_in(Merge *merge, DynSlice next_key)
 	bytes = DynRunWriterList(merge->writer, manifest);
 	if (retention != NULL)
 	{
-		manifest->retained_timestamp = Max(manifest->retained_timestamp, retention->cutoff);
+		manifest->retained_timestamp =
+			Max(manifest->retained_timestamp, retention->cutoff);
 		manifest->forgotten_xid = Max(manifest->forgotten_xid, retention->forgotten_xid);
 	}
 	DynCommitEdit(&tablet->storage, manifest);
@@ -213,7 +215,8 @@ start_cursors(Merge *merge, const DynKeyRange *range)
 		Input *input = &merge->inputs[i];
 
 		DynRunCursorOpen(&input->cursor, input->chunks, input->nchunks, range);
-		if (DynRunCursorIsOnVersion(&input->cursor, DynRunSeek(&input->cursor, range->lower)))
+		if (DynRunCursorIsOnVersion(&input->cursor,
+									DynRunSeek(&input->cursor, range->lower)))
 			binaryheap_add(merge->heap, PointerGetDatum(&input->cursor));
 	}
 }
@@ -237,7 +240,8 @@ rewrite_range(Merge *merge, const DynKeyRange *range)
 	start_cursors(merge, range);
 	while (!binaryheap_empty(merge->heap))
 	{
-		DynRunCursor *cursor = (DynRunCursor *) DatumGetPointer(binaryheap_first(merge->heap));
+		DynRunCursor *cursor =
+			(DynRunCursor *) DatumGetPointer(binaryheap_first(merge->heap));
 		DynVersion version = cursor->version;
 		bool is_new_key = !DynSliceEqual(version.key, DynBufferSlice(&merge->key));
 
@@ -281,7 +285,8 @@ DynMergeRuns(DynTablet *tablet, const DynMergePlan *plan)
 		const DynChunk *moved = lfirst(cell);
 
 		range.upper = moved->range.lower;
-		if (DynSliceCompare(range.lower, range.upper) < 0 && !rewrite_range(&merge, &range))
+		if (DynSliceCompare(range.lower, range.upper) < 0 &&
+			!rewrite_range(&merge, &range))
 			return;
 		if (DynRunWriterCut(merge.writer))
 			swap_in(&merge, range.upper);

@@ -59,7 +59,8 @@ directory_attach(void *memory, LWLockPadded *locks, bool is_new)
 void
 DynMountInit(void)
 {
-	static const DynShmemArea area = {"DyntableMount", directory_size, 1, directory_attach};
+	static const DynShmemArea area = {"DyntableMount", directory_size, 1,
+									  directory_attach};
 
 	DynRegisterShmem(&area);
 }

@@ -72,7 +72,7 @@ DynReaderSeek(DynReader *reader, const DynKeyRange *range, bool backward)
 
 static DynSource *
 reuse_source(DynReader *reader, List **sources, int index,
-			 DynSource *(*create)(const DynScanPlan *))
+			 DynSource *(*create)(const DynScanPlan *) )
 {
 	if (index == list_length(*sources))
 	{
@@ -144,7 +144,8 @@ start_run(DynReader *reader, int *nstarted, const DynRun *run)
 	plan->stats->chunks_skipped += run->nchunks - nwanted;
 	if (nwanted == 0)
 		return true;
-	source = reuse_source(reader, &reader->run_sources, (*nstarted)++, DynCreateRunSource);
+	source =
+		reuse_source(reader, &reader->run_sources, (*nstarted)++, DynCreateRunSource);
 	DynOpenRunSource(source, run, author);
 	return start_source(reader, source);
 }

@@ -45,8 +45,8 @@ publish(DynTablet *tablet, DynMount *mount, DynSlice record, DynPosition start,
 
 	LWLockAcquire(&mount->lock, LW_EXCLUSIVE);
 	store = active_store(mount);
-	is_applied = store != NULL &&
-				 DynStoreApply(store, &mount->lock, &tablet->storage, record, start) != NULL;
+	is_applied = store != NULL && DynStoreApply(store, &mount->lock, &tablet->storage,
+												record, start) != NULL;
 	if (is_applied)
 	{
 		store->end = mount->replayed = end;
@@ -184,8 +184,8 @@ DynReplayPrivately(DynTablet *tablet, DynStore *store, size_t max_bytes)
 	DynJournalReaderInit(&reader, &tablet->storage, store->end);
 	while (store->memtable->bytes < max_bytes && DynJournalNext(&reader))
 	{
-		(void) DynStoreApply(store, NULL, &tablet->storage, DynBufferSlice(&reader.record),
-							 reader.start);
+		(void) DynStoreApply(store, NULL, &tablet->storage,
+							 DynBufferSlice(&reader.record), reader.start);
 		store->end = reader.complete;
 		CHECK_FOR_INTERRUPTS();
 	}

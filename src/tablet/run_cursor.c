@@ -14,7 +14,8 @@ static DynCacheKey
 cache_key(const DynRunCursor *cursor, DynBlockRef block)
 {
 	/* Copies of a database share storage ids. */
-	return (DynCacheKey){cursor->storage->id ^ MyDatabaseId, cursor->chunk->id, block.offset};
+	return (DynCacheKey){cursor->storage->id ^ MyDatabaseId, cursor->chunk->id,
+						 block.offset};
 }
 
 static bool
@@ -193,14 +194,16 @@ seek_backward(DynRunCursor *cursor, int index, DynSlice key)
 	DynCursorStatus status = DYN_CURSOR_END;
 
 	for (; status == DYN_CURSOR_END && enter_chunk(cursor, index); index--)
-		status = clip(cursor, DynChunkCursorSeekBefore(cursor->cursor, key, &cursor->version));
+		status =
+			clip(cursor, DynChunkCursorSeekBefore(cursor->cursor, key, &cursor->version));
 	return finish_move(cursor, status);
 }
 
 DynCursorStatus
 DynRunSeek(DynRunCursor *cursor, DynSlice key)
 {
-	return seek_forward(cursor, DynFirstChunkFrom(cursor->chunks, cursor->nchunks, key), key);
+	return seek_forward(cursor, DynFirstChunkFrom(cursor->chunks, cursor->nchunks, key),
+						key);
 }
 
 DynCursorStatus
@@ -239,7 +242,8 @@ DynRunPrev(DynRunCursor *cursor)
 }
 
 DynCursorStatus
-DynProbeFilter(DynRunCursor *cursor, const DynChunk *chunk, uint64 hash, DynBuffer *scratch)
+DynProbeFilter(DynRunCursor *cursor, const DynChunk *chunk, uint64 hash,
+			   DynBuffer *scratch)
 {
 	uint8 copy[DYN_FILTER_LINE_SIZE];
 	const uint8 *line = copy;
@@ -254,7 +258,8 @@ DynProbeFilter(DynRunCursor *cursor, const DynChunk *chunk, uint64 hash, DynBuff
 		if (!fetch_block(cursor, block, true, scratch))
 			return DYN_CURSOR_GONE;
 		if (offset + sizeof(copy) > scratch->size)
-			DynChunkDamaged(cursor->storage, cursor->chunk, block.offset, "the key filter is too short");
+			DynChunkDamaged(cursor->storage, cursor->chunk, block.offset,
+							"the key filter is too short");
 		line = scratch->data + offset;
 	}
 	return DynFilterLineMatches(line, hash) ? DYN_CURSOR_OK : DYN_CURSOR_END;

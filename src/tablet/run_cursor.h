@@ -54,7 +54,8 @@ extern DynCursorStatus DynProbeFilter(DynRunCursor *cursor, const DynChunk *chun
 									  uint64 hash, DynBuffer *scratch);
 
 /* Reads every block of a chunk's key filter. False if the chunk has gone. */
-extern bool DynCheckFilterBlocks(DynRunCursor *cursor, const DynChunk *chunk, DynBuffer *scratch);
+extern bool DynCheckFilterBlocks(DynRunCursor *cursor, const DynChunk *chunk,
+								 DynBuffer *scratch);
 
 /* The index of the first chunk with keys at or after "key", or nchunks. */
 extern int DynFirstChunkFrom(const DynChunk *chunks, int nchunks, DynSlice key);

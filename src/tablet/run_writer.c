@@ -111,7 +111,8 @@ write_gathered(DynRunWriter *writer)
 	DynWriteBlob(&blob, writer->written, DynBufferSlice(&writer->gathered));
 	DynFaultPoint("chunk_mid_write");
 
-	DynProgressAdd(writer->chunk->versions - writer->reported_versions, writer->gathered.size);
+	DynProgressAdd(writer->chunk->versions - writer->reported_versions,
+				   writer->gathered.size);
 	writer->reported_versions = writer->chunk->versions;
 	writer->written += writer->gathered.size;
 	writer->gathered.size = 0;
@@ -147,16 +148,17 @@ start_chunk(DynRunWriter *writer, DynSlice key)
 	writer->written = writer->keys = writer->reported_versions = 0;
 
 	MemoryContextSwitchTo(writer->builder_context);
-	writer->builder = DynChunkBuilderCreate(&writer->tablet->options.format, gather, writer);
+	writer->builder =
+		DynChunkBuilderCreate(&writer->tablet->options.format, gather, writer);
 	MemoryContextSwitchTo(caller);
 }
 
 bool
 DynRunWriterIsFull(const DynRunWriter *writer)
 {
-	return writer->builder != NULL &&
-		   (writer->keys >= MAX_CHUNK_KEYS || writer->written + writer->gathered.size >=
-												  writer->tablet->options.desired_chunk_size);
+	return writer->builder != NULL && (writer->keys >= MAX_CHUNK_KEYS ||
+									   writer->written + writer->gathered.size >=
+										   writer->tablet->options.desired_chunk_size);
 }
 
 bool

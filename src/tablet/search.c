@@ -39,7 +39,8 @@ search_memtable(DynSearch *search, const DynMemtable *memtable, DynSlice key,
 
 		DynCandidateInMemory(&candidate, key, version, memtable == tablet->own_writes,
 							 tablet->storage.manifest->flushed);
-		if (candidate.author != DYN_AUTHOR_ABORTED && !visitor->visit(visitor, &candidate))
+		if (candidate.author != DYN_AUTHOR_ABORTED &&
+			!visitor->visit(visitor, &candidate))
 			break;
 	}
 }
@@ -120,7 +121,8 @@ DynSearchKey(DynSearch *search, DynSlice key, uint64 hash, DynVisitor *visitor)
 void
 DynOfferNewest(DynNewest *newest, const DynCandidate *candidate)
 {
-	if (newest->found && !DynVersionIsNewer(&candidate->version, &newest->candidate.version))
+	if (newest->found &&
+		!DynVersionIsNewer(&candidate->version, &newest->candidate.version))
 		return;
 
 	newest->value.size = 0;
@@ -152,7 +154,8 @@ view_wants_chunk(DynVisitor *visitor, const DynChunk *chunk)
 {
 	const ViewVisitor *self = (ViewVisitor *) visitor;
 
-	return !DynViewSkipsChunk(self->view, chunk) && DynChunkMayBeNewer(chunk, self->newest);
+	return !DynViewSkipsChunk(self->view, chunk) &&
+		   DynChunkMayBeNewer(chunk, self->newest);
 }
 
 static bool

@@ -43,11 +43,12 @@ typedef struct DynNewest
 extern void DynSearchInit(DynSearch *search, DynTablet *tablet, DynReadStats *stats);
 
 /* "hash" is DynHashKey(key). */
-extern void DynSearchKey(DynSearch *search, DynSlice key, uint64 hash, DynVisitor *visitor);
+extern void DynSearchKey(DynSearch *search, DynSlice key, uint64 hash,
+						 DynVisitor *visitor);
 
 /* The newest version that the view sees; it may be a tombstone. */
-extern void DynSearchView(DynSearch *search, const DynView *view, DynSlice key, uint64 hash,
-						  DynNewest *newest);
+extern void DynSearchView(DynSearch *search, const DynView *view, DynSlice key,
+						  uint64 hash, DynNewest *newest);
 
 extern void DynOfferNewest(DynNewest *newest, const DynCandidate *candidate);
 

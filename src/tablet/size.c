@@ -40,7 +40,8 @@ DynEstimateTablet(DynTablet *tablet, DynSizeEstimate *estimate)
 		const DynRun *run = &manifest->runs[i];
 		double keys = 0;
 
-		for (const DynChunk *chunk = run->chunks; chunk < run->chunks + run->nchunks; chunk++)
+		for (const DynChunk *chunk = run->chunks; chunk < run->chunks + run->nchunks;
+			 chunk++)
 		{
 			keys += (double) chunk->live_keys;
 			tombstones += (double) chunk->tombstones;
@@ -52,7 +53,8 @@ DynEstimateTablet(DynTablet *tablet, DynSizeEstimate *estimate)
 		most_keys = Max(most_keys, keys);
 	}
 
-	/* Blind upserts do not know whether they insert, so counting inserts can fall short. */
+	/* Blind upserts do not know whether they insert, so counting inserts can fall short.
+	 */
 	estimate->rows = Max(Max(estimate->rows, most_keys - tombstones), 0);
 }
 

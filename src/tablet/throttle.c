@@ -40,8 +40,9 @@ has_backlog(const DynMount *mount)
 static bool
 needs_room(const DynMount *mount, size_t bytes)
 {
-	return bytes > 0 && (has_backlog(mount) ||
-						 DynPoolFreeBytes() < bytes + bytes / 2 + DynPoolTotalBytes() / 32);
+	return bytes > 0 &&
+		   (has_backlog(mount) ||
+			DynPoolFreeBytes() < bytes + bytes / 2 + DynPoolTotalBytes() / 32);
 }
 
 static void
@@ -54,7 +55,8 @@ make_room(DynTablet *tablet, size_t bytes, TimestampTz start)
 		DynWakeLauncher();
 		if (!TimestampDifferenceExceeds(start, GetCurrentTimestamp(), PATIENCE_MS))
 			DynSleep(NAP_MS, DYN_WAIT_WRITE_STALL);
-		else if (has_backlog(mount) || mount->tail > mount->flushed + DynStoreSizeLimit() / 16)
+		else if (has_backlog(mount) ||
+				 mount->tail > mount->flushed + DynStoreSizeLimit() / 16)
 			(void) DynFlushOldest(tablet, true);
 		else if (!DynEvictLargest(mount))
 			break;
@@ -85,12 +87,14 @@ DynThrottleWriter(DynTablet *tablet, size_t bytes)
 	TimestampTz start;
 
 	DynTabletAttach(tablet);
-	if (!needs_room(tablet->ref.mount, bytes) && tablet->storage.manifest->nruns <= SLOW_RUNS)
+	if (!needs_room(tablet->ref.mount, bytes) &&
+		tablet->storage.manifest->nruns <= SLOW_RUNS)
 		return;
 
 	start = GetCurrentTimestamp();
 	make_room(tablet, bytes, start);
 	limit_overlap(tablet, start);
 	DynCount(tablet->ref, DYN_COUNT_STALLS, 1);
-	DynCount(tablet->ref, DYN_COUNT_STALL_MICROSECONDS, Max(GetCurrentTimestamp() - start, 0));
+	DynCount(tablet->ref, DYN_COUNT_STALL_MICROSECONDS,
+			 Max(GetCurrentTimestamp() - start, 0));
 }

@@ -44,23 +44,27 @@ DynViewCheckRetention(const DynView *view, const DynStorage *storage)
 	const DynManifest *manifest = storage->manifest;
 
 	if (view->snapshot == NULL && view->timestamp < manifest->retained_timestamp)
-		ereport(ERROR,
-				(errcode(ERRCODE_TOO_OLD),
-				 errmsg("timestamp %llu is too old for dynamic table \"%s\"",
-						(unsigned long long) view->timestamp, DynStorageName(storage)),
-				 errdetail("The table can be read from its retained_timestamp, %llu (%s), up to now.",
-						   (unsigned long long) manifest->retained_timestamp,
-						   timestamptz_to_str(DynTimestampToTime(manifest->retained_timestamp))),
-				 errhint("Raise the option min_data_ttl to keep history longer.")));
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_TOO_OLD),
+			 errmsg("timestamp %llu is too old for dynamic table \"%s\"",
+					(unsigned long long) view->timestamp, DynTableName(storage)),
+			 errdetail(
+				 "The table can be read from its retained_timestamp, %llu (%s), up to now.",
+				 (unsigned long long) manifest->retained_timestamp,
+				 timestamptz_to_str(DynTimestampToTime(manifest->retained_timestamp))),
+			 errhint("Raise the option min_data_ttl to keep history longer.")));
 
 	/* The primary spares only the snapshots that it knows of. */
 	if (view->snapshot != NULL && view->xmin <= manifest->forgotten_xid)
-		ereport(ERROR,
-				(errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-				 errmsg("canceling statement due to conflict with recovery"),
-				 errdetail("Compaction of dynamic table \"%s\" has removed row versions that the snapshot may need.",
-						   DynStorageName(storage)),
-				 errhint("Retry the transaction, or turn on hot_standby_feedback.")));
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			 errmsg("canceling statement due to conflict with recovery"),
+			 errdetail(
+				 "Compaction of dynamic table \"%s\" has removed row versions that the snapshot may need.",
+				 DynTableName(storage)),
+			 errhint("Retry the transaction, or turn on hot_standby_feedback.")));
 }
 
 static inline bool
@@ -121,11 +125,10 @@ DynChunkAuthor(DynTablet *tablet, const DynChunk *chunk)
 
 	/* A prepared transaction was committed behind our back; settling gives it one. */
 	if (RecoveryInProgress())
-		ereport(ERROR,
-				(errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-				 errmsg("a commit to dynamic table \"%s\" has no timestamp yet",
-						DynStorageName(&tablet->storage)),
-				 errhint("Read the table on the primary, then retry.")));
+		ereport(ERROR, (errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+						errmsg("a commit to dynamic table \"%s\" has no timestamp yet",
+							   DynTableName(&tablet->storage)),
+						errhint("Read the table on the primary, then retry.")));
 	DynSettlePending(tablet);
 	return DYN_AUTHOR_UNKNOWN;
 }

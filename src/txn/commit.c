@@ -73,7 +73,8 @@ static void
 journal_writes(const DynWriteSet *set, DynXid xid, DynTimestamp timestamp)
 {
 	DynTablet *tablet = set->tablet;
-	DynMemCursor cursor = DynMemtableSeek(tablet->own_writes, DynMakeSlice(NULL, 0), false);
+	DynMemCursor cursor =
+		DynMemtableSeek(tablet->own_writes, DynMakeSlice(NULL, 0), false);
 	const DynMemEntry *entry;
 	DynBuffer record;
 	DynBuffer stack;

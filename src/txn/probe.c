@@ -13,7 +13,8 @@ probe_reset(DynVisitor *visitor)
 	DynProbe *probe = (DynProbe *) visitor;
 
 	probe->blocker = probe->writer = InvalidTransactionId;
-	probe->is_ours = probe->newest.found = probe->first.found = probe->ending.found = false;
+	probe->is_ours = probe->newest.found = probe->first.found = probe->ending.found =
+		false;
 }
 
 static bool
@@ -36,7 +37,8 @@ note_running(DynProbe *probe, const DynCandidate *candidate)
 
 	if (candidate->pending_xid == DYN_NO_XID)
 		return;
-	if (DynLockModesConflict((tag & DYN_TAG_LOCK_MASK) >> DYN_TAG_LOCK_SHIFT, probe->mode))
+	if (DynLockModesConflict((tag & DYN_TAG_LOCK_MASK) >> DYN_TAG_LOCK_SHIFT,
+							 probe->mode))
 		probe->blocker = (TransactionId) candidate->pending_xid;
 	if (DynTagKind(tag) != DYN_VERSION_LOCK)
 		probe->writer = (TransactionId) candidate->pending_xid;
@@ -96,14 +98,16 @@ probe_visit(DynVisitor *visitor, const DynCandidate *candidate)
 void
 DynProbeInit(DynProbe *probe, DynTablet *tablet, const DynView *view, DynReadStats *stats)
 {
-	*probe = (DynProbe){.visitor = {probe_reset, probe_wants_chunk, probe_visit}, .view = view};
+	*probe = (DynProbe){.visitor = {probe_reset, probe_wants_chunk, probe_visit},
+						.view = view};
 	DynSearchInit(&probe->search, tablet, stats);
 	DynBufferInit(&probe->newest.value);
 	DynBufferInit(&probe->successor);
 }
 
 void
-DynProbeKey(DynProbe *probe, DynSlice key, uint64 hash, DynProbeGoal goal, LockTupleMode mode)
+DynProbeKey(DynProbe *probe, DynSlice key, uint64 hash, DynProbeGoal goal,
+			LockTupleMode mode)
 {
 	probe->goal = goal;
 	probe->mode = mode;

@@ -133,7 +133,8 @@ DynReserveRowLocks(int count)
 	if (has_room)
 		return true;
 	if (borrowed == NULL)
-		borrowed = MemoryContextAlloc(TopMemoryContext, count_spare_groups() * sizeof(uint32));
+		borrowed =
+			MemoryContextAlloc(TopMemoryContext, count_spare_groups() * sizeof(uint32));
 
 	/* Leave others at least as many as we have. */
 	SpinLockAcquire(&spare->mutex);
@@ -175,7 +176,8 @@ inspect_bucket(const DynRowLock *lock, bool only_writers, uint32 ticket,
 			if (!only_writers && node->mode >= lock->mode && node->writes >= lock->writes)
 				return DYN_ROW_LOCK_HELD;
 		}
-		else if (only_writers ? node->writes : DynLockModesConflict(node->mode, lock->mode))
+		else if (only_writers ? node->writes
+							  : DynLockModesConflict(node->mode, lock->mode))
 		{
 			/* The last in the chain has held it longest. */
 			*holder = node->xid;
@@ -199,8 +201,9 @@ DynTryRowLock(const DynRowLock *lock, uint32 ticket, TransactionId *holder)
 		uint32 index = own_node(nlocks++);
 
 		Assert(nlocks <= (nborrowed + 1) * GROUP_SIZE);
-		nodes[index] = (LockNode){lock->row,		  bucket->first, xid, DynProcNumber(MyProc),
-								  (uint8) lock->mode, lock->writes};
+		nodes[index] =
+			(LockNode){lock->row,		   bucket->first, xid, DynProcNumber(MyProc),
+					   (uint8) lock->mode, lock->writes};
 		bucket->first = index;
 	}
 	LWLockRelease(partition_lock(lock->row));

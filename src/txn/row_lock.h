@@ -37,7 +37,8 @@ extern DynRowLockOutcome DynTryRowLock(const DynRowLock *lock, uint32 ticket,
 									   TransactionId *holder);
 
 /* Takes nothing: DYN_ROW_LOCK_GRANTED says that nobody else is writing the row. */
-extern DynRowLockOutcome DynCheckRowWriters(uint64 row, uint32 ticket, TransactionId *holder);
+extern DynRowLockOutcome DynCheckRowWriters(uint64 row, uint32 ticket,
+											TransactionId *holder);
 
 /* False if this backend must release its locks before it takes this many more. */
 extern bool DynReserveRowLocks(int count);

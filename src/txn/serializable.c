@@ -37,7 +37,8 @@ void
 DynCheckWrite(const DynTablet *tablet, DynSlice key)
 {
 	if (IsolationIsSerializable())
-		CheckForSerializableConflictIn(tablet->storage.rel, NULL, page_of(DynHashKey(key)));
+		CheckForSerializableConflictIn(tablet->storage.rel, NULL,
+									   page_of(DynHashKey(key)));
 }
 
 void

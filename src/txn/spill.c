@@ -73,8 +73,8 @@ group_by_level(const DynMemtable *memtable, const DynLevel *levels, int nlevels,
 			 held.version = held.version->older)
 		{
 			if (with_locks || DynTagKind(held.version->tag) != DYN_VERSION_LOCK)
-				DynPutBytes(&groups[level_of(levels, nlevels, held.version->sequence)], &held,
-							sizeof(Held));
+				DynPutBytes(&groups[level_of(levels, nlevels, held.version->sequence)],
+							&held, sizeof(Held));
 		}
 	}
 	return groups;
@@ -185,7 +185,8 @@ DynSpillAll(void)
 	{
 		DynWriteSet *set = lfirst(cell);
 		const DynMemtable *memtable = set->tablet->own_writes;
-		Relation rel = memtable != NULL && memtable->versions > 0 ? DynReopenWriteSet(set) : NULL;
+		Relation rel =
+			memtable != NULL && memtable->versions > 0 ? DynReopenWriteSet(set) : NULL;
 
 		if (rel != NULL)
 		{
@@ -202,6 +203,7 @@ void
 DynPrepareWrite(void)
 {
 	DynEnterLevel();
-	if (DynWriteSetBytes() > (size_t) dyn_write_buffer_size_kb * 1024 || !DynReserveRowLocks(2))
+	if (DynWriteSetBytes() > (size_t) dyn_write_buffer_size_kb * 1024 ||
+		!DynReserveRowLocks(2))
 		DynSpillAll();
 }

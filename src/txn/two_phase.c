@@ -58,10 +58,11 @@ find_prepared(const char *gid)
 
 	PushActiveSnapshot(GetTransactionSnapshot());
 	SPI_connect();
-	if (SPI_execute_with_args("SELECT transaction, ownerid FROM pg_catalog.pg_prepared_xact() "
-							  "WHERE gid OPERATOR(pg_catalog.=) $1 "
-							  "AND dbid OPERATOR(pg_catalog.=) $2",
-							  lengthof(types), types, values, NULL, true, 1) != SPI_OK_SELECT)
+	if (SPI_execute_with_args(
+			"SELECT transaction, ownerid FROM pg_catalog.pg_prepared_xact() "
+			"WHERE gid OPERATOR(pg_catalog.=) $1 "
+			"AND dbid OPERATOR(pg_catalog.=) $2",
+			lengthof(types), types, values, NULL, true, 1) != SPI_OK_SELECT)
 		elog(ERROR, "could not look up prepared transactions");
 
 	if (SPI_processed > 0)
@@ -69,7 +70,8 @@ find_prepared(const char *gid)
 		HeapTuple row = SPI_tuptable->vals[0];
 		TupleDesc desc = SPI_tuptable->tupdesc;
 
-		if (superuser() || DatumGetObjectId(SPI_getbinval(row, desc, 2, &is_null)) == GetUserId())
+		if (superuser() ||
+			DatumGetObjectId(SPI_getbinval(row, desc, 2, &is_null)) == GetUserId())
 			xid = DatumGetTransactionId(SPI_getbinval(row, desc, 1, &is_null));
 	}
 	SPI_finish();

@@ -65,11 +65,13 @@ void
 DynCheckWritable(Relation rel)
 {
 	if (dyn_read_timestamp != DYN_NO_TIMESTAMP)
-		ereport(ERROR,
-				(errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
-				 errmsg("cannot change or lock rows of dynamic table \"%s\" while reading at a timestamp",
-						RelationGetRelationName(rel)),
-				 errhint("Run RESET dyntable.read_timestamp first.")));
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+			 errmsg(
+				 "cannot change or lock rows of dynamic table \"%s\" while reading at a timestamp",
+				 RelationGetRelationName(rel)),
+			 errhint("Run RESET dyntable.read_timestamp first.")));
 }
 
 DynWriter *
@@ -186,7 +188,8 @@ confirm_probe(const DynWriter *writer, Claim *claim)
 
 	if (!TransactionIdIsValid(holder))
 	{
-		DynRowLockOutcome outcome = DynCheckRowWriters(claim->lock.row, claim->ticket, &holder);
+		DynRowLockOutcome outcome =
+			DynCheckRowWriters(claim->lock.row, claim->ticket, &holder);
 
 		if (outcome != DYN_ROW_LOCK_BUSY)
 			return outcome == DYN_ROW_LOCK_GRANTED;
@@ -216,7 +219,8 @@ try_lock_and_record(const DynWriter *writer, Claim *claim)
 }
 
 static void
-describe(DynWriter *writer, DynSlice key, const DynCandidate *candidate, DynLatestRow *latest)
+describe(DynWriter *writer, DynSlice key, const DynCandidate *candidate,
+		 DynLatestRow *latest)
 {
 	if (latest == NULL)
 		return;
@@ -306,7 +310,8 @@ DynUpsertRow(DynWriter *writer, DynRow row)
 	if (DynNewestIsRow(newest) && newest->candidate.author == DYN_AUTHOR_SELF &&
 		newest->candidate.command >= writer->command)
 		return false;
-	add_version(writer, row.key, row.value, DynMakeTag(DYN_VERSION_ROW, LockTupleNoKeyExclusive));
+	add_version(writer, row.key, row.value,
+				DynMakeTag(DYN_VERSION_ROW, LockTupleNoKeyExclusive));
 	return true;
 }
 
@@ -334,7 +339,8 @@ DynLockKey(DynWriter *writer, DynSlice key, LockTupleMode mode, DynLatestRow *la
  * of them says so. DYN_LOCK_OK and DYN_LOCK_UPDATED may still need the lock.
  */
 static DynLockResult
-judge_unseen(const DynProbe *found, const DynLockRequest *request, const DynCandidate **cause)
+judge_unseen(const DynProbe *found, const DynLockRequest *request,
+			 const DynCandidate **cause)
 {
 	const DynCandidate *first = &found->first.candidate;
 
@@ -343,7 +349,8 @@ judge_unseen(const DynProbe *found, const DynLockRequest *request, const DynCand
 		return found->arrival.found ? DYN_LOCK_DELETED : DYN_LOCK_OK;
 	if (first->author == DYN_AUTHOR_SELF)
 		return DYN_LOCK_SELF_MODIFIED;
-	if (request->mode == LockTupleKeyShare && !found->ending.found && !found->arrival.found)
+	if (request->mode == LockTupleKeyShare && !found->ending.found &&
+		!found->arrival.found)
 		return DYN_LOCK_OK;
 	if (!request->follow_updates)
 		return DynTagKind(first->version.tag) == DYN_VERSION_TOMBSTONE &&
@@ -375,14 +382,16 @@ DynLockRow(DynWriter *writer, DynSlice key, const DynLockRequest *request,
 		claim.wait_policy = request->wait_policy;
 		probe(writer, &claim, DYN_PROBE_UNSEEN);
 		result = judge_unseen(found, request, &cause);
-		if (result != DYN_LOCK_OK && !(result == DYN_LOCK_UPDATED && request->follow_updates))
+		if (result != DYN_LOCK_OK &&
+			!(result == DYN_LOCK_UPDATED && request->follow_updates))
 			break;
 
 		if (!found->ending.found)
 			attempt = try_lock_and_record(writer, &claim);
 		else
 		{
-			/* The row has moved; its versions under the new key come after the tombstone. */
+			/* The row has moved; its versions under the new key come after the tombstone.
+			 */
 			end_claim(writer, &claim);
 			found->arrival = found->ending;
 			DynBufferSet(&writer->latest_key, DynBufferSlice(&found->successor));
@@ -403,7 +412,8 @@ void
 DynUpdateRow(DynWriter *writer, DynRow row)
 {
 	DynPrepareWrite();
-	add_version(writer, row.key, row.value, DynMakeTag(DYN_VERSION_ROW, LockTupleNoKeyExclusive));
+	add_version(writer, row.key, row.value,
+				DynMakeTag(DYN_VERSION_ROW, LockTupleNoKeyExclusive));
 }
 
 void
@@ -422,7 +432,8 @@ DynMoveRow(DynWriter *writer, DynSlice old_key, DynRow row)
 	claim_key(writer, old_key, LockTupleExclusive, true);
 	if (!claim_free_key(writer, row.key, true))
 		return false;
-	add_version(writer, old_key, row.key, DynMakeTag(DYN_VERSION_TOMBSTONE, LockTupleExclusive));
+	add_version(writer, old_key, row.key,
+				DynMakeTag(DYN_VERSION_TOMBSTONE, LockTupleExclusive));
 	add_fresh_row(writer, row);
 	return true;
 }

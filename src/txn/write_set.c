@@ -75,7 +75,8 @@ current_level(void)
 {
 	DynLevel *level = state.nlevels > 0 ? &state.levels[state.nlevels - 1] : NULL;
 
-	return level != NULL && level->nesting == GetCurrentTransactionNestLevel() ? level : NULL;
+	return level != NULL && level->nesting == GetCurrentTransactionNestLevel() ? level
+																			   : NULL;
 }
 
 void
@@ -92,12 +93,14 @@ DynEnterLevel(void)
 		int capacity = Max(2 * state.max_levels, 4);
 		Size size = capacity * sizeof(DynLevel);
 
-		state.levels = state.levels == NULL ? MemoryContextAlloc(TopTransactionContext, size)
-											: repalloc(state.levels, size);
+		state.levels = state.levels == NULL
+						   ? MemoryContextAlloc(TopTransactionContext, size)
+						   : repalloc(state.levels, size);
 		state.max_levels = capacity;
 	}
-	state.levels[state.nlevels++] = (DynLevel){GetCurrentTransactionNestLevel(), xid,
-											   state.last_sequence + 1, DynRowLockCount()};
+	state.levels[state.nlevels++] =
+		(DynLevel){GetCurrentTransactionNestLevel(), xid, state.last_sequence + 1,
+				   DynRowLockCount()};
 }
 
 int
@@ -108,7 +111,8 @@ DynGetLevels(const DynLevel **levels)
 }
 
 void
-DynAddVersion(DynWriteSet *set, DynSlice key, DynSlice value, uint8 tag, CommandId command)
+DynAddVersion(DynWriteSet *set, DynSlice key, DynSlice value, uint8 tag,
+			  CommandId command)
 {
 	DynTablet *tablet = set->tablet;
 	DynVersion version = {
@@ -179,7 +183,8 @@ DynSettleAfterTransaction(DynMountRef ref)
 {
 	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
 
-	state.to_settle = lappend(state.to_settle, memcpy(palloc(sizeof(ref)), &ref, sizeof(ref)));
+	state.to_settle =
+		lappend(state.to_settle, memcpy(palloc(sizeof(ref)), &ref, sizeof(ref)));
 	MemoryContextSwitchTo(caller);
 }
 

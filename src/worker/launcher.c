@@ -36,7 +36,8 @@ typedef struct LaneState
 static BackgroundWorker
 describe_worker(const char *type, const char *function)
 {
-	BackgroundWorker worker = {.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
+	BackgroundWorker worker = {.bgw_flags = BGWORKER_SHMEM_ACCESS |
+											BGWORKER_BACKEND_DATABASE_CONNECTION,
 							   .bgw_start_time = BgWorkerStart_RecoveryFinished,
 							   .bgw_restart_time = BGW_NEVER_RESTART};
 
@@ -70,14 +71,17 @@ start_worker(LaneState *state, const DynTask *task)
 	memcpy(worker.bgw_extra, &assignment, sizeof(assignment));
 	state->started = GetCurrentTimestamp();
 	if (RegisterDynamicBackgroundWorker(&worker, &state->worker) ||
-		!TimestampDifferenceExceeds(last_complaint, state->started, COMPLAINT_INTERVAL_MS))
+		!TimestampDifferenceExceeds(last_complaint, state->started,
+									COMPLAINT_INTERVAL_MS))
 		return;
 
 	last_complaint = state->started;
-	ereport(LOG, (errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
-				  errmsg("could not start a %s: out of background worker slots", worker.bgw_type),
-				  errdetail("Until one is free, writers flush and compact for themselves."),
-				  errhint("Raise max_worker_processes.")));
+	ereport(
+		LOG,
+		(errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+		 errmsg("could not start a %s: out of background worker slots", worker.bgw_type),
+		 errdetail("Until one is free, writers flush and compact for themselves."),
+		 errhint("Raise max_worker_processes.")));
 }
 
 /* Returns how long the lane can be left alone. */
@@ -96,7 +100,8 @@ tend_lane(LaneState *state)
 	}
 
 	if (GetCurrentTimestamp() >= state->started &&
-		!TimestampDifferenceExceeds(state->started, GetCurrentTimestamp(), MIN_START_INTERVAL_MS))
+		!TimestampDifferenceExceeds(state->started, GetCurrentTimestamp(),
+									MIN_START_INTERVAL_MS))
 		return MIN_START_INTERVAL_MS;
 	if (DynFindTask(state->lane, &state->position, &task))
 		start_worker(state, &task);
@@ -119,7 +124,8 @@ DynLauncherMain(Datum argument)
 	MemoryContextSwitchTo(TopMemoryContext);
 	lanes = palloc0(nlanes * sizeof(LaneState));
 	for (int i = 0; i < nlanes; i++)
-		lanes[i].lane = (DynLane){i % dyn_cells, i < dyn_cells ? DYN_JOB_FLUSH : DYN_JOB_COMPACTION};
+		lanes[i].lane =
+			(DynLane){i % dyn_cells, i < dyn_cells ? DYN_JOB_FLUSH : DYN_JOB_COMPACTION};
 
 	for (;;)
 	{

@@ -41,7 +41,8 @@ static DynAssignment assignment;
 static bool is_connected;
 static DynTask current_task;
 
-/* DROP, RENAME and CREATE DATABASE lock the database, then wait for its sessions to go. */
+/* DROP, RENAME and CREATE DATABASE lock the database, then wait for its sessions to go.
+ */
 static void
 exit_if_database_is_wanted(void)
 {
@@ -59,15 +60,19 @@ yield_to_ddl(Relation storage)
 	static TimestampTz last_check = 0;
 	TimestampTz now = GetCurrentTimestamp();
 
-	if (now >= last_check && !TimestampDifferenceExceeds(last_check, now, YIELD_INTERVAL_MS))
+	if (now >= last_check &&
+		!TimestampDifferenceExceeds(last_check, now, YIELD_INTERVAL_MS))
 		return;
 	last_check = now;
 
 	exit_if_database_is_wanted();
 	if (LockHasWaitersRelation(storage, RowExclusiveLock))
-		ereport(ERROR, (errcode(ERRCODE_QUERY_CANCELED),
-						errmsg("canceling dyntable worker's job because another process needs \"%s\"",
-							   RelationGetRelationName(storage))));
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_QUERY_CANCELED),
+			 errmsg(
+				 "canceling dyntable worker's job because another process needs \"%s\"",
+				 RelationGetRelationName(storage))));
 
 	/* A long job must not hold back anybody's horizon. */
 	InvalidateCatalogSnapshot();
@@ -218,7 +223,8 @@ DynWorkerMain(Datum argument)
 	dyn_job_yield_hook = yield_to_ddl;
 
 	/* Settings that are meant for the database's users. */
-	SetConfigOption("default_transaction_isolation", "read committed", PGC_SUSET, PGC_S_OVERRIDE);
+	SetConfigOption("default_transaction_isolation", "read committed", PGC_SUSET,
+					PGC_S_OVERRIDE);
 	SetConfigOption("lock_timeout", "0", PGC_SUSET, PGC_S_OVERRIDE);
 
 	/* Going round, it leaves the lane to another database when that one's turn comes. */

@@ -88,7 +88,7 @@ table_matches(const OnConflictExpr *clause, Oid relid)
 		const char *name = get_constraint_name(clause->constraint);
 
 		matches = table->schema->nkeys > 0 && name != NULL &&
-				  strcmp(name, DynKeyConstraintName(rel)) == 0;
+				  strcmp(name, DynNameOfKey(rel)) == 0;
 		DynTableClose(table);
 	}
 	else

@@ -25,7 +25,7 @@ DynCheckNamesKey(const ConstrCheck *check)
 }
 
 const char *
-DynKeyConstraintName(Relation rel)
+DynNameOfKey(Relation rel)
 {
 	const TupleConstr *constraints = RelationGetDescr(rel)->constr;
 
@@ -82,7 +82,7 @@ describe_key(const DynTable *table, const TupleTableSlot *slot)
 void
 DynReportDuplicateKey(const DynTable *table, TupleTableSlot *slot)
 {
-	const char *name = DynKeyConstraintName(table->rel);
+	const char *name = DynNameOfKey(table->rel);
 	const char *key = may_read_key(table) ? describe_key(table, slot) : NULL;
 
 	ereport(ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),

@@ -15,7 +15,7 @@
  * needs one in the catalog, and a foreign table can have no other kind than CHECK.
  */
 extern bool DynCheckNamesKey(const ConstrCheck *check);
-extern const char *DynKeyConstraintName(Relation rel);
+extern const char *DynNameOfKey(Relation rel);
 
 extern void DynReportDuplicateKey(const DynTable *table, TupleTableSlot *slot);
 

@@ -34,10 +34,11 @@ RESET dyntable.read_timestamp;
 
 \echo '\n== Workers flush writes to sorted chunks, and merge those. Do both now.\n'
 SELECT dyntable.flush('accounts') \g /dev/null
-SELECT * FROM dyntable.chunks;
+SELECT origin, min_key, max_key, row_count, tombstone_count, data_bytes
+FROM dyntable.chunks;
 SELECT dyntable.compact('accounts') \g /dev/null
 SELECT table_name, chunk_count, pg_size_pretty(data_bytes) AS data FROM dyntable.tables;
 
-\echo '== The rows are all there, and every checksum holds.\n'
+\echo '== One row is gone, the transfer adds up, and every checksum holds.\n'
 SELECT count(*), sum(balance) FROM accounts;
 SELECT count(*) AS problems FROM dyntable.verify('accounts');

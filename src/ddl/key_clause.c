@@ -185,12 +185,16 @@ check_heap_parameter(DefElem *parameter)
 #else
 	static char *namespaces[] = HEAP_RELOPT_NAMESPACES;
 #endif
+	ErrorContextCallback context = {.previous = error_context_stack,
+									.callback = DynHintOptions};
 	Datum array = transformRelOptions((Datum) 0, list_make1(parameter),
 									  parameter->defnamespace, namespaces, true, false);
 
+	error_context_stack = &context;
 	heap_reloptions(parameter->defnamespace != NULL ? RELKIND_TOASTVALUE
 													: RELKIND_RELATION,
 					array, true);
+	error_context_stack = context.previous;
 }
 
 List *

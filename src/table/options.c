@@ -162,18 +162,15 @@ find_option(const char *name)
 	return NULL;
 }
 
-static void
-reject_unknown_option(const char *name)
+void
+DynHintOptions(void *arg)
 {
 	StringInfoData names;
 
 	initStringInfo(&names);
 	for (size_t i = 0; i < lengthof(table_options); i++)
 		appendStringInfo(&names, "%s%s", i > 0 ? ", " : "", table_options[i].name);
-
-	ereport(ERROR, (errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
-					errmsg("invalid option \"%s\"", name),
-					errhint("The options of a dynamic table are: %s.", names.data)));
+	errhint("The options of a dynamic table are: %s.", names.data);
 }
 
 /* Also serves the errors that PostgreSQL's own parsers raise. */
@@ -203,7 +200,9 @@ DynParseOptions(List *definitions, DynTableOptions *options)
 										.arg = unconstify(OptionDefinition *, option)};
 
 		if (option == NULL)
-			reject_unknown_option(definition->defname);
+			ereport(ERROR, (errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
+							errmsg("invalid option \"%s\"", definition->defname),
+							DynHintOptions(NULL)));
 
 		error_context_stack = &context;
 		option->parse(defGetString(definition), options);

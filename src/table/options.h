@@ -22,6 +22,9 @@ extern void DynParseOptions(List *definitions, DynTableOptions *options);
 
 extern bool DynIsTableOption(const char *name);
 
+/* Lists the options in the hint of the error being raised. Fits an error context. */
+extern void DynHintOptions(void *arg);
+
 /* Between the text of the key option and a list of String nodes. */
 extern List *DynParseKeyOption(const char *text);
 extern char *DynFormatKeyOption(List *columns);

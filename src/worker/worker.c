@@ -54,6 +54,34 @@ exit_if_database_is_wanted(void)
 	(void) LockRelease(&tag, RowExclusiveLock, false);
 }
 
+/* LockHasWaitersRelation would do, but it cannot be asked about a fast-path lock. */
+static bool
+is_awaited(Relation storage)
+{
+	LockData *locks;
+	bool found = false;
+	LOCKTAG tag;
+
+	SET_LOCKTAG_RELATION(tag, MyDatabaseId, RelationGetRelid(storage));
+	if (LockWaiterCount(&tag) == 0)
+		return false;
+
+	/* That count includes holders. */
+	locks = GetLockStatusData();
+	for (int i = 0; i < locks->nelements; i++)
+	{
+		const LockInstanceData *lock = &locks->locks[i];
+
+		if (lock->waitLockMode != NoLock &&
+			memcmp(&lock->locktag, &tag, sizeof(tag)) == 0 &&
+			DoLockModesConflict(lock->waitLockMode, RowExclusiveLock))
+			found = true;
+	}
+	pfree(locks->locks);
+	pfree(locks);
+	return found;
+}
+
 static void
 yield_to_ddl(Relation storage)
 {
@@ -66,7 +94,7 @@ yield_to_ddl(Relation storage)
 	last_check = now;
 
 	exit_if_database_is_wanted();
-	if (LockHasWaitersRelation(storage, RowExclusiveLock))
+	if (is_awaited(storage))
 		ereport(
 			ERROR,
 			(errcode(ERRCODE_QUERY_CANCELED),

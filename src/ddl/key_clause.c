@@ -109,22 +109,6 @@ DynMakeKeyOption(List *columns, DefElemAction action)
 	return makeDefElemExtended(NULL, pstrdup(DYN_KEY_OPTION), value, action, -1);
 }
 
-char *
-DynKeyConstraintName(Relation rel)
-{
-	const TupleConstr *constraints = RelationGetDescr(rel)->constr;
-
-	for (int i = 0; constraints != NULL && i < constraints->num_check; i++)
-	{
-		const ConstrCheck *check = &constraints->check[i];
-
-		if (check->ccnoinherit &&
-			equal(stringToNode(check->ccbin), makeBoolConst(true, false)))
-			return pstrdup(check->ccname);
-	}
-	return NULL;
-}
-
 void
 DynAddKeyConstraint(Oid relid, const char *name)
 {

@@ -6,7 +6,8 @@
 #define DYN_KEY_CLAUSE_H
 
 #include "nodes/parsenodes.h"
-#include "utils/rel.h"
+
+#include "src/table/key_name.h"
 
 typedef struct DynKeyClause
 {
@@ -23,11 +24,7 @@ extern void DynRejectSecondKey(const char *table_name);
 
 extern DefElem *DynMakeKeyOption(List *columns, DefElemAction action);
 
-/*
- * A foreign table cannot have a primary key constraint. A CHECK (true) NO INHERIT
- * carries its name, for ON CONFLICT ON CONSTRAINT and DROP CONSTRAINT to find.
- */
-extern char *DynKeyConstraintName(Relation rel); /* NULL if there is none */
+/* Adds the constraint that DynKeyConstraintName finds. */
 extern void DynAddKeyConstraint(Oid relid, const char *name);
 
 /* Raises an error if a key column has been dropped or may now be null. */

@@ -15,7 +15,8 @@
 #include "utils/syscache.h"
 
 #include "src/fdw/arbiter.h"
-#include "src/fdw/violation.h"
+#include "src/table/key_name.h"
+#include "src/table/table.h"
 
 /* The column of "rel" that an element names in "root"; InvalidAttrNumber if none. */
 static AttrNumber
@@ -77,6 +78,16 @@ elements_are_key(const List *elements, Oid root, Relation rel)
 }
 
 static bool
+has_key(Relation rel)
+{
+	DynTable *table = DynTableOpen(rel, AccessShareLock);
+	bool result = table->schema->nkeys > 0;
+
+	DynTableClose(table);
+	return result;
+}
+
+static bool
 table_matches(const OnConflictExpr *clause, Oid relid)
 {
 	Relation rel = table_open(relid, NoLock);
@@ -84,12 +95,11 @@ table_matches(const OnConflictExpr *clause, Oid relid)
 
 	if (OidIsValid(clause->constraint))
 	{
-		DynTable *table = DynTableOpen(rel, AccessShareLock);
 		const char *name = get_constraint_name(clause->constraint);
+		const char *key_name = DynKeyConstraintName(rel);
 
-		matches = table->schema->nkeys > 0 && name != NULL &&
-				  strcmp(name, DynNameOfKey(rel)) == 0;
-		DynTableClose(table);
+		matches = name != NULL && key_name != NULL && strcmp(name, key_name) == 0 &&
+				  has_key(rel);
 	}
 	else
 		matches = elements_are_key(clause->arbiterElems, relid, rel);

@@ -81,6 +81,8 @@ begin_modify(ModifyTableState *mtstate, ResultRelInfo *info, List *fdw_private,
 static void
 begin_insert(ModifyTableState *mtstate, ResultRelInfo *info)
 {
+	if (mtstate->operation == CMD_MERGE)
+		DynRefuseMerge(info->ri_RelationDesc);
 	if (info->ri_FdwState == NULL)
 		info->ri_FdwState = DynOpenTarget(mtstate, info);
 }

@@ -11,6 +11,7 @@
 #include "src/fdw/arbiter.h"
 #include "src/fdw/modify.h"
 #include "src/fdw/routines.h"
+#include "src/fdw/violation.h"
 #include "src/runtime/compat.h"
 #include "src/txn/commit.h"
 
@@ -87,8 +88,7 @@ add_merge_hint(ErrorData *error)
 		strcmp(error->message_id, "cannot execute MERGE on relation \"%s\"") == 0 &&
 		strcmp(error->detail, _("This operation is not supported for foreign tables.")) ==
 			0)
-		error->hint = pstrdup(
-			"For a dynamic table, use INSERT ... ON CONFLICT, UPDATE ... FROM or DELETE ... USING.");
+		error->hint = pstrdup("For a dynamic table, use " DYN_MERGE_ALTERNATIVES ".");
 
 	if (next_emit_log != NULL)
 		next_emit_log(error);

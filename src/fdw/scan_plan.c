@@ -203,7 +203,11 @@ DynGetPlan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, Lis
 		makeConst(BYTEAOID, -1, InvalidOid, -1, PointerGetDatum(spec), false, false);
 
 	pull_varattnos((Node *) filter, rel->relid, &columns);
-	check_system_columns(root, relid, columns, mark);
+
+	/* MERGE asks a child for its ctid, and is about to be refused in better words. */
+	if (root->parse->commandType != CMD_MERGE ||
+		!bms_is_member((int) rel->relid, root->all_result_relids))
+		check_system_columns(root, relid, columns, mark);
 
 	spec->access = match->access;
 	spec->backward = boolVal(linitial(path->fdw_private));

@@ -16,6 +16,7 @@
 #include "src/fdw/target.h"
 #include "src/fdw/violation.h"
 #include "src/table/key.h"
+#include "src/table/key_name.h"
 
 DynTarget *
 DynOpenTarget(ModifyTableState *mtstate, ResultRelInfo *info)

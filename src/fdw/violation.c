@@ -11,31 +11,7 @@
 #include "utils/lsyscache.h"
 
 #include "src/fdw/violation.h"
-
-bool
-DynCheckNamesKey(const ConstrCheck *check)
-{
-	const Const *value;
-
-	/* This runs for every statement, so parse only what can be a constant. */
-	if (!check->ccnoinherit || strncmp(check->ccbin, "{CONST", strlen("{CONST")) != 0)
-		return false;
-	value = castNode(Const, stringToNode(check->ccbin));
-	return !value->constisnull && DatumGetBool(value->constvalue);
-}
-
-const char *
-DynNameOfKey(Relation rel)
-{
-	const TupleConstr *constraints = RelationGetDescr(rel)->constr;
-
-	for (int i = 0; constraints != NULL && i < constraints->num_check; i++)
-	{
-		if (DynCheckNamesKey(&constraints->check[i]))
-			return constraints->check[i].ccname;
-	}
-	return makeObjectName(RelationGetRelationName(rel), NULL, "pkey");
-}
+#include "src/table/key_name.h"
 
 static bool
 may_read_key(const DynTable *table)
@@ -82,9 +58,11 @@ describe_key(const DynTable *table, const TupleTableSlot *slot)
 void
 DynReportDuplicateKey(const DynTable *table, TupleTableSlot *slot)
 {
-	const char *name = DynNameOfKey(table->rel);
+	const char *name = DynKeyConstraintName(table->rel);
 	const char *key = may_read_key(table) ? describe_key(table, slot) : NULL;
 
+	if (name == NULL)
+		name = makeObjectName(RelationGetRelationName(table->rel), NULL, "pkey");
 	ereport(ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
 			errmsg("duplicate key value violates unique constraint \"%s\"", name),
 			key != NULL ? errdetail("Key %s already exists.", key) : 0,
@@ -109,6 +87,15 @@ DynReportTriggeredChange(CmdType operation)
 			operation == CMD_DELETE ? "deleted" : "updated"),
 		errhint(
 			"Consider using an AFTER trigger instead of a BEFORE trigger to propagate changes to other rows."));
+}
+
+void
+DynRefuseMerge(Relation rel)
+{
+	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot execute MERGE on dynamic table \"%s\"",
+				   RelationGetRelationName(rel)),
+			errhint("Use " DYN_MERGE_ALTERNATIVES "."));
 }
 
 void

@@ -10,13 +10,6 @@
 
 #include "src/table/table.h"
 
-/*
- * Is this the constraint that names the table's key? ON CONFLICT ON CONSTRAINT
- * needs one in the catalog, and a foreign table can have no other kind than CHECK.
- */
-extern bool DynCheckNamesKey(const ConstrCheck *check);
-extern const char *DynNameOfKey(Relation rel);
-
 extern void DynReportDuplicateKey(const DynTable *table, TupleTableSlot *slot);
 
 /* 40001, for a row that others updated or deleted since the snapshot. */
@@ -24,6 +17,12 @@ extern void DynReportConcurrentChange(bool deleted);
 
 /* 27000, for a row that a command nested in this UPDATE or DELETE has changed. */
 extern void DynReportTriggeredChange(CmdType operation);
+
+#define DYN_MERGE_ALTERNATIVES                                                           \
+	"INSERT ... ON CONFLICT, UPDATE ... FROM or DELETE ... USING"
+
+/* For a MERGE that reaches the table through its parent. */
+extern void DynRefuseMerge(Relation rel);
 
 /* Refuses "action" if the table has no key. */
 extern void DynRequireKey(const DynTable *table, const char *action);

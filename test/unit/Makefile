@@ -6,7 +6,8 @@ ROOT = ../..
 BUILD_DIR ?= $(ROOT)/build/unit
 
 # A program links only those of these that it uses.
-PURE = src/chunk/*.c src/runtime/bytes.c test/unit/support/*.c
+PURE = src/chunk/*.c src/runtime/bytes.c src/storage/manifest.c src/storage/space.c \
+	src/tablet/policy.c src/tablet/retention.c test/unit/support/*.c
 
 objects = $(patsubst $(ROOT)/%.c,$(BUILD_DIR)/%.o,$(wildcard $(addprefix $(ROOT)/,$(1))))
 LIBRARY_OBJECTS = $(call objects,$(PURE))

@@ -1,0 +1,117 @@
+/*
+ * test_policy.c
+ *	  The choice of runs to merge, in a simulated tablet.
+ */
+#include "postgres.h"
+
+#include "src/tablet/policy.h"
+#include "test/unit/support/unit.h"
+
+#define MB ((uint64) 1024 * 1024)
+#define MAX_RUNS 256
+
+typedef struct Tablet
+{
+	uint64 sizes[MAX_RUNS];
+	int nruns;
+	uint64 flushed;
+	uint64 rewritten;
+} Tablet;
+
+static void
+add_run(Tablet *tablet, uint64 size)
+{
+	int slot = tablet->nruns++;
+
+	for (; slot > 0 && tablet->sizes[slot - 1] > size; slot--)
+		tablet->sizes[slot] = tablet->sizes[slot - 1];
+	tablet->sizes[slot] = size;
+}
+
+/* No run grows past "live", as when the same rows are overwritten. */
+static void
+flush_and_settle(Tablet *tablet, uint64 size, uint64 live)
+{
+	DynRunChoice choice;
+
+	add_run(tablet, size);
+	tablet->flushed += size;
+	while ((choice = DynChooseRuns(tablet->sizes, tablet->nruns)).count > 0)
+	{
+		uint64 *first = tablet->sizes + choice.first;
+		uint64 merged = 0;
+
+		CHECK(choice.count >= 2 && choice.first + choice.count <= tablet->nruns);
+		for (int i = 0; i < choice.count; i++)
+			merged += first[i];
+		tablet->nruns -= choice.count;
+		memmove(first, first + choice.count,
+				(tablet->nruns - choice.first) * sizeof(uint64));
+		add_run(tablet, Min(merged, live));
+		tablet->rewritten += Min(merged, live);
+	}
+	CHECK(tablet->nruns <= DYN_MAX_QUIET_RUNS);
+}
+
+static void
+a_growing_tablet_rewrites_each_byte_a_few_times(void)
+{
+	Tablet tablet = {0};
+
+	for (int i = 0; i < 256; i++)
+		flush_and_settle(&tablet, 20 * MB + UnitRandomBelow(8 * MB), PG_UINT64_MAX);
+	CHECK(tablet.rewritten < 6 * tablet.flushed);
+	for (int i = 256; i < 65536; i++)
+		flush_and_settle(&tablet, 20 * MB + UnitRandomBelow(8 * MB), PG_UINT64_MAX);
+	CHECK(tablet.rewritten < 12 * tablet.flushed);
+}
+
+static void
+overwritten_rows_take_at_most_half_as_much_again(void)
+{
+	const uint64 live = 4096 * MB;
+	Tablet tablet = {.sizes = {live}, .nruns = 1};
+
+	for (int i = 0; i < 5000; i++)
+	{
+		uint64 total = 0;
+
+		flush_and_settle(&tablet, 1 + UnitRandomBelow(40 * MB), live);
+		for (int j = 0; j < tablet.nruns; j++)
+			total += tablet.sizes[j];
+		CHECK(total < live + live / 2 || tablet.nruns < DYN_MIN_MERGE_WIDTH);
+	}
+}
+
+static void
+runs_of_any_sizes_settle(void)
+{
+	for (int round = 0; round < 500; round++)
+	{
+		Tablet tablet = {0};
+
+		for (uint64 count = UnitRandomBelow(200); count > 0; count--)
+			add_run(&tablet, 1 + (UnitRandomMagnitude() >> 10));
+		flush_and_settle(&tablet, 1, PG_UINT64_MAX);
+	}
+}
+
+static void
+small_runs_leave_a_large_one_alone(void)
+{
+	const uint64 sizes[] = {MB, MB, MB, MB, 1000 * MB};
+	DynRunChoice choice = DynChooseRuns(sizes, lengthof(sizes));
+
+	CHECK(choice.first == 0 && choice.count == 4);
+	CHECK(DynChooseRuns(sizes + 1, lengthof(sizes) - 1).count == 0);
+}
+
+int
+main(void)
+{
+	RUN(a_growing_tablet_rewrites_each_byte_a_few_times);
+	RUN(overwritten_rows_take_at_most_half_as_much_again);
+	RUN(runs_of_any_sizes_settle);
+	RUN(small_runs_leave_a_large_one_alone);
+	return UnitFinish();
+}

@@ -1,0 +1,94 @@
+# A database with every shape of dynamic table that a dump or an upgrade must keep.
+package DynCopyFixture;
+
+use strict;
+use warnings;
+
+use Exporter 'import';
+
+our @EXPORT = qw(create_fixture describe_tables);
+
+# create_fixture(NODE, DATABASE)
+#
+# The database must have the extension.  Some rows are in chunks and some are not.
+sub create_fixture
+{
+	my ($node, $database) = @_;
+
+	$node->safe_psql($database, <<'SQL');
+CREATE ROLE keeper;
+CREATE ROLE reader;
+GRANT USAGE ON FOREIGN SERVER dyntable TO keeper;
+CREATE SCHEMA app AUTHORIZATION keeper;
+GRANT USAGE ON SCHEMA app TO reader;
+SET ROLE keeper;
+SET search_path = app;
+SET default_table_access_method = dyntable;
+
+CREATE TYPE mood AS ENUM ('sad', 'glad');
+ALTER TYPE mood ADD VALUE 'calm' BEFORE 'glad';
+CREATE TABLE moods (mood mood PRIMARY KEY, others mood[]);
+INSERT INTO moods SELECT m, ARRAY[m, 'sad'] FROM unnest(enum_range(NULL::mood)) m;
+
+CREATE TABLE accounts (
+	id bigint GENERATED ALWAYS AS IDENTITY CONSTRAINT by_id PRIMARY KEY,
+	doomed int2,
+	balance numeric NOT NULL,
+	twice numeric GENERATED ALWAYS AS (balance * 2) STORED,
+	note text) WITH (compression = 'zstd:5', block_size = '1kB');
+INSERT INTO accounts (doomed, balance, note)
+	SELECT g, g * 1.50, E'tab\t''\\' || g FROM generate_series(-5, 300) g;
+SELECT dyntable.flush('accounts');
+ALTER TABLE accounts DROP doomed, ADD added text DEFAULT 'old';
+ALTER TABLE accounts ALTER added SET DEFAULT 'new';
+DELETE FROM accounts WHERE id % 7 = 0;
+INSERT INTO accounts (balance, note) VALUES (1, repeat(md5('large'), 5000)), (2, NULL);
+ALTER TABLE accounts ADD CONSTRAINT solvent CHECK (balance >= 0) NOT VALID;
+
+CREATE TABLE audit (id bigint);
+CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql
+	AS $$ BEGIN INSERT INTO app.audit VALUES (new.id); RETURN new; END $$;
+CREATE TRIGGER audit AFTER INSERT ON accounts FOR EACH ROW EXECUTE FUNCTION audit();
+INSERT INTO accounts (balance) VALUES (30), (20), (10);
+INSERT INTO audit VALUES (2), (1), (2);
+
+CREATE TABLE "an Empty table whose name leaves no room for any suffix at all" (id int PRIMARY KEY);
+
+CREATE TABLE events (id int NOT NULL, v text) PARTITION BY RANGE (id);
+CREATE TABLE events_low PARTITION OF events (PRIMARY KEY (id)) FOR VALUES FROM (0) TO (50);
+CREATE TABLE events_heap PARTITION OF events FOR VALUES FROM (50) TO (60) USING heap;
+CREATE TABLE events_high PARTITION OF events FOR VALUES FROM (60) TO (100);
+INSERT INTO events SELECT g, md5(g::text) FROM generate_series(0, 99) g;
+
+CREATE MATERIALIZED VIEW total AS SELECT sum(balance) FROM accounts;
+GRANT SELECT ON accounts, accounts_id_seq TO reader;
+GRANT SELECT (mood) ON moods TO reader;
+SQL
+	return;
+}
+
+# describe_tables(NODE, DATABASE [, TABLE])
+#
+# Returns a line for each table of schema app: its definition, and a digest of its rows in
+# the order of a scan, except for an enum key, whose order of storage follows its OIDs.
+sub describe_tables
+{
+	my ($node, $database, $table) = @_;
+	my $filter = defined $table ? "AND relname = '$table'" : '';
+
+	return $node->safe_psql($database, <<"SQL");
+SELECT format(
+	\$\$SELECT %L, count(*), md5(string_agg(t::text, ',' %s)) FROM ONLY %s t\$\$,
+	concat_ws(' ', relname, relkind, relowner::regrole, relacl,
+		ARRAY(SELECT unnest(ftoptions) ORDER BY 1),
+		ARRAY(SELECT conname FROM pg_constraint
+			WHERE conrelid = c.oid AND contype = 'c' ORDER BY 1)),
+	CASE WHEN relname LIKE 'moods%' THEN 'ORDER BY mood' END,
+	c.oid::regclass)
+FROM pg_class c LEFT JOIN pg_foreign_table ON ftrelid = c.oid
+WHERE relnamespace = 'app'::regnamespace AND relkind IN ('r', 'f', 'm') $filter
+ORDER BY relname \\gexec
+SQL
+}
+
+1;

@@ -165,7 +165,8 @@ def check_expiry(connection: Connection, schema: Schema, moment: Moment) -> None
 def read_past(world: World, rng: Random) -> bool:
     if world.exclusive or not world.moments:
         return False
-    moment = rng.choice(world.moments)
+    weights = [1 if moment.may_expire else 5 for moment in world.moments]
+    moment = rng.choices(world.moments, weights)[0]
     outputs = ", ".join(column.output for column in world.schema.columns)
     query = rng.choice((Query(f"SELECT {outputs} FROM {TABLE} t"), random_query(rng, world.schema)))
     history = f"(SELECT * FROM {HISTORY} WHERE moment = {moment.timestamp})"

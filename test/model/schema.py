@@ -14,7 +14,7 @@ OPTION_VALUES = {
     "compression": ("none", "lz4", "zstd", "zstd:1"),
     "block_size": ("256B", "4kB", "64kB"),
     "desired_chunk_size": ("8kB", "128kB", "64MB"),
-    "min_data_ttl": ("0", "1 day"),
+    "min_data_ttl": ("0", "1 day", "1 day"),
     "dynamic_store_auto_flush_period": ("50 ms", "15 min"),
 }
 
@@ -147,7 +147,7 @@ def random_schema(rng: Random) -> Schema:
     room = rng.choice((60, 600, MAX_SPAN, MAX_SPAN))
     keys = []
     for i in range(key_count):
-        datatype = rng.choice(KEY_TYPES)
+        datatype = rng.choice([t for t in KEY_TYPES if key_count > 1 or t.cardinality > 2])
         span = min(room if i == key_count - 1 else rng.choice((3, 7, 20)), datatype.cardinality)
         room = max(room // span, 2)
         keys.append(Column(f"k{i}", datatype, span, random_collation(rng, datatype), not keyed))

@@ -73,7 +73,8 @@ def targets(rng: Random, schema: Schema) -> str:
     if rng.random() < 0.25:
         return whole_key(rng, schema)
     condition = predicate(rng, schema)
-    return condition if rng.random() < 0.3 else f"({condition}) AND n % 5 = {rng.randrange(5)}"
+    some_rows = f"n % 5 = {rng.randrange(5)}"
+    return rng.choice((condition, some_rows, f"({condition}) AND {some_rows}"))
 
 
 def movable_keys(schema: Schema) -> list[Column]:

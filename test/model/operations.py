@@ -44,6 +44,7 @@ WEIGHTS: dict[Operation, float] = {
     transactions.prepare: 1.5,
     transactions.finish_prepared: 4,
     transactions.change_setting: 2,
+    transactions.work_in_another_database: 0.5,
     maintenance.flush: 5,
     maintenance.compact: 2,
     maintenance.verify: 1,

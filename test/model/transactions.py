@@ -73,6 +73,13 @@ def finish_prepared(world: World, rng: Random) -> bool:
     return True
 
 
+def work_in_another_database(world: World, rng: Random) -> bool:
+    """Its transaction holds back this database's snapshots, but not its horizon."""
+    busy = world.bystander.in_transaction
+    world.bystander.run("COMMIT" if busy else "BEGIN; SELECT pg_current_xact_id()")
+    return True
+
+
 def change_setting(world: World, rng: Random) -> bool:
     """A cursor's twins may run at different moments, so the time zone waits for them."""
     session = world.session(rng)

@@ -83,6 +83,7 @@ class World:
 
     def _connect(self) -> None:
         self.admin = self._open("admin")
+        self.bystander = self.server.connect("bystander", "postgres")
         self.sessions = [Session(self._open(f"s{i}")) for i in range(3)]
         for session in self.sessions:
             session.connection.run("; ".join(self.session_settings))
@@ -96,6 +97,7 @@ class World:
 
     def close(self) -> None:
         self.admin.close()
+        self.bystander.close()
         for session in self.sessions:
             session.connection.close()
 

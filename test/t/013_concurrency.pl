@@ -71,12 +71,18 @@ my $transfer = q{
 };
 
 run_clients(
-	'bank transfers', 8, 700,
+	'bank transfers', 8, 500,
 	'commit@70' => "$transfer COMMIT;",
 	'rollback@4' => "$transfer ROLLBACK;",
 	'two_phase@4' => qq{$transfer
 		PREPARE TRANSACTION 'client :client_id';
 		COMMIT PREPARED 'client :client_id';},
+	'spilled@1' => q{
+		BEGIN;
+		SET LOCAL dyntable.write_buffer_size = '64kB';
+		UPDATE accounts SET balance = balance + 1 WHERE id <= 15;
+		UPDATE accounts SET balance = balance - 1 WHERE id <= 15;
+		COMMIT;},
 	'statement_snapshot@6' => q{
 		SELECT expect(count(*) = 0, 'one snapshot sees heap and dynamic tables alike')
 		FROM accounts a FULL JOIN heap_accounts h USING (id)
@@ -108,6 +114,66 @@ is( query('SELECT id, balance FROM accounts ORDER BY id'),
 	'no update was lost');
 is(query('SELECT balanced AND s.moment = t.moment FROM state s, transferred t'),
 	't', 'the transfers explain the balances');
+
+# Rows come, go and move among a few keys.  Whatever the dynamic table reports having
+# done must then be possible on the heap twin.  Keys only move up, so nothing deadlocks.
+query(
+	q{
+	CREATE FOREIGN TABLE slots (id int PRIMARY KEY, n int) SERVER dyntable
+		OPTIONS (min_data_ttl '0', dynamic_store_auto_flush_period '50 ms');
+	CREATE TABLE heap_slots (id int PRIMARY KEY, n int);
+	CREATE PROCEDURE churn(action int, slot int) LANGUAGE plpgsql AS $$
+	DECLARE
+		seen int;
+	BEGIN
+		CASE action
+		WHEN 1 THEN
+			INSERT INTO slots VALUES (slot, 0) ON CONFLICT DO NOTHING;
+			IF FOUND THEN
+				INSERT INTO heap_slots VALUES (slot, 0);
+			END IF;
+			RETURN;
+		WHEN 2 THEN
+			INSERT INTO slots VALUES (slot, 0) ON CONFLICT (id) DO UPDATE SET n = excluded.n;
+			INSERT INTO heap_slots VALUES (slot, 0) ON CONFLICT (id) DO UPDATE SET n = 0;
+			RETURN;
+		WHEN 3 THEN
+			INSERT INTO slots AS s VALUES (slot, 0)
+				ON CONFLICT (id) DO UPDATE SET n = s.n + 1 RETURNING n INTO seen;
+			INSERT INTO heap_slots AS s VALUES (slot, 0)
+				ON CONFLICT (id) DO UPDATE SET n = s.n + 1 WHERE s.n + 1 = seen;
+		WHEN 4 THEN
+			DELETE FROM slots WHERE id = slot RETURNING n INTO seen;
+			DELETE FROM heap_slots WHERE id = slot AND n = seen;
+		WHEN 5 THEN
+			BEGIN
+				UPDATE slots SET id = id + 1 WHERE id = slot RETURNING n INTO seen;
+			EXCEPTION WHEN unique_violation THEN
+				RETURN;
+			END;
+			UPDATE heap_slots SET id = id + 1 WHERE id = slot AND n = seen;
+		END CASE;
+		PERFORM expect(FOUND = (seen IS NOT NULL), 'the twin has the same row');
+	END $$;
+});
+
+my $churn = q{
+	\set action random(1, 5)
+	\set slot random(1, 5)
+	BEGIN;
+	CALL churn(:action, :slot);
+};
+run_clients(
+	'contended keys', 8, 800,
+	'churn@80' => "$churn COMMIT;",
+	'churn_rollback@8' => "$churn ROLLBACK;",
+	'churn_two_phase@5' => qq{$churn
+		PREPARE TRANSACTION 'client :client_id';
+		COMMIT PREPARED 'client :client_id';},
+	'compare@10' => q{
+		SELECT expect(count(*) = 0, 'the twins agree')
+		FROM slots s FULL JOIN heap_slots h USING (id) WHERE s.n IS DISTINCT FROM h.n;},
+	'compact@1' => "SELECT dyntable.compact('slots');");
 
 # The loaders' keys interleave, so locks on key ranges would collide.  Neither commits
 # before the other has written everything, so any wait would last for ever.

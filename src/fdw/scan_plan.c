@@ -9,10 +9,10 @@
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/planmain.h"
 #include "optimizer/prep.h"
-#include "optimizer/restrictinfo.h"
 #include "utils/lsyscache.h"
 
 #include "src/fdw/key_match.h"
@@ -145,6 +145,27 @@ number_conditions(const List *arms, List **conditions)
 	return numbered;
 }
 
+/* With the key on the left of a comparison, as EXPLAIN shows an index's conditions. */
+static List *
+make_key_quals(const RelOptInfo *rel, const DynKeyMatch *match)
+{
+	List *quals = NIL;
+	ListCell *cell;
+
+	foreach (cell, match->key_clauses)
+	{
+		Expr *clause = lfirst_node(RestrictInfo, cell)->clause;
+
+		if (is_opclause(clause) && DynKeyColumnOf(rel, (Expr *) get_rightop(clause)) >= 0)
+		{
+			clause = copyObject(clause);
+			CommuteOpExpr((OpExpr *) clause);
+		}
+		quals = lappend(quals, clause);
+	}
+	return quals;
+}
+
 /* Keeps the order of "clauses", which puts security barriers and cheap tests first. */
 static List *
 make_filter(const List *clauses, const DynKeyMatch *match)
@@ -192,7 +213,7 @@ DynGetPlan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, Lis
 	const DynKeyMatch *match = path->path.param_info == NULL
 								   ? info->base_match
 								   : DynMatchKey(root, rel, clauses);
-	List *key_quals = extract_actual_clauses(match->key_clauses, false);
+	List *key_quals = make_key_quals(rel, match);
 	List *filter = make_filter(clauses, match);
 	Bitmapset *columns = bms_copy(info->output_columns);
 	List *conditions = NIL;

@@ -11,6 +11,15 @@ INSERT INTO "stored$storage" VALUES (NULL, 3);
 SELECT * FROM "stored$storage";
 SELECT * FROM stored;
 
+-- A parallel scan yields each row once.
+BEGIN;
+SET LOCAL parallel_setup_cost = 0;
+SET LOCAL parallel_tuple_cost = 0;
+SET LOCAL min_parallel_table_scan_size = 0;
+EXPLAIN (COSTS OFF) SELECT * FROM "stored$storage" WHERE v > 0;
+SELECT * FROM "stored$storage" WHERE v > 0;
+COMMIT;
+
 -- It does little else.
 \set VERBOSITY terse
 UPDATE "stored$storage" SET v = 5;

@@ -25,6 +25,7 @@
 #include "src/ddl/reconcile.h"
 #include "src/ddl/storage.h"
 #include "src/ddl/utility.h"
+#include "src/runtime/compat.h"
 #include "src/table/options.h"
 
 /* An ALTER TABLE, sorted by who does which part and when. */
@@ -169,9 +170,7 @@ take_conversion(Alteration *alteration, const AlterTableCmd *command)
 		addRangeTableEntryForRelation(pstate, rel, AccessShareLock, NULL, false, true),
 		false, true, true);
 	expr = transformExpr(pstate, column->raw_default, EXPR_KIND_ALTER_COL_TRANSFORM);
-#if PG_VERSION_NUM >= 180000
-	expr = expand_generated_columns_in_expr(expr, rel, 1);
-#endif
+	expr = DynExpandVirtualColumns(expr, rel);
 
 	alteration->own->conversions =
 		lappend(alteration->own->conversions,

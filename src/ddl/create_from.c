@@ -19,12 +19,13 @@
 #include "utils/snapmgr.h"
 
 #include "src/ddl/create_from.h"
+#include "src/ddl/guard.h"
 #include "src/ddl/key_clause.h"
 #include "src/ddl/rows.h"
 
 /* The PRIMARY KEY of a heap or dynamic table, or NULL. */
 static Constraint *
-copy_primary_key(Relation source)
+copy_primary_key(Relation source, const CreateStmt *target)
 {
 	Constraint *key = makeNode(Constraint);
 	AttrNumber attnums[DYN_MAX_KEY_COLUMNS];
@@ -44,6 +45,8 @@ copy_primary_key(Relation source)
 			memcpy(attnums, index->rd_index->indkey.values, nkeys * sizeof(AttrNumber));
 			key->deferrable = !index->rd_index->indimmediate;
 		}
+		else if (IsA(target, CreateForeignTableStmt))
+			DynRefuseIndex(target->relation->relname, "indexes");
 		relation_close(index, AccessShareLock);
 	}
 
@@ -58,7 +61,7 @@ copy_primary_key(Relation source)
 
 /* Has core expand the clause as it would for a heap table of the same name. */
 static List *
-expand_clause(const DynUtility *call, RangeVar *name, TableLikeClause *clause,
+expand_clause(const DynUtility *call, const CreateStmt *target, TableLikeClause *clause,
 			  List **followers)
 {
 	CreateStmt *scratch = makeNode(CreateStmt);
@@ -66,7 +69,7 @@ expand_clause(const DynUtility *call, RangeVar *name, TableLikeClause *clause,
 	bool created = false;
 	ListCell *cell;
 
-	scratch->relation = copyObject(name);
+	scratch->relation = copyObject(target->relation);
 	scratch->tableElts = list_make1(clause);
 
 	/* Sequences come before the table; defaults, constraints and comments after it. */
@@ -88,7 +91,7 @@ expand_clause(const DynUtility *call, RangeVar *name, TableLikeClause *clause,
 	if (clause->options & CREATE_TABLE_LIKE_INDEXES)
 	{
 		Relation source = relation_open(clause->relationOid, NoLock);
-		Constraint *key = copy_primary_key(source);
+		Constraint *key = copy_primary_key(source, target);
 
 		if (key != NULL)
 			elements = lappend(elements, key);
@@ -107,8 +110,8 @@ DynExpandLike(const DynUtility *call, CreateStmt *stmt)
 	foreach (cell, stmt->tableElts)
 	{
 		if (IsA(lfirst(cell), TableLikeClause))
-			elements = list_concat(
-				elements, expand_clause(call, stmt->relation, lfirst(cell), &followers));
+			elements = list_concat(elements,
+								   expand_clause(call, stmt, lfirst(cell), &followers));
 		else
 			elements = lappend(elements, lfirst(cell));
 	}

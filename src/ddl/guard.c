@@ -49,8 +49,8 @@ refuse_foreign_key(const char *table_name)
 					 "Check the reference in a trigger, or use heap tables.");
 }
 
-static void
-refuse_index(const char *table_name, const char *feature)
+void
+DynRefuseIndex(const char *table_name, const char *feature)
 {
 	DynRefuseFeature(table_name, feature,
 					 "Put the columns in the primary key, or use a heap table.");
@@ -84,7 +84,7 @@ guard_constraint(const Constraint *constraint, const char *table_name, bool dyna
 			refuse_foreign_key(constraint->pktable->relname);
 	}
 	else if (dynamic && constraint->contype == CONSTR_UNIQUE)
-		refuse_index(table_name, "unique constraints");
+		DynRefuseIndex(table_name, "unique constraints");
 	else if (dynamic && constraint->contype == CONSTR_EXCLUSION)
 		DynRefuseFeature(table_name, "exclusion constraints", "Use a heap table.");
 }
@@ -110,7 +110,7 @@ guard_index(const IndexStmt *stmt)
 
 	DynRefuseIfStorage(relid, "index");
 	if (DynIsDynamicTable(relid))
-		refuse_index(stmt->relation->relname, "indexes");
+		DynRefuseIndex(stmt->relation->relname, "indexes");
 }
 
 static void

@@ -152,12 +152,6 @@ DynCheckKeyColumns(Relation rel)
 		if (!TupleDescAttr(RelationGetDescr(rel), attnum - 1)->attnotnull)
 			ereport(ERROR, (errcode(ERRCODE_INVALID_TABLE_DEFINITION),
 							errmsg("column \"%s\" is in a primary key", name)));
-#ifdef ATTRIBUTE_GENERATED_VIRTUAL
-		if (get_attgenerated(RelationGetRelid(rel), attnum) ==
-			ATTRIBUTE_GENERATED_VIRTUAL)
-			reject_key_feature(RelationGetRelationName(rel),
-							   "a virtual generated column");
-#endif
 	}
 }
 

@@ -97,15 +97,12 @@ DynReadEnd(DynRowReader *reader)
 }
 
 static DynCheck *
-make_check(Relation rel, DynCheckKind kind, const char *name, void *expr)
+make_check(DynCheckKind kind, const char *name, void *expr)
 {
 	DynCheck *check = palloc(sizeof(DynCheck));
 
 	check->kind = kind;
 	check->name = pstrdup(name);
-#if PG_VERSION_NUM >= 180000
-	expr = expand_generated_columns_in_expr(expr, rel, 1);
-#endif
 	check->expr = expr;
 	return check;
 }
@@ -144,9 +141,9 @@ DynListChecks(Relation rel)
 		const FormData_pg_attribute *column = TupleDescAttr(desc, i);
 
 		if (is_valid_not_null(desc, i))
-			checks = lappend(checks,
-							 make_check(rel, DYN_CHECK_NOT_NULL, NameStr(column->attname),
-										make_not_null_test(column)));
+			checks =
+				lappend(checks, make_check(DYN_CHECK_NOT_NULL, NameStr(column->attname),
+										   make_not_null_test(column)));
 	}
 
 	for (int i = 0; desc->constr != NULL && i < desc->constr->num_check; i++)
@@ -154,14 +151,13 @@ DynListChecks(Relation rel)
 		const ConstrCheck *constraint = &desc->constr->check[i];
 
 		if (constraint->ccvalid)
-			checks =
-				lappend(checks, make_check(rel, DYN_CHECK_CONSTRAINT, constraint->ccname,
-										   stringToNode(constraint->ccbin)));
+			checks = lappend(checks, make_check(DYN_CHECK_CONSTRAINT, constraint->ccname,
+												stringToNode(constraint->ccbin)));
 	}
 
 	if (bounds != NIL)
-		checks = lappend(
-			checks, make_check(rel, DYN_CHECK_PARTITION, "", make_ands_explicit(bounds)));
+		checks = lappend(checks,
+						 make_check(DYN_CHECK_PARTITION, "", make_ands_explicit(bounds)));
 	return checks;
 }
 
@@ -181,8 +177,13 @@ begin_checking(EState *estate, Relation rel, List *checks)
 	GetPerTupleExprContext(estate)->ecxt_scantuple = checker->slot;
 
 	foreach (cell, checks)
-		checker->states = lappend(
-			checker->states, ExecPrepareExpr(((DynCheck *) lfirst(cell))->expr, estate));
+	{
+		Node *expr =
+			DynExpandVirtualColumns((Node *) ((DynCheck *) lfirst(cell))->expr, rel);
+
+		checker->states =
+			lappend(checker->states, ExecPrepareExpr((Expr *) expr, estate));
+	}
 	MemoryContextSwitchTo(caller);
 	return checker;
 }

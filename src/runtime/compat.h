@@ -95,4 +95,10 @@
 #define DynProcNumber(proc) GetNumberFromPGProc(proc)
 #endif
 
+#if PG_VERSION_NUM >= 180000
+#define DynExpandVirtualColumns(expr, rel) expand_generated_columns_in_expr(expr, rel, 1)
+#else
+#define DynExpandVirtualColumns(expr, rel) (expr)
+#endif
+
 #endif /* DYN_COMPAT_H */

@@ -53,6 +53,12 @@ sub restore_archive
 	return;
 }
 
+my $standby = start_standby($node, 'standby');
+my $copy = new_database();
+run_script($copy, dump_to_file('-p', $standby->port));
+is(describe_tables($node, $copy), $expected, 'a dump from a standby');
+$standby->stop;
+
 for my $switches (
 	[], ['--inserts'],
 	[ '--column-inserts', '--rows-per-insert=50' ],

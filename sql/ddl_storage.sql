@@ -15,6 +15,7 @@ SELECT * FROM stored;
 BEGIN;
 SET LOCAL parallel_setup_cost = 0;
 SET LOCAL parallel_tuple_cost = 0;
+SET LOCAL cpu_tuple_cost = 100;
 SET LOCAL min_parallel_table_scan_size = 0;
 EXPLAIN (COSTS OFF) SELECT * FROM "stored$storage" WHERE v > 0;
 SELECT * FROM "stored$storage" WHERE v > 0;

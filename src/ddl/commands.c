@@ -31,6 +31,15 @@ look_up_name_list(void *names)
 	return DynLookUpRelation(makeRangeVarFromNameList(castNode(List, names)));
 }
 
+/* The dynamic table that a relation is, or stores. */
+static Oid
+table_behind(const RangeVar *name)
+{
+	Oid relid = DynLookUpRelation(name);
+
+	return DynIsDynamicTable(relid) ? relid : DynTableOfStorage(relid);
+}
+
 /* Passes if the user has any one of the privileges. */
 static void
 require_privilege(Oid relid, AclMode privileges)
@@ -223,6 +232,12 @@ DynGrant(const DynUtility *call, GrantStmt *stmt)
 
 			if (OidIsValid(storage_id))
 				storages = lappend(storages, DynNameOfRelation(storage_id));
+
+			/* A parallel restore grants on both at once, and GRANT takes no lock of its
+			 * own. */
+			if (DynIsRestoring() && OidIsValid(table_behind(lfirst(cell))))
+				LockDatabaseObject(RelationRelationId, table_behind(lfirst(cell)), 0,
+								   ExclusiveLock);
 		}
 	}
 
@@ -271,15 +286,6 @@ lock_dynamic_table(const RangeVar *name, const LockStmt *stmt)
 							errmsg("could not obtain lock on relation \"%s\"",
 								   get_rel_name(lfirst_oid(cell)))));
 	}
-}
-
-/* The dynamic table that a relation is, or stores. */
-static Oid
-table_behind(const RangeVar *name)
-{
-	Oid relid = DynLookUpRelation(name);
-
-	return DynIsDynamicTable(relid) ? relid : DynTableOfStorage(relid);
 }
 
 void

@@ -328,6 +328,18 @@ columns_agree(TupleDesc declared, TupleDesc stored)
 	return true;
 }
 
+/* The stored columns, with their missing values; virtual ones are marked as such. */
+static TupleDesc
+describe_rows(Relation rel, Relation storage)
+{
+	TupleDesc desc = CreateTupleDescCopyConstr(RelationGetDescr(storage));
+
+	for (int i = 0; i < desc->natts; i++)
+		TupleDescAttr(desc, i)->attgenerated =
+			TupleDescAttr(RelationGetDescr(rel), i)->attgenerated;
+	return desc;
+}
+
 /* The new context belongs to the caller's until the definition is cached. */
 static Definition *
 build_definition(Relation rel, Relation storage)
@@ -349,9 +361,8 @@ build_definition(Relation rel, Relation storage)
 	definition = palloc(sizeof(Definition));
 	definition->options = options.tablet;
 	definition->options_xmin = xmin;
-	definition->schema =
-		DynBuildSchema(RelationGetRelationName(rel),
-					   CreateTupleDescCopyConstr(RelationGetDescr(storage)), nkeys, key);
+	definition->schema = DynBuildSchema(RelationGetRelationName(rel),
+										describe_rows(rel, storage), nkeys, key);
 	MemoryContextSwitchTo(caller);
 	return definition;
 }

@@ -24,6 +24,13 @@ SELECT k FROM prv ORDER BY k FOR UPDATE;
 DELETE FROM prv WHERE k = 2;
 RESET ROLE;
 
+-- A conflict target reads the key, however it is named.
+REVOKE SELECT (k) ON prv FROM regress_clerk;
+SET ROLE regress_clerk;
+INSERT INTO prv (k, v) VALUES (1, 8) ON CONFLICT (k) DO NOTHING;
+INSERT INTO prv (k, v) VALUES (1, 8) ON CONFLICT ON CONSTRAINT prv_pkey DO NOTHING;
+RESET ROLE;
+
 SELECT * FROM prv;
 DROP TABLE prv;
 DROP ROLE regress_clerk;

@@ -4,17 +4,20 @@
  */
 #include "postgres.h"
 
+#include "access/sysattr.h"
 #include "access/table.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_index.h"
 #include "catalog/pg_inherits.h"
 #include "commands/defrem.h"
+#include "parser/parse_relation.h"
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
 #include "utils/syscache.h"
 
 #include "src/fdw/arbiter.h"
+#include "src/runtime/compat.h"
 #include "src/table/key_name.h"
 #include "src/table/table.h"
 
@@ -77,32 +80,37 @@ elements_are_key(const List *elements, Oid root, Relation rel)
 	return matches;
 }
 
+/* As on a heap table, naming the key's constraint needs the right to read the key. */
 static bool
-has_key(Relation rel)
+constraint_is_key(Query *query, RangeTblEntry *rte, Relation rel)
 {
-	DynTable *table = DynTableOpen(rel, AccessShareLock);
-	bool result = table->schema->nkeys > 0;
+	const char *name = get_constraint_name(query->onConflict->constraint);
+	const char *key_name = DynKeyConstraintName(rel);
+	Bitmapset **selected = &DynPermissionsOf(query, rte)->selectedCols;
+	DynTable *table;
+	int nkeys;
 
+	if (name == NULL || key_name == NULL || strcmp(name, key_name) != 0)
+		return false;
+
+	table = DynTableOpen(rel, AccessShareLock);
+	nkeys = table->schema->nkeys;
+	for (int i = 0; i < nkeys; i++)
+		*selected = bms_add_member(*selected, table->schema->keys[i].attnum -
+												  FirstLowInvalidHeapAttributeNumber);
 	DynTableClose(table);
-	return result;
+	return nkeys > 0;
 }
 
 static bool
-table_matches(const OnConflictExpr *clause, Oid relid)
+table_matches(Query *query, RangeTblEntry *rte)
 {
-	Relation rel = table_open(relid, NoLock);
-	bool matches;
+	Relation rel = table_open(rte->relid, NoLock);
+	bool matches =
+		OidIsValid(query->onConflict->constraint)
+			? constraint_is_key(query, rte, rel)
+			: elements_are_key(query->onConflict->arbiterElems, rte->relid, rel);
 
-	if (OidIsValid(clause->constraint))
-	{
-		const char *name = get_constraint_name(clause->constraint);
-		const char *key_name = DynKeyConstraintName(rel);
-
-		matches = name != NULL && key_name != NULL && strcmp(name, key_name) == 0 &&
-				  has_key(rel);
-	}
-	else
-		matches = elements_are_key(clause->arbiterElems, relid, rel);
 	table_close(rel, NoLock);
 	return matches;
 }
@@ -205,7 +213,7 @@ static List *
 resolve_arbiter(Query *query)
 {
 	OnConflictExpr *clause = query->onConflict;
-	const RangeTblEntry *rte = rt_fetch(query->resultRelation, query->rtable);
+	RangeTblEntry *rte = rt_fetch(query->resultRelation, query->rtable);
 	List *tree = NIL;
 	bool matches = false;
 
@@ -213,7 +221,7 @@ resolve_arbiter(Query *query)
 		return NIL;
 
 	if (rte->relkind == RELKIND_FOREIGN_TABLE)
-		matches = DynIsDynamicTable(rte->relid) && table_matches(clause, rte->relid);
+		matches = DynIsDynamicTable(rte->relid) && table_matches(query, rte);
 	else if (rte->relkind == RELKIND_PARTITIONED_TABLE)
 	{
 		tree = match_partition_tree(clause->arbiterElems, rte->relid);

@@ -23,7 +23,7 @@ typedef struct RowLocker
 {
 	DynTable *table;
 	DynWriter *writer;
-	DynScan *scan;
+	DynScan *scan; /* NULL if no recheck can need an unchanged row */
 	DynLockRequest request;
 	DynBuffer key;
 	MemoryContext row_memory; /* LockRows resets no context between rows */
@@ -79,8 +79,24 @@ end_locker(Datum arg)
 {
 	RowLocker *locker = (RowLocker *) DatumGetPointer(arg);
 
-	DynScanEnd(locker->scan);
+	if (locker->scan != NULL)
+		DynScanEnd(locker->scan);
 	DynTableClose(locker->table);
+}
+
+/* A table's partitions count as one: each result row comes from one of them. */
+static bool
+locks_another_table(const EState *query, const ExecRowMark *mark)
+{
+	for (Index i = 0; i < query->es_range_table_size; i++)
+	{
+		const ExecRowMark *other = query->es_rowmarks[i];
+
+		if (other != NULL && other->prti != mark->prti &&
+			RowMarkRequiresRowShareLock(other->markType))
+			return true;
+	}
+	return false;
 }
 
 /* Rechecks share the main query's row marks, so the locker must be the main query's. */
@@ -93,8 +109,9 @@ begin_locker(EState *query, const ExecRowMark *mark)
 	locker->table = DynTableOpen(mark->relation, RowExclusiveLock);
 	locker->writer =
 		DynWriterBegin(locker->table, query->es_snapshot, query->es_output_cid);
-	locker->scan =
-		DynScanBegin(locker->table, query->es_snapshot, DYN_NO_TIMESTAMP, NULL);
+	if (locks_another_table(query, mark))
+		locker->scan =
+			DynScanBegin(locker->table, query->es_snapshot, DYN_NO_TIMESTAMP, NULL);
 	locker->request.mode = lock_mode_of(mark->markType);
 	locker->request.wait_policy = mark->waitPolicy;
 	locker->request.follow_updates = !IsolationUsesXactSnapshot();
@@ -106,56 +123,58 @@ begin_locker(EState *query, const ExecRowMark *mark)
 	return locker;
 }
 
-/* Locks the row and finds the version that was locked. False to skip the row. */
-static bool
-lock_row(RowLocker *locker, DynRow *row, bool *updated)
+static void
+return_row(const RowLocker *locker, DynRow row, TupleTableSlot *slot)
 {
-	DynSlice key = DynBufferSlice(&locker->key);
-	DynLatestRow latest;
-	DynLockResult result = DynLockRow(locker->writer, key, &locker->request, &latest);
+	MemoryContext caller = MemoryContextSwitchTo(locker->row_memory);
 
-	if ((result == DYN_LOCK_UPDATED || result == DYN_LOCK_DELETED) &&
-		!locker->request.follow_updates)
-		DynReportConcurrentChange(false);
-
-	if (result == DYN_LOCK_UPDATED)
-	{
-		*row = latest.row;
-		*updated = true;
-		return true;
-	}
-	if (result != DYN_LOCK_OK)
-		return false;
-
-	/* A recheck needs this row too if another table's row has changed. */
-	if (!DynScanLookup(locker->scan, key, row))
-		elog(ERROR, "locked row of dynamic table \"%s\" is not in the snapshot",
-			 RelationGetRelationName(locker->table->rel));
-	return true;
+	DynStoreRow(locker->table, row, slot);
+	ExecMaterializeSlot(slot);
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(locker->row_memory);
 }
 
+/* LockRows reads an unchanged row only to recheck it beside another table's. */
+static void
+return_unchanged_row(const RowLocker *locker, TupleTableSlot *slot)
+{
+	DynRow row;
+
+	if (locker->scan == NULL)
+		ExecStoreAllNullTuple(slot);
+	else if (DynScanLookup(locker->scan, DynBufferSlice(&locker->key), &row))
+		return_row(locker, row, slot);
+	else
+		elog(ERROR, "locked row of dynamic table \"%s\" is not in the snapshot",
+			 RelationGetRelationName(locker->table->rel));
+}
+
+/* An empty slot tells LockRows to skip the row. */
 void
 DynRefetchForeignRow(EState *estate, ExecRowMark *mark, Datum rowid, TupleTableSlot *slot,
 					 bool *updated)
 {
 	ItemPointer tid = (ItemPointer) DatumGetPointer(rowid);
 	RowLocker *locker;
-	DynRow row;
-	MemoryContext caller;
+	DynLatestRow latest;
+	DynLockResult result;
 
 	if (mark->ermExtra == NULL)
 		mark->ermExtra = begin_locker(DynMainEState(estate), mark);
 	locker = mark->ermExtra;
 
-	ExecClearTuple(slot);
 	DynResolveRowId(estate, tid, &locker->key);
-	if (!lock_row(locker, &row, updated))
-		return;
+	result = DynLockRow(locker->writer, DynBufferSlice(&locker->key), &locker->request,
+						&latest);
+	if ((result == DYN_LOCK_UPDATED || result == DYN_LOCK_DELETED) &&
+		!locker->request.follow_updates)
+		DynReportConcurrentChange(false);
 
-	caller = MemoryContextSwitchTo(locker->row_memory);
-	DynStoreRow(locker->table, row, slot);
-	ExecMaterializeSlot(slot);
+	ExecClearTuple(slot);
+	*updated = result == DYN_LOCK_UPDATED;
+	if (*updated)
+		return_row(locker, latest.row, slot);
+	else if (result == DYN_LOCK_OK)
+		return_unchanged_row(locker, slot);
 	slot->tts_tid = *tid;
-	MemoryContextSwitchTo(caller);
-	MemoryContextReset(locker->row_memory);
 }

@@ -55,6 +55,12 @@
 #define DynAnalyzeDelayPoint() vacuum_delay_point()
 #endif
 
+#if PG_VERSION_NUM >= 160000
+#define DynPermissionsOf(query, rte) getRTEPermissionInfo((query)->rteperminfos, rte)
+#else
+#define DynPermissionsOf(query, rte) (rte)
+#endif
+
 /* Those of ExecutorRun_hook. */
 #if PG_VERSION_NUM >= 180000
 #define DYN_RUN_PARAMETERS ScanDirection direction, uint64 count

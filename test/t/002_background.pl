@@ -99,6 +99,7 @@ sql(join(';',
 	  1 .. 40));
 is(sql('SELECT sum(k) FROM (' . join(' UNION ALL ', map { "TABLE many$_" } 1 .. 40) . ') s'),
 	820, 'more tables than can be mounted lose nothing');
+sql('DROP FOREIGN TABLE ' . join(', ', map { "many$_" } 1 .. 40));
 
 $node->append_conf('postgresql.conf', 'max_worker_processes = 0');
 $node->restart;

@@ -120,14 +120,14 @@ KEY_TYPES = (
 LARGE_TYPES = (
     DataType(
         "text",
-        "noise(#, CASE WHEN # % 97 = 0 THEN 40000 WHEN # % 13 = 0 THEN 3000 ELSE 200 END)",
-        ("''", "noise(1, 8150)", "noise(2, 300000)"),
+        "noise(#, CASE # WHEN 97 THEN 20000 WHEN 13 THEN 3000 ELSE 60 END)",
+        ("''", "noise(1, 2000)", "noise(1, 8150)", "noise(1, 9000)", "noise(2, 150000)"),
         large=True,
     ),
     DataType(
         "bytea",
-        "convert_to(repeat(#::text, CASE WHEN # % 29 = 0 THEN 9000 ELSE 100 END), 'UTF8')",
-        ("''", "repeat('z', 1100000)"),
+        "convert_to(repeat(#::text, CASE # WHEN 29 THEN 5000 ELSE 30 END), 'UTF8')",
+        ("''", "repeat('z', 5000)", "repeat('z', 70000)", "repeat('z', 300000)"),
         large=True,
     ),
 )

@@ -7,6 +7,7 @@ the statements; only the timing of background work varies between runs.
 
 import argparse
 import sys
+from datetime import datetime
 from pathlib import Path
 from random import Random
 
@@ -21,6 +22,11 @@ from world import World
 
 DATABASE = "model"
 LOCALES = ("LOCALE 'C'", "LOCALE 'C' LOCALE_PROVIDER icu ICU_LOCALE 'en'")
+
+
+def log_time() -> str:
+    """For finding a step in the server's log."""
+    return datetime.now().time().isoformat("milliseconds")
 
 
 def create_world(server: Server, rng: Random) -> World:
@@ -53,7 +59,7 @@ def run_seed(server: Server, seed: int, steps: int) -> World:
     # Each seed favours some operations, which reaches states that an even mix does not.
     weights = [weight * rng.choice((0.3, 1, 1, 2)) for weight in WEIGHTS.values()]
     for step, operation in enumerate(rng.choices(list(WEIGHTS), weights, k=steps)):
-        server.trace.write(f"-- step {step}: {operation.__name__}\n")
+        server.trace.write(f"-- step {step}: {operation.__name__} at {log_time()}\n")
         world.tally[operation.__name__] += operation(world, Random(f"{seed}/{step}"))
 
     server.trace.write("-- final checks\n")

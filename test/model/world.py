@@ -207,6 +207,7 @@ class World:
         return not heap.failed
 
     def check_contents(self, connection: Connection) -> None:
-        sql = f"SELECT {join_names(self.schema.keys)}, n, md5(t::text) FROM {TABLE} t"
+        values = ", ".join(column.output for column in self.schema.values)
+        sql = f"SELECT {join_names(self.schema.keys)}, n, ROW({values}) FROM {TABLE}"
         heap = connection.run(sql.replace(TABLE, HEAP))
         compare_rows(sql, heap, connection.run(sql.replace(TABLE, DYNAMIC)), ordered=False)

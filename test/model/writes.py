@@ -39,7 +39,7 @@ def sees_a_key_twice(world: World, session: Session) -> bool:
 
 
 def batch_size(rng: Random, schema: Schema) -> int:
-    return rng.choice((5, 40, 300, 1500) if schema.keyed else (5, 40, 40, 400))
+    return rng.choice((5, 40, 40, 300, 300, 1500) if schema.keyed else (5, 40, 40, 400))
 
 
 def listed_rows(rng: Random, schema: Schema) -> str:

@@ -318,7 +318,7 @@ DynUpsertRow(DynWriter *writer, DynRow row)
 bool
 DynLockKey(DynWriter *writer, DynSlice key, LockTupleMode mode, DynLatestRow *latest)
 {
-	Claim claim = make_claim(writer, key, mode, true);
+	Claim claim = make_claim(writer, key, mode, false);
 	bool exists;
 
 	DynPrepareWrite();
@@ -411,7 +411,15 @@ DynLockRow(DynWriter *writer, DynSlice key, const DynLockRequest *request,
 void
 DynUpdateRow(DynWriter *writer, DynRow row)
 {
+	Claim claim = make_claim(writer, row.key, LockTupleNoKeyExclusive, true);
+	TransactionId holder;
+
 	DynPrepareWrite();
+
+	/* The row is locked already; this only makes inserters wait for us. */
+	while (DynTryRowLock(&claim.lock, DynRowLockTicket(claim.lock.row), &holder) ==
+		   DYN_ROW_LOCK_CHANGED)
+		;
 	add_version(writer, row.key, row.value,
 				DynMakeTag(DYN_VERSION_ROW, LockTupleNoKeyExclusive));
 }

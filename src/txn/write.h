@@ -81,7 +81,7 @@ extern DynLockResult DynLockRow(DynWriter *writer, DynSlice key,
 extern bool DynLockKey(DynWriter *writer, DynSlice key, LockTupleMode mode,
 					   DynLatestRow *latest);
 
-/* These need the row locked with will_write; a weaker mode is raised as needed. */
+/* These need the row locked for writing; a weaker mode is raised as needed. */
 extern void DynUpdateRow(DynWriter *writer, DynRow row);
 extern void DynDeleteRow(DynWriter *writer, DynSlice key);
 

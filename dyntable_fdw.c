@@ -14,6 +14,7 @@
 #include "src/runtime/settings.h"
 #include "src/runtime/shmem.h"
 #include "src/runtime/wait.h"
+#include "src/storage/open_lease.h"
 #include "src/storage/reservation.h"
 #include "src/tablet/cache.h"
 #include "src/tablet/tablet.h"
@@ -44,6 +45,7 @@ _PG_init(void)
 	DynClockInit();
 	DynProgressInit();
 	DynPageInit();
+	DynOpenLeaseInit();
 	DynReservationInit();
 	DynStorageInit();
 	DynPoolInit();

@@ -143,7 +143,7 @@ DynClockBeginCommit(void)
 }
 
 static DynTimestamp
-oldest_held(Purpose purpose)
+oldest_held(Purpose purpose, Oid database)
 {
 	DynTimestamp oldest = DYN_MAX_TIMESTAMP;
 
@@ -152,7 +152,7 @@ oldest_held(Purpose purpose)
 		BackendTimes *entry = &shared_clock->backends[i];
 		DynTimestamp held = pg_atomic_read_u64(&entry->held[purpose]);
 
-		if (held < oldest && pg_atomic_read_u32(&entry->database) == MyDatabaseId)
+		if (held < oldest && pg_atomic_read_u32(&entry->database) == database)
 			oldest = held;
 	}
 	pg_memory_barrier();
@@ -162,9 +162,15 @@ oldest_held(Purpose purpose)
 DynTimestamp
 DynClockClosed(DynTimestamp now)
 {
-	DynTimestamp committing = oldest_held(COMMITTING);
+	DynTimestamp committing = oldest_held(COMMITTING, MyDatabaseId);
 
 	return Min(now, committing - 1);
+}
+
+bool
+DynClockIsCommitting(Oid database)
+{
+	return oldest_held(COMMITTING, database) != DYN_MAX_TIMESTAMP;
 }
 
 void
@@ -179,7 +185,7 @@ DynClockPinRead(DynTimestamp timestamp)
 DynTimestamp
 DynClockOldestRead(void)
 {
-	return oldest_held(READING);
+	return oldest_held(READING, MyDatabaseId);
 }
 
 void

@@ -30,6 +30,8 @@ extern DynTimestamp DynClockBeginCommit(void);
 /* The greatest timestamp up to "now" with no commit in flight at or below it. */
 extern DynTimestamp DynClockClosed(DynTimestamp now);
 
+extern bool DynClockIsCommitting(Oid database);
+
 /* Asks compaction to spare a timestamp until DynClockEndTransaction. */
 extern void DynClockPinRead(DynTimestamp timestamp);
 

@@ -95,6 +95,15 @@
 #define DynOwnsRelation(relid) object_ownercheck(RelationRelationId, relid, GetUserId())
 #endif
 
+/* Whether a relation with these StdRdOptions, or none, may be truncated. */
+#if PG_VERSION_NUM >= 180000
+#define DynMayTruncate(options)                                                          \
+	((options) != NULL && (options)->vacuum_truncate_set ? (options)->vacuum_truncate    \
+														 : vacuum_truncate)
+#else
+#define DynMayTruncate(options) ((options) == NULL || (options)->vacuum_truncate)
+#endif
+
 #if PG_VERSION_NUM < 170000
 #define DynProcNumber(proc) ((proc)->pgprocno)
 #else

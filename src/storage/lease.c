@@ -10,18 +10,28 @@
 #include "postgres.h"
 
 #include "access/relation.h"
+#include "access/xact.h"
 #include "access/xlog.h"
 #include "catalog/namespace.h"
+#include "miscadmin.h"
+#include "replication/syncrep.h"
+#include "replication/walsender.h"
+#include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
 #include "src/runtime/clock.h"
 #include "src/runtime/wait.h"
 #include "src/storage/lease.h"
+#include "src/storage/open_lease.h"
 #include "src/storage/page.h"
 
 #define LEASE_MS 250
 #define LEASE_LENGTH ((DynTimestamp) LEASE_MS * 1000 << DYN_TIMESTAMP_COUNTER_BITS)
+
+/* How long a standby waits for a timestamp that the primary may have handed out. */
+#define REPLAY_PATIENCE_MS 2000
+#define REPLAY_POLL_MS 5
 
 typedef struct Lease
 {
@@ -52,11 +62,17 @@ fill_first_lease(DynBuffer *payload)
 	encode_lease(&lease, payload);
 }
 
+/* Not by RangeVar: a role needs no rights on our schema to use its tables. */
+static Oid
+find_clock(void)
+{
+	return get_relname_relid("clock", get_namespace_oid("dyntable", true));
+}
+
 static Relation
 open_clock(void)
 {
-	/* Not by RangeVar: a role needs no rights on our schema to use its tables. */
-	Oid relid = get_relname_relid("clock", get_namespace_oid("dyntable", false));
+	Oid relid = find_clock();
 
 	if (!OidIsValid(relid))
 		ereport(
@@ -104,6 +120,24 @@ read_lease(void)
 	return lease;
 }
 
+/* Logs the lease as ours, with what is closed at "now". */
+static void
+write_lease(Relation rel, Buffer buffer, Lease *lease, DynTimestamp now)
+{
+	DynBuffer payload;
+
+	lease->boot_id = DynClockBootId();
+	lease->closed = Max(lease->closed, DynClockClosed(now));
+
+	DynBufferInit(&payload);
+	encode_lease(lease, &payload);
+	(void) DynChangePage(rel, buffer, 0, DynBufferSlice(&payload));
+	DynBufferFree(&payload);
+
+	if (lease->closed < lease->end)
+		DynNoteOpenLease(MyDatabaseId);
+}
+
 /* Makes the lease cover a new timestamp, which it returns. */
 static DynTimestamp
 renew_lease(bool always_log)
@@ -116,17 +150,9 @@ renew_lease(bool always_log)
 
 	if (always_log || now > lease.end)
 	{
-		DynBuffer payload;
-
-		lease.boot_id = DynClockBootId();
-		lease.closed = Max(lease.closed, DynClockClosed(now));
 		if (now > lease.end)
 			lease.end = now + LEASE_LENGTH;
-
-		DynBufferInit(&payload);
-		encode_lease(&lease, &payload);
-		(void) DynChangePage(rel, buffer, 0, DynBufferSlice(&payload));
-		DynBufferFree(&payload);
+		write_lease(rel, buffer, &lease, now);
 	}
 	known_end = lease.end;
 	known_lsn = PageGetLSN(BufferGetPage(buffer));
@@ -194,13 +220,65 @@ DynPublishTimestamp(void)
 	join_clock();
 	timestamp = renew_lease(true);
 	XLogFlush(known_lsn);
+
+	/* As in nextval(): only a transaction with an id waits for synchronous standbys. */
+	if (SyncRepRequested() && SyncRepStandbyNames[0] != '\0')
+		(void) GetTopTransactionId();
 	return timestamp;
+}
+
+void
+DynCloseLease(void)
+{
+	Oid relid = find_clock();
+	Relation rel;
+	Lease lease;
+	Buffer buffer;
+	XLogRecPtr lsn;
+
+	if (OidIsValid(relid) && !ConditionalLockRelationOid(relid, AccessShareLock))
+	{
+		DynNoteOpenLease(MyDatabaseId);
+		return;
+	}
+
+	/* The extension may have been dropped. */
+	rel = try_relation_open(relid, NoLock);
+	if (rel == NULL)
+		return;
+
+	/* With nothing of the lease left, the next timestamp opens another. */
+	buffer = lock_lease(rel, BUFFER_LOCK_EXCLUSIVE, &lease);
+	lease.end = DynClockTick(lease.end);
+	write_lease(rel, buffer, &lease, lease.end);
+	lsn = PageGetLSN(BufferGetPage(buffer));
+	UnlockReleaseBuffer(buffer);
+	relation_close(rel, AccessShareLock);
+	XLogFlush(lsn);
 }
 
 DynTimestamp
 DynReadableTimestamp(void)
 {
 	return RecoveryInProgress() ? read_lease().closed : DynNewTimestamp();
+}
+
+/* Gives replay a moment to reach a timestamp that is not plainly in the future. */
+static void
+await_replay(DynTimestamp timestamp)
+{
+	for (int waited = 0; waited < REPLAY_PATIENCE_MS && RecoveryInProgress();
+		 waited += REPLAY_POLL_MS)
+	{
+		Lease lease = read_lease();
+
+		if (timestamp <= lease.closed ||
+			(timestamp > lease.end + LEASE_LENGTH &&
+			 DynTimestampToTime(timestamp) >
+				 TimestampTzPlusMilliseconds(GetCurrentTimestamp(), REPLAY_PATIENCE_MS)))
+			return;
+		DynSleep(REPLAY_POLL_MS, DYN_WAIT_CLOCK);
+	}
 }
 
 void
@@ -213,17 +291,24 @@ DynAwaitTimestamp(DynTimestamp timestamp)
 	if (timestamp <= known_closed)
 		return;
 
+	await_replay(timestamp);
 	readable = DynReadableTimestamp();
 	if (timestamp > readable)
-		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-						RecoveryInProgress()
-							? errmsg("timestamp %llu has not reached this standby yet",
-									 (unsigned long long) timestamp)
-							: errmsg("timestamp %llu is in the future",
-									 (unsigned long long) timestamp),
-						errdetail("The latest readable timestamp is %llu (%s).",
-								  (unsigned long long) readable,
-								  timestamptz_to_str(DynTimestampToTime(readable)))));
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			 RecoveryInProgress()
+				 ? errmsg("timestamp %llu has not reached this standby yet",
+						  (unsigned long long) timestamp)
+				 : errmsg("timestamp %llu is in the future",
+						  (unsigned long long) timestamp),
+			 errdetail("The latest readable timestamp is %llu (%s).",
+					   (unsigned long long) readable,
+					   timestamptz_to_str(DynTimestampToTime(readable))),
+			 RecoveryInProgress()
+				 ? errhint(
+					   "Wait for replay. If the primary is idle, call dyntable.generate_timestamp() there.")
+				 : 0));
 
 	if (!RecoveryInProgress())
 	{

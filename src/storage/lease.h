@@ -17,6 +17,9 @@ extern DynTimestamp DynClosedTimestamp(void);
 /* A timestamp for a client: durable, and passed on to standbys. */
 extern DynTimestamp DynPublishTimestamp(void);
 
+/* Lets standbys read at every timestamp so far, unless a commit is in flight. */
+extern void DynCloseLease(void);
+
 /* The greatest timestamp that can be read on this server, primary or standby. */
 extern DynTimestamp DynReadableTimestamp(void);
 

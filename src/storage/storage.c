@@ -11,6 +11,7 @@
 #include "access/xlog.h"
 #include "catalog/dependency.h"
 #include "catalog/storage.h"
+#include "commands/vacuum.h"
 #include "miscadmin.h"
 #include "port/pg_crc32c.h"
 #include "storage/lmgr.h"
@@ -462,6 +463,10 @@ DynTruncateStorage(DynStorage *storage)
 {
 	BlockNumber nblocks = RelationGetNumberOfBlocks(storage->rel);
 	BlockNumber end = used_end(storage);
+
+	/* As for a heap, this setting spares standbys' queries the exclusive lock. */
+	if (!DynMayTruncate((const StdRdOptions *) storage->rel->rd_options))
+		return;
 
 	/* The members of a parallel group do not exclude each other. */
 	if (end >= nblocks || IsInParallelMode() ||

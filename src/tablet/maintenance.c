@@ -4,9 +4,12 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
+#include "access/xlog.h"
 #include "miscadmin.h"
 
 #include "src/runtime/compat.h"
+#include "src/storage/open_lease.h"
 #include "src/storage/reservation.h"
 #include "src/tablet/flush.h"
 #include "src/tablet/job.h"
@@ -119,7 +122,12 @@ DynShrinkStorage(DynTablet *tablet)
 		DynLeaveJobContext();
 	}
 	DynUnlockJob(DYN_JOB_COMPACTION, tablet->relid);
-	DynTruncateStorage(&tablet->storage);
+
+	/* A standby keeps truncation's exclusive lock until our transaction ends. */
+	if (IsTransactionBlock() && XLogStandbyInfoActive())
+		DynRequestCompaction(tablet->ref);
+	else
+		DynTruncateStorage(&tablet->storage);
 }
 
 /* Returns the oldest transaction id whose fate may still have to be looked up. */
@@ -190,4 +198,5 @@ void
 DynEvictDatabase(Oid database)
 {
 	DynForgetMounts(database, InvalidOid);
+	DynForgetOpenLease(database);
 }

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "storage/predicate.h"
@@ -38,6 +39,32 @@ DynViewInit(DynView *view, Relation rel, Snapshot snapshot, DynTimestamp timesta
 		IsolationIsSerializable() && CheckForSerializableConflictOutNeeded(rel, snapshot);
 }
 
+/*
+ * A primary spares the snapshots that it knows of, which need not include a
+ * standby's. What it has forgotten had committed, so a transaction that is still
+ * open, perhaps in another database, is no reason to fail.
+ */
+static bool
+may_miss_forgotten_commit(const DynView *view, DynXid forgotten)
+{
+	const SnapshotData *snapshot = view->snapshot;
+
+	if (snapshot == NULL || view->xmin > forgotten || !snapshot->takenDuringRecovery)
+		return false;
+	if (view->xmax <= forgotten)
+		return true;
+
+	/* During recovery a snapshot lists all running transactions in subxip. */
+	for (int i = 0; i < snapshot->subxcnt; i++)
+	{
+		if (TransactionIdPrecedesOrEquals(snapshot->subxip[i],
+										  (TransactionId) forgotten) &&
+			TransactionIdDidCommit(snapshot->subxip[i]))
+			return true;
+	}
+	return false;
+}
+
 void
 DynViewCheckRetention(const DynView *view, const DynStorage *storage)
 {
@@ -55,8 +82,7 @@ DynViewCheckRetention(const DynView *view, const DynStorage *storage)
 				 timestamptz_to_str(DynTimestampToTime(manifest->retained_timestamp))),
 			 errhint("Raise the option min_data_ttl to keep history longer.")));
 
-	/* The primary spares only the snapshots that it knows of. */
-	if (view->snapshot != NULL && view->xmin <= manifest->forgotten_xid)
+	if (may_miss_forgotten_commit(view, manifest->forgotten_xid))
 		ereport(
 			ERROR,
 			(errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),

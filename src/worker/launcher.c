@@ -6,15 +6,19 @@
  */
 #include "postgres.h"
 
+#include "access/xlog.h"
 #include "miscadmin.h"
 #include "postmaster/bgworker.h"
 #include "postmaster/interrupt.h"
+#include "replication/walsender.h"
+#include "replication/walsender_private.h"
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
 #include "utils/timestamp.h"
 
 #include "src/runtime/settings.h"
 #include "src/runtime/wait.h"
+#include "src/storage/open_lease.h"
 #include "src/worker/launcher.h"
 
 #define NAP_MS 1000
@@ -108,6 +112,35 @@ tend_lane(LaneState *state)
 	return NAP_MS;
 }
 
+static bool
+is_wal_followed(void)
+{
+	for (int i = 0; i < max_wal_senders; i++)
+	{
+		if (WalSndCtl->walsnds[i].pid != 0)
+			return true;
+	}
+	return XLogArchivingActive();
+}
+
+/* Starts at most one closer. Returns how long the leases can be left alone. */
+static long
+tend_leases(void)
+{
+	long nap = NAP_MS;
+	Oid database = is_wal_followed() ? DynTakeOpenLease(&nap) : InvalidOid;
+	BackgroundWorker closer;
+
+	if (!OidIsValid(database))
+		return nap;
+
+	closer = describe_worker("dyntable closer", "DynCloserMain");
+	closer.bgw_main_arg = ObjectIdGetDatum(database);
+	if (!RegisterDynamicBackgroundWorker(&closer, NULL))
+		DynNoteOpenLease(database);
+	return MIN_START_INTERVAL_MS;
+}
+
 void
 DynLauncherMain(Datum argument)
 {
@@ -129,7 +162,7 @@ DynLauncherMain(Datum argument)
 
 	for (;;)
 	{
-		long nap = NAP_MS;
+		long nap = tend_leases();
 
 		if (ConfigReloadPending)
 		{

@@ -19,5 +19,6 @@ extern void DynLauncherInit(void);
 
 extern PGDLLEXPORT void DynLauncherMain(Datum argument);
 extern PGDLLEXPORT void DynWorkerMain(Datum argument);
+extern PGDLLEXPORT void DynCloserMain(Datum argument);
 
 #endif /* DYN_LAUNCHER_H */

@@ -41,8 +41,11 @@ pressure_threshold(void)
 static bool
 needs_flush(const DynMount *mount, TimestampTz now, size_t threshold)
 {
+	/* Without a known tail, it may be left over from before a promotion. */
 	if (!mount->is_current)
-		return mount->tail_is_known && mount->tail > mount->flushed;
+		return mount->tail_is_known
+				   ? mount->tail > mount->flushed
+				   : mount->nstores > 0 && DynMountMemory(mount) >= threshold;
 	if (mount->nstores == 0)
 		return false;
 	return mount->stores[0]->sealed || DynMountMemory(mount) >= threshold ||

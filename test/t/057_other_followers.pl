@@ -1,0 +1,47 @@
+# Dynamic tables stop neither a standby without the library nor a logical subscriber.
+use strict;
+use warnings;
+
+use DynTest;
+use Test::More;
+use Twin;
+
+my $primary = start_node('primary', allows_streaming => 'logical');
+my $standby = start_standby($primary, 'standby', conf => "shared_preload_libraries = ''");
+my $subscriber = init_node('subscriber', conf => "shared_preload_libraries = ''");
+
+create_twins($primary);
+fill_twins($primary);
+is(sqlstate($primary, 'CREATE PUBLICATION one FOR TABLE t'), '0A000', 'publishing t is refused');
+my (undef, undef, $warning) = $primary->psql('postgres', 'CREATE PUBLICATION every FOR ALL TABLES');
+like($warning, qr/dynamic tables, such as "t", are not published/, 'FOR ALL TABLES warns');
+
+$subscriber->start;
+query($subscriber, sprintf q{
+	CREATE TABLE h (k int PRIMARY KEY, v text);
+	CREATE SUBSCRIPTION follower CONNECTION '%s' PUBLICATION every},
+	$primary->connstr . ' dbname=postgres');
+$subscriber->wait_for_subscription_sync($primary, 'follower');
+
+query(
+	$primary, q{
+	TRUNCATE t, h;
+	BEGIN; SAVEPOINT s; INSERT INTO t VALUES (-1); INSERT INTO h VALUES (-1); RELEASE s; COMMIT;
+	ALTER TABLE t ALTER k TYPE bigint;
+	VACUUM FULL t});
+fill_twins($primary);
+query($primary, churn());
+my $expected = digest($primary, 'h');
+
+$primary->wait_for_catchup($_) for $standby, 'follower';
+is(digest($subscriber, 'h'), $expected, 'the subscriber gets the heap rows');
+is(digest($standby, 'h'), $expected, 'so does a standby without the library');
+my (undef, undef, $error) = $standby->psql('postgres', 'SELECT FROM t');
+like($error, qr/must be loaded via shared_preload_libraries/, 'which says what t needs');
+
+$standby->append_conf('postgresql.conf', "shared_preload_libraries = 'dyntable_fdw'");
+$standby->restart;
+$primary->wait_for_catchup($standby);
+is_whole($standby, $expected, 'and has every row once it loads the library');
+
+done_testing();

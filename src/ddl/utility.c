@@ -26,7 +26,7 @@
 #include "src/ddl/utility.h"
 #include "src/table/table.h"
 #include "src/tablet/maintenance.h"
-#include "src/txn/commit.h"
+#include "src/txn/two_phase.h"
 
 static ProcessUtility_hook_type next_utility_hook = NULL;
 static object_access_hook_type next_object_access_hook = NULL;
@@ -209,14 +209,16 @@ static void
 run_transaction_command(const DynUtility *call, TransactionStmt *stmt)
 {
 	bool commit = stmt->kind == TRANS_STMT_COMMIT_PREPARED;
+	DynFinish finish = {DYN_NO_TIMESTAMP};
 
 	if ((commit || stmt->kind == TRANS_STMT_ROLLBACK_PREPARED) && !RecoveryInProgress())
 	{
 		PreventInTransactionBlock(call->context == PROCESS_UTILITY_TOPLEVEL,
 								  commit ? "COMMIT PREPARED" : "ROLLBACK PREPARED");
-		DynBeforeFinishPrepared(stmt->gid, commit);
+		finish = DynBeforeFinishPrepared(stmt->gid, commit);
 	}
 	DynRunUtility(call, stmt);
+	DynAfterFinishPrepared(&finish);
 }
 
 static void

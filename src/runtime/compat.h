@@ -83,12 +83,14 @@
 
 #if PG_VERSION_NUM < 160000
 #define DynRelFileNumber(rel) ((rel)->rd_node.relNode)
+#define DynFirstFileSubid(rel) ((rel)->rd_firstRelfilenodeSubid)
 #define DynGucMalloc(size) malloc(size)
 #define DynGucFree(pointer) free(pointer)
 #define DynDecodeDateTime(...) DecodeDateTime(__VA_ARGS__)
 #define DynOwnsRelation(relid) pg_class_ownercheck(relid, GetUserId())
 #else
 #define DynRelFileNumber(rel) ((rel)->rd_locator.relNumber)
+#define DynFirstFileSubid(rel) ((rel)->rd_firstRelfilelocatorSubid)
 #define DynGucMalloc(size) guc_malloc(LOG, size)
 #define DynGucFree(pointer) guc_free(pointer)
 #define DynDecodeDateTime(...) DecodeDateTime(__VA_ARGS__, &(DateTimeErrorExtra){0})
@@ -106,8 +108,10 @@
 
 #if PG_VERSION_NUM < 170000
 #define DynProcNumber(proc) ((proc)->pgprocno)
+#define DynHaveSameHolder(a, b) ((a)->backend == (b)->backend && (a)->lxid == (b)->lxid)
 #else
 #define DynProcNumber(proc) GetNumberFromPGProc(proc)
+#define DynHaveSameHolder(a, b) VirtualTransactionIdEquals((a)->vxid, (b)->vxid)
 #endif
 
 #if PG_VERSION_NUM >= 180000

@@ -170,6 +170,9 @@ DynEnsureFirstPage(Relation rel, const DynPageLabel *label,
 		fill(&payload);
 		fill_locked_page(rel, buffer, label, DynBufferSlice(&payload));
 		DynBufferFree(&payload);
+
+		/* Else a crash could leave zeroes here, in front of blocks added later. */
+		XLogFlush(PageGetLSN(BufferGetPage(buffer)));
 	}
 	UnlockReleaseBuffer(buffer);
 	return writable || !is_new;

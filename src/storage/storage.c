@@ -95,6 +95,10 @@ DynTableName(const DynStorage *storage)
 	int32 column;
 	char *name = NULL;
 
+	/* Under a lightweight lock, waiting for a catalog could not be cancelled. */
+	if (InterruptHoldoffCount > 0)
+		return pstrdup(RelationGetRelationName(storage->rel));
+
 	/* This finds any relation's owner, not only a sequence's. */
 	if (sequenceIsOwned(RelationGetRelid(storage->rel), DEPENDENCY_INTERNAL, &table,
 						&column) ||

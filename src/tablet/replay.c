@@ -198,15 +198,8 @@ list_private_store(DynTablet *tablet, DynStoreList *list)
 	DynWakeLauncher();
 	do
 	{
-		DynPosition flushed;
-
 		DynStorageRefresh(&tablet->storage);
-		flushed = tablet->storage.manifest->flushed;
-		if (tablet->private_store != NULL && tablet->private_store->start != flushed)
-			DynDropPrivateStore(tablet);
-		if (tablet->private_store == NULL)
-			tablet->private_store = DynStoreCreate(TopMemoryContext, flushed);
-		DynReplayPrivately(tablet, tablet->private_store, SIZE_MAX);
+		DynReplayPrivately(tablet, DynGetPrivateStore(tablet), SIZE_MAX);
 	} while (!DynStorageIsCurrent(&tablet->storage));
 
 	*list = (DynStoreList){.count = 1, .stores = {tablet->private_store}};

@@ -11,8 +11,12 @@
 #include "src/tablet/policy.h"
 #include "src/tablet/tablet.h"
 
+/* What private stores may take between transactions, which spares replaying them. */
+#define MAX_IDLE_PRIVATE_BYTES ((size_t) 16 * 1024 * 1024)
+
 static HTAB *tablets;
 static bool has_stale_tablets;
+static bool has_used_private_store;
 
 static void
 invalidate_tablet(Datum arg, Oid relid)
@@ -49,6 +53,19 @@ DynDropPrivateStore(DynTablet *tablet)
 	DynMemtableDestroy(tablet->private_store->memtable);
 	tablet->private_store = NULL;
 	tablet->storage.serial++;
+}
+
+DynStore *
+DynGetPrivateStore(DynTablet *tablet)
+{
+	DynPosition flushed = tablet->storage.manifest->flushed;
+
+	if (tablet->private_store != NULL && tablet->private_store->start != flushed)
+		DynDropPrivateStore(tablet);
+	if (tablet->private_store == NULL)
+		tablet->private_store = DynStoreCreate(TopMemoryContext, flushed);
+	has_used_private_store = true;
+	return tablet->private_store;
 }
 
 static void
@@ -101,14 +118,19 @@ DynTabletEndTransaction(void)
 {
 	HASH_SEQ_STATUS sweep;
 	DynTablet *tablet;
+	size_t private_bytes = 0;
 
-	if (!has_stale_tablets)
+	if (!has_stale_tablets && !has_used_private_store)
 		return;
-	has_stale_tablets = false;
+	has_stale_tablets = has_used_private_store = false;
 
 	hash_seq_init(&sweep, tablets);
 	while ((tablet = hash_seq_search(&sweep)) != NULL)
 	{
+		if (tablet->private_store != NULL)
+			private_bytes += tablet->private_store->memtable->bytes;
+		if (private_bytes > MAX_IDLE_PRIVATE_BYTES)
+			DynDropPrivateStore(tablet);
 		if (!tablet->is_stale)
 			continue;
 		forget_file(tablet);

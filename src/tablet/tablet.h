@@ -37,7 +37,7 @@ extern DynTablet *DynTabletOpen(Relation rel, const DynTabletOptions *options);
 /* The handle alone, without reading the relation, which may be damaged. */
 extern DynTablet *DynTabletHandle(Oid relid);
 
-/* Frees the handles of relations that may be gone. */
+/* Frees the handles of relations that may be gone, and large private stores. */
 extern void DynTabletEndTransaction(void);
 
 /* Returns the tablet's mount with its journal_lock held. */
@@ -47,6 +47,9 @@ extern DynMount *DynLockJournal(DynTablet *tablet);
 extern void DynTabletAttach(DynTablet *tablet);
 
 extern void DynRequestCompactionIfDue(const DynTablet *tablet);
+
+/* The one that goes on from the loaded manifest; it may be new and empty. */
+extern DynStore *DynGetPrivateStore(DynTablet *tablet);
 extern void DynDropPrivateStore(DynTablet *tablet);
 
 #endif /* DYN_TABLET_H */

@@ -9,7 +9,6 @@
 
 #include "access/relation.h"
 #include "access/xact.h"
-#include "storage/lmgr.h"
 
 #include "src/runtime/clock.h"
 #include "src/runtime/compat.h"
@@ -140,6 +139,13 @@ apply_timestamp(const DynWriteSet *set, DynTimestamp timestamp)
 		DynRaiseRetained(set->tablet, timestamp);
 }
 
+static bool
+has_new_file(Relation rel)
+{
+	return rel->rd_createSubid != InvalidSubTransactionId ||
+		   DynFirstFileSubid(rel) != InvalidSubTransactionId;
+}
+
 static void
 before_commit(bool is_prepare)
 {
@@ -157,11 +163,10 @@ before_commit(bool is_prepare)
 	for (int i = 0; i < count; i++)
 	{
 		/*
-		 * COMMIT PREPARED gives the timestamp, except in a relation that it
-		 * cannot open. Nobody else can read that one before then either.
+		 * COMMIT PREPARED gives the timestamp, except in a file that it cannot
+		 * open. Nobody else can read that one before then either.
 		 */
-		if (!is_prepare ||
-			CheckRelationLockedByMe(participants[i].rel, AccessExclusiveLock, false))
+		if (!is_prepare || has_new_file(participants[i].rel))
 		{
 			if (timestamp == DYN_NO_TIMESTAMP)
 			{

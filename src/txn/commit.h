@@ -23,10 +23,4 @@ extern void DynBeforeStorageReset(Relation storage);
 /* Ends time travel to before this transaction's commit: for a rewritten table. */
 extern void DynDiscardHistory(Relation storage);
 
-/*
- * Call before COMMIT PREPARED or ROLLBACK PREPARED runs. It gives a committing
- * transaction its timestamp; the rest happens when the statement ends.
- */
-extern void DynBeforeFinishPrepared(const char *gid, bool commit);
-
 #endif /* DYN_COMMIT_H */

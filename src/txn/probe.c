@@ -61,9 +61,18 @@ note_unseen(DynProbe *probe, const DynCandidate *candidate)
 	const DynVersion *arrival = &probe->arrival.candidate.version;
 	bool is_tombstone = DynTagKind(version->tag) == DYN_VERSION_TOMBSTONE;
 
-	if (probe->arrival.found ? !DynVersionIsNewer(version, arrival)
-							 : DynViewSees(probe->view, candidate))
+	if (probe->arrival.found)
+	{
+		if (!DynVersionIsNewer(version, arrival))
+			return false;
+	}
+	else if (probe->sees_own && candidate->author != DYN_AUTHOR_SELF)
 		return false;
+	else if (DynViewSees(probe->view, candidate))
+	{
+		probe->sees_own |= candidate->author == DYN_AUTHOR_SELF;
+		return false;
+	}
 
 	DynOfferNewest(&probe->newest, candidate);
 	(void) mark_if_older(&probe->first, candidate);
@@ -112,5 +121,10 @@ DynProbeKey(DynProbe *probe, DynSlice key, uint64 hash, DynProbeGoal goal,
 	probe->goal = goal;
 	probe->mode = mode;
 	probe->visitor.wants_stores = goal != DYN_PROBE_LOCKS;
+	probe->sees_own = false;
 	DynSearchKey(&probe->search, key, hash, &probe->visitor);
+
+	/* Stores come in no order, so others' versions may have been noted before ours. */
+	if (probe->sees_own && probe->first.found)
+		DynSearchKey(&probe->search, key, hash, &probe->visitor);
 }

@@ -45,6 +45,9 @@ typedef struct DynProbe
 	DynMark first;
 	DynMark ending;
 	DynBuffer successor; /* the key that "ending" moved the row to, or empty */
+
+	/* The view sees a version of ours, so what others did before it is past. */
+	bool sees_own;
 } DynProbe;
 
 /* The view must not be serializable: a probe is no read. */

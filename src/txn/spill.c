@@ -122,9 +122,6 @@ DynSpillWriteSet(DynWriteSet *set, bool with_locks)
 	if (tablet->own_writes == NULL)
 		return;
 
-	/* The WAL record then carries an id as new as any listed, so none is used again. */
-	(void) GetCurrentTransactionId();
-
 	/* A run for each open subtransaction, to be dropped if that rolls back. */
 	DynEnterJobContext();
 	groups = group_by_level(tablet->own_writes, levels, nlevels, with_locks);

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/relation.h"
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "catalog/namespace.h"
@@ -13,38 +14,60 @@
 #include "storage/lmgr.h"
 #include "storage/lock.h"
 #include "utils/builtins.h"
+#include "utils/inval.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
+#include "src/runtime/compat.h"
 #include "src/runtime/fault.h"
 #include "src/storage/lease.h"
 #include "src/table/table.h"
 #include "src/tablet/job.h"
 #include "src/tablet/pending.h"
-#include "src/txn/commit.h"
+#include "src/txn/two_phase.h"
 #include "src/txn/write_set.h"
 
-/* The storage relations that prepared transactions write to and do not lock outright. */
-static List *
-list_candidates(void)
+static const LockInstanceData *
+find_transaction_lock(const LockData *locks, TransactionId xid)
 {
-	const LockData *locks = GetLockStatusData();
-	List *written = NIL;
-	List *exclusive = NIL;
-
 	for (int i = 0; i < locks->nelements; i++)
 	{
 		const LockInstanceData *lock = &locks->locks[i];
-		Oid relid = lock->locktag.locktag_field2;
+
+		if (lock->pid == 0 && lock->locktag.locktag_type == LOCKTAG_TRANSACTION &&
+			lock->locktag.locktag_field1 == xid)
+			return lock;
+	}
+	return NULL;
+}
+
+/* The relations that a prepared transaction has locked, and which of them outright. */
+static List *
+list_locked_relations(TransactionId xid, List **exclusive)
+{
+	const LockData *locks = GetLockStatusData();
+	const LockInstanceData *own = find_transaction_lock(locks, xid);
+	List *locked = NIL;
+
+	for (int i = 0; own != NULL && i < locks->nelements; i++)
+	{
+		const LockInstanceData *lock = &locks->locks[i];
 
 		if (lock->pid != 0 || lock->locktag.locktag_type != LOCKTAG_RELATION ||
-			lock->locktag.locktag_field1 != MyDatabaseId)
+			lock->locktag.locktag_field1 != MyDatabaseId || !DynHaveSameHolder(lock, own))
 			continue;
+		locked = lappend_oid(locked, lock->locktag.locktag_field2);
 		if (lock->holdMask & LOCKBIT_ON(AccessExclusiveLock))
-			exclusive = lappend_oid(exclusive, relid);
-		else if (OidIsValid(DynTableOfStorage(relid)))
-			written = list_append_unique_oid(written, relid);
+			*exclusive = lappend_oid(*exclusive, lock->locktag.locktag_field2);
 	}
-	return list_difference_oid(written, exclusive);
+	return locked;
+}
+
+/* InvalidOid if there is no such relation. */
+static Oid
+file_of(Oid relid)
+{
+	return GetSysCacheOid1(RELOID, Anum_pg_class_relfilenode, ObjectIdGetDatum(relid));
 }
 
 /* Invalid if there is none that this user may finish here; core then says why. */
@@ -121,30 +144,66 @@ finish_in_relation(Oid relid, DynXid xid, DynTimestamp timestamp)
 		UnlockRelationOid(relid, RowExclusiveLock);
 }
 
-void
+DynFinish
 DynBeforeFinishPrepared(const char *gid, bool commit)
 {
-	DynTimestamp timestamp = DYN_NO_TIMESTAMP;
+	DynFinish finish = {DYN_NO_TIMESTAMP};
 	TransactionId xid;
-	List *candidates;
+	List *locked;
 	ListCell *cell;
 
 	/* Core refuses the statement in all but the last of these cases. */
 	if (RecoveryInProgress() || IsTransactionBlock() || IsSubTransaction() ||
 		!OidIsValid(get_namespace_oid("dyntable", true)))
-		return;
+		return finish;
 	xid = find_prepared(gid);
 	if (!TransactionIdIsValid(xid))
-		return;
+		return finish;
 
 	/* Until this statement ends, so that a second one cannot stamp what has committed. */
 	(void) DynLockJob(DYN_JOB_FINISH_PREPARED, xid, true);
-	candidates = DynXidFate(xid) == DYN_FATE_RUNNING ? list_candidates() : NIL;
-	if (commit && candidates != NIL)
+	locked = list_locked_relations(xid, &finish.exclusive);
+	foreach (cell, finish.exclusive)
+		finish.files = lappend_oid(finish.files, file_of(lfirst_oid(cell)));
+
+	foreach (cell, locked)
 	{
-		DynFaultPoint("commit_before_timestamp");
-		timestamp = DynBeginCommitTimestamp();
+		if (!OidIsValid(DynTableOfStorage(lfirst_oid(cell))))
+			continue;
+		if (commit && finish.timestamp == DYN_NO_TIMESTAMP)
+		{
+			DynFaultPoint("commit_before_timestamp");
+			finish.timestamp = DynBeginCommitTimestamp();
+		}
+		finish_in_relation(lfirst_oid(cell), DynWidenXid(xid), finish.timestamp);
 	}
-	foreach (cell, candidates)
-		finish_in_relation(lfirst_oid(cell), DynWidenXid(xid), timestamp);
+	return finish;
+}
+
+/*
+ * A new file's rows have had a timestamp since PREPARE. Reading them before the
+ * commit's would show a part of the transaction.
+ */
+void
+DynAfterFinishPrepared(const DynFinish *finish)
+{
+	ListCell *relid;
+	ListCell *file;
+
+	if (finish->timestamp == DYN_NO_TIMESTAMP)
+		return;
+
+	AcceptInvalidationMessages();
+	forboth (relid, finish->exclusive, file, finish->files)
+	{
+		Relation rel;
+
+		if (file_of(lfirst_oid(relid)) == lfirst_oid(file) ||
+			!OidIsValid(DynTableOfStorage(lfirst_oid(relid))) ||
+			!ConditionalLockRelationOid(lfirst_oid(relid), RowExclusiveLock) ||
+			(rel = try_relation_open(lfirst_oid(relid), NoLock)) == NULL)
+			continue;
+		DynRaiseRetained(DynTabletOpen(rel, NULL), finish->timestamp);
+		relation_close(rel, NoLock);
+	}
 }

@@ -106,6 +106,14 @@ DynEnterLevel(void)
 int
 DynGetLevels(const DynLevel **levels)
 {
+	/*
+	 * WAL records carry only the current id. Were a later one, of a released
+	 * child, listed in a manifest, it could be handed out again after a crash.
+	 */
+	TransactionId xid = GetCurrentTransactionId();
+
+	if (current_level() != NULL)
+		current_level()->xid = xid;
 	*levels = state.levels;
 	return state.nlevels;
 }

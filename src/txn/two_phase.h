@@ -1,0 +1,22 @@
+/*
+ * two_phase.h
+ *	  Gives a prepared transaction's pending chunks their timestamp as it commits.
+ */
+#ifndef DYN_TWO_PHASE_H
+#define DYN_TWO_PHASE_H
+
+#include "src/runtime/types.h"
+#include "nodes/pg_list.h"
+
+typedef struct DynFinish
+{
+	DynTimestamp timestamp;
+	List *exclusive; /* the relations that it locks outright, ... */
+	List *files;	 /* ... and their files before it commits */
+} DynFinish;
+
+/* Call these around COMMIT PREPARED and ROLLBACK PREPARED. */
+extern DynFinish DynBeforeFinishPrepared(const char *gid, bool commit);
+extern void DynAfterFinishPrepared(const DynFinish *finish);
+
+#endif /* DYN_TWO_PHASE_H */

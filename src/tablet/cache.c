@@ -46,6 +46,8 @@ typedef struct Bucket
 	uint64 tag;
 } Bucket;
 
+uint64 dyn_cache_salt;
+
 static Partition partitions[PARTITIONS];
 static size_t ring_size;
 static size_t nbuckets;

@@ -10,10 +10,13 @@
 /* Chunks never change and their ids are not reused, so entries never go stale. */
 typedef struct DynCacheKey
 {
-	uint64 storage;
+	uint64 storage; /* its id, XOR dyn_cache_salt */
 	uint64 chunk;
 	uint64 offset;
 } DynCacheKey;
+
+/* Tells apart the copies of a database, which share storage ids. */
+extern uint64 dyn_cache_salt;
 
 extern void DynCacheInit(void);
 

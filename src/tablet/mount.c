@@ -4,13 +4,17 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
+#include "access/xlog.h"
 #include "miscadmin.h"
 #include "storage/shmem.h"
+#include "utils/syscache.h"
 
 #include "src/runtime/compat.h"
 #include "src/runtime/settings.h"
 #include "src/runtime/shmem.h"
 #include "src/runtime/wait.h"
+#include "src/tablet/cache.h"
 #include "src/tablet/mount.h"
 
 typedef struct Directory
@@ -200,6 +204,53 @@ DynForgetMounts(Oid database, Oid file)
 	LWLockRelease(directory_lock);
 }
 
+/* Differs between databases that have had one OID, and changes with ALTER DATABASE. */
+static TransactionId
+database_version(void)
+{
+	HeapTuple tuple = SearchSysCache1(DATABASEOID, ObjectIdGetDatum(MyDatabaseId));
+	TransactionId version;
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for database %u", MyDatabaseId);
+	version = HeapTupleHeaderGetRawXmin(tuple->t_data);
+	ReleaseSysCache(tuple);
+	return version;
+}
+
+/* A standby runs no hook when a database is dropped. Returns false if a mount is busy. */
+static bool
+forget_other_versions(TransactionId version)
+{
+	bool is_done = true;
+
+	LWLockAcquire(directory_lock, LW_EXCLUSIVE);
+	for (int i = 0; i < directory->count; i++)
+	{
+		DynMount *mount = &directory->mounts[i];
+
+		if (mount->database == MyDatabaseId &&
+			TransactionIdIsValid(mount->database_version) &&
+			mount->database_version != version && !try_free_slot(mount))
+			is_done = false;
+	}
+	LWLockRelease(directory_lock);
+	return is_done;
+}
+
+void
+DynEnterDatabase(void)
+{
+	TransactionId version;
+
+	if (dyn_cache_salt != 0)
+		return;
+	version = database_version();
+	while (!forget_other_versions(version))
+		DynSleep(1, DYN_WAIT_WRITE_STALL);
+	dyn_cache_salt = (uint64) version << 32 | MyDatabaseId;
+}
+
 /* A free slot; else one without stores; else any that is not busy; else NULL. */
 static DynMount *
 take_slot(void)
@@ -251,6 +302,9 @@ find_or_make_mount(const DynStorage *storage)
 DynMountRef
 DynAttachMount(const DynStorage *storage)
 {
+	TransactionId version =
+		RecoveryInProgress() ? database_version() : InvalidTransactionId;
+
 	for (;;)
 	{
 		DynMountRef ref = {0};
@@ -258,7 +312,10 @@ DynAttachMount(const DynStorage *storage)
 		LWLockAcquire(directory_lock, LW_EXCLUSIVE);
 		ref.mount = find_or_make_mount(storage);
 		if (ref.mount != NULL)
+		{
 			ref.incarnation = ref.mount->incarnation;
+			ref.mount->database_version = version;
+		}
 		LWLockRelease(directory_lock);
 
 		if (ref.mount != NULL)

@@ -45,6 +45,9 @@ typedef struct DynMount
 	uint64 storage_id;
 	uint64 incarnation;
 
+	/* Under the directory's lock alone. Valid if last attached during recovery. */
+	TransactionId database_version;
+
 	/* The stores, oldest first, hold the records that start in [flushed, replayed). */
 	DynPosition flushed;
 	DynPosition replayed;
@@ -78,6 +81,12 @@ typedef struct DynMountRef
 } DynMountRef;
 
 extern void DynMountInit(void);
+
+/*
+ * A database can have the OID, file numbers and storage ids of one that was dropped.
+ * A backend calls this before it uses a mount or the cache, to shed what that one left.
+ */
+extern void DynEnterDatabase(void);
 
 /* Finds the relation's mount, or makes it, taking over an idle slot if need be. */
 extern DynMountRef DynAttachMount(const DynStorage *storage);

@@ -13,8 +13,7 @@
 static DynCacheKey
 cache_key(const DynRunCursor *cursor, DynBlockRef block)
 {
-	/* Copies of a database share storage ids. */
-	return (DynCacheKey){cursor->storage->id ^ MyDatabaseId, cursor->chunk->id,
+	return (DynCacheKey){cursor->storage->id ^ dyn_cache_salt, cursor->chunk->id,
 						 block.offset};
 }
 

@@ -100,6 +100,7 @@ DynTabletOpen(Relation rel, const DynTabletOptions *options)
 {
 	DynTablet *tablet = DynTabletHandle(RelationGetRelid(rel));
 
+	DynEnterDatabase();
 	if (tablet->is_stale || tablet->file != DynRelFileNumber(rel))
 	{
 		forget_file(tablet);

@@ -101,9 +101,19 @@ is_whole([ $primary, $_ ], $digests{$_}, "$_ after a crash") for sort keys %dige
 # The standby runs no hook when a database goes, and keeps what it had in memory.
 my $reuse = 'CREATE DATABASE reborn TEMPLATE source OID 100000';
 query($primary, $reuse);
-query([ $primary, 'reborn' ], churn() . churn());
+query([ $primary, 'reborn' ], churn() . "SELECT FROM dyntable.flush('t');" . churn());
 is_whole_on_both('reborn', undef, 'a copy with a chosen OID');
 query($primary, "DROP DATABASE reborn; $reuse");
 is_whole_on_both('reborn', $digests{source}, 'another with the same OID');
+query([ $primary, 'reborn' ], churn() . "SELECT FROM dyntable.flush('t')");
+is_whole_on_both('reborn', undef, 'whose next chunk has the id of one in the cache');
+
+my $session = session([ $standby, 'reborn' ]);
+$session->query_safe(digest_sql('t'));
+query([ $primary, 'reborn' ], 'ALTER DATABASE reborn CONNECTION LIMIT 20;' . churn());
+is_whole_on_both('reborn', undef, 'ALTER DATABASE');
+is($session->query_safe(digest_sql('t')), digest([ $primary, 'reborn' ], 'h'),
+	'does not disturb an older session');
+$session->quit;
 
 done_testing();

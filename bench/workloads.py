@@ -59,10 +59,16 @@ class Bench:
         for session in self.sessions:
             print(f"  {session.engine:8}  loading {self.options.rows:,} rows", flush=True)
             self.create(session, "items")
-            # In batches, so that the table has the shape that ordinary writes leave.
+            # In batches, so that the table has the shape that ordinary writes leave.  A B-tree
+            # gets that shape, 70% full, many times sooner if it is built afterwards.
+            if session.engine != DYNTABLE:
+                session.run("ALTER TABLE items DROP CONSTRAINT items_pkey")
             for first in range(0, self.options.rows, 10 * BATCH):
                 last = min(first + 10 * BATCH, self.options.rows) - 1
                 session.run(f"INSERT INTO items {self.select_rows(first, last)}")
+            if session.engine != DYNTABLE:
+                session.run("ALTER TABLE items ADD PRIMARY KEY (id) WITH (fillfactor = 70);"
+                            " ALTER INDEX items_pkey RESET (fillfactor)")
             self.tidy(session, "items")
             session.run("ANALYZE items")
         self.items_fresh = True

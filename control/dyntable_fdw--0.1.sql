@@ -50,6 +50,10 @@ CREATE FUNCTION dyntable.compact(t regclass) RETURNS void
 CREATE FUNCTION dyntable.verify(t regclass) RETURNS TABLE (chunk_id bigint, problem text)
 	AS 'MODULE_PATHNAME', 'dyntable_verify' LANGUAGE C STRICT ROWS 1;
 
+CREATE FUNCTION dyntable.salvage(t regclass, dry_run boolean DEFAULT false) RETURNS TABLE (
+		chunk_id bigint, min_key text, max_key text, since timestamptz, problem text)
+	AS 'MODULE_PATHNAME', 'dyntable_salvage' LANGUAGE C STRICT ROWS 1;
+
 -- Views. Their functions return no row for a table that the user may not monitor.
 
 CREATE FUNCTION dyntable.tablet_status(t regclass) RETURNS TABLE (
@@ -59,7 +63,8 @@ CREATE FUNCTION dyntable.tablet_status(t regclass) RETURNS TABLE (
 		unflushed_timestamp bigint, lookups bigint, rows_read bigint, blocks_read bigint,
 		blocks_cached bigint, rows_written bigint, bytes_written bigint, flushes bigint,
 		flushed_bytes bigint, compactions bigint, compacted_bytes bigint,
-		write_stalls bigint, write_stall_microseconds bigint, last_error text)
+		write_stalls bigint, write_stall_microseconds bigint, last_error text,
+		last_error_time timestamptz)
 	AS 'MODULE_PATHNAME', 'dyntable_tablet_status' LANGUAGE C STRICT ROWS 1;
 
 CREATE FUNCTION dyntable.chunk_status(t regclass) RETURNS TABLE (
@@ -74,6 +79,9 @@ CREATE FUNCTION dyntable.progress_status() RETURNS TABLE (
 		rows_written bigint, bytes_written bigint)
 	AS 'MODULE_PATHNAME', 'dyntable_progress_status' LANGUAGE C ROWS 10;
 
+CREATE FUNCTION dyntable.timestamp_readers() RETURNS TABLE (pid integer, read_timestamp bigint)
+	AS 'MODULE_PATHNAME', 'dyntable_timestamp_readers' LANGUAGE C ROWS 10;
+
 CREATE VIEW dyntable.tables AS
 SELECT f.ftrelid::regclass AS table_name, s.kind, 'mounted'::text AS state,
 	1::bigint AS tablet_count, s.estimated_row_count, s.chunk_count, s.data_bytes,
@@ -85,7 +93,7 @@ SELECT f.ftrelid::regclass AS table_name, s.kind, 'mounted'::text AS state,
 		/ nullif(s.bytes_written, 0) AS write_amplification,
 	s.disk_bytes::float8 / nullif(s.data_bytes + s.journal_bytes, 0) AS space_amplification,
 	s.write_stalls, s.write_stall_microseconds * interval '1 microsecond' AS write_stall_time,
-	s.last_error
+	s.last_error, s.last_error_time
 FROM pg_catalog.pg_foreign_table f, dyntable.tablet_status(f.ftrelid) s;
 
 CREATE VIEW dyntable.tablets AS
@@ -94,7 +102,8 @@ SELECT f.ftrelid::regclass AS table_name, 0::bigint AS tablet_index, '[]'::jsonb
 	s.memory_bytes, s.overlapping_store_count, s.lookups, s.rows_read, s.blocks_read,
 	s.blocks_cached, s.rows_written, s.bytes_written, s.flushes, s.flushed_bytes,
 	s.compactions, s.compacted_bytes, s.write_stalls,
-	s.write_stall_microseconds * interval '1 microsecond' AS write_stall_time, s.last_error
+	s.write_stall_microseconds * interval '1 microsecond' AS write_stall_time, s.last_error,
+	s.last_error_time
 FROM pg_catalog.pg_foreign_table f, dyntable.tablet_status(f.ftrelid) s;
 
 CREATE VIEW dyntable.chunks AS
@@ -104,4 +113,28 @@ FROM pg_catalog.pg_foreign_table f, dyntable.chunk_status(f.ftrelid) s;
 CREATE VIEW dyntable.progress AS
 SELECT * FROM dyntable.progress_status();
 
-GRANT SELECT ON dyntable.tables, dyntable.tablets, dyntable.chunks, dyntable.progress TO PUBLIC;
+-- A session without a database, such as a standby's sender, holds space in all of them.
+CREATE VIEW dyntable.space_holders AS
+SELECT CASE WHEN a.datid IS NULL THEN 'standby' WHEN a.backend_xmin IS NULL THEN 'transaction'
+		ELSE 'snapshot' END AS kind,
+	a.application_name AS name, a.pid, a.usename AS role_name, a.xact_start AS since,
+	greatest(age(a.backend_xmin), age(a.backend_xid)) AS xid_age, NULL::bigint AS read_timestamp
+FROM pg_catalog.pg_stat_activity a
+WHERE (a.backend_xmin IS NOT NULL OR a.backend_xid IS NOT NULL) AND a.pid <> pg_backend_pid()
+	AND (a.datid IS NULL OR a.datname = current_database())
+	AND a.backend_type IS DISTINCT FROM 'autovacuum worker'
+UNION ALL
+SELECT 'replication slot', s.slot_name::text, s.active_pid, NULL, NULL, age(s.xmin), NULL
+FROM pg_catalog.pg_replication_slots s
+WHERE s.xmin IS NOT NULL
+UNION ALL
+SELECT 'prepared transaction', p.gid, NULL, p.owner, p.prepared, age(p.transaction), NULL
+FROM pg_catalog.pg_prepared_xacts p
+WHERE p.database = current_database()
+UNION ALL
+SELECT 'timestamp reader', a.application_name, r.pid, a.usename, a.xact_start, NULL,
+	r.read_timestamp
+FROM dyntable.timestamp_readers() r LEFT JOIN pg_catalog.pg_stat_activity a USING (pid);
+
+GRANT SELECT ON dyntable.tables, dyntable.tablets, dyntable.chunks, dyntable.progress,
+	dyntable.space_holders TO PUBLIC;

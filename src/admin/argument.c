@@ -86,6 +86,8 @@ DynCloseMonitoredTable(DynTable *table)
 bool
 DynMaySeeKeys(const DynTable *table)
 {
-	return pg_class_aclcheck(RelationGetRelid(table->rel), GetUserId(), ACL_SELECT) ==
-		   ACLCHECK_OK;
+	Oid relid = RelationGetRelid(table->rel);
+
+	return DynOwnsRelation(relid) &&
+		   pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK;
 }

@@ -20,7 +20,7 @@ extern DynTable *DynOpenMonitoredTable(Oid relid);
 extern void DynCloseOwnedTable(DynTable *table);
 extern void DynCloseMonitoredTable(DynTable *table);
 
-/* May the user read every key of the table? */
+/* A stored key may be that of a row long deleted, so SELECT alone is not enough. */
 extern bool DynMaySeeKeys(const DynTable *table);
 
 #endif /* DYN_ARGUMENT_H */

@@ -64,6 +64,13 @@ DynResultText(DynResult *result, const char *text)
 }
 
 void
+DynResultNulls(DynResult *result, int count)
+{
+	for (int i = 0; i < count; i++)
+		DynResultAdd(result, (Datum) 0, true);
+}
+
+void
 DynResultEndRow(DynResult *result)
 {
 	check_columns(result->count == result->info->setDesc->natts);

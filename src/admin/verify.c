@@ -4,10 +4,10 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "miscadmin.h"
-#include "utils/resowner.h"
 
+#include "src/admin/verify.h"
+#include "src/admin/attempt.h"
 #include "src/admin/argument.h"
 #include "src/admin/result.h"
 #include "src/chunk/filter.h"
@@ -20,10 +20,9 @@ PG_FUNCTION_INFO_V1(dyntable_verify);
 
 typedef struct Check
 {
-	DynTable *table;
+	const DynTable *table;
 	DynTablet *tablet;
-	uint64 chunk_id; /* 0 outside chunks */
-	DynResult *result;
+	uint64 chunk_id;
 } Check;
 
 /* One reading of a chunk. */
@@ -107,6 +106,23 @@ check_version(ChunkPass *pass)
 	return order == 0 || check_lookup(pass, version->key);
 }
 
+/* No cursor reads the part that is clipped off, but a copy does. */
+static bool
+check_pages(ChunkPass *pass)
+{
+	DynBlob blob = DynChunkBlob(pass->storage, &pass->chunk, pass->cursor.strategy);
+
+	for (uint64 offset = 0; offset < pass->chunk.layout.size; offset += DYN_PAGE_CAPACITY)
+	{
+		if (DynReadBlob(&blob, offset, 1, &pass->filter))
+			continue;
+		if (DynStorageIsCurrent(pass->storage))
+			DynChunkDamaged(pass->storage, &pass->chunk, offset, NULL);
+		return false;
+	}
+	return true;
+}
+
 /* False if the manifest has changed under it. */
 static bool
 read_chunk(const Check *check, const DynChunk *chunk)
@@ -127,7 +143,8 @@ read_chunk(const Check *check, const DynChunk *chunk)
 
 	/* The cursor reads every block from the relation; the seeker may use the cache. */
 	pass->cursor.strategy = GetAccessStrategy(BAS_BULKREAD);
-	if (!DynCheckFilterBlocks(&pass->cursor, &pass->chunk, &pass->filter))
+	if ((chunk->clipped && !check_pages(pass)) ||
+		!DynCheckFilterBlocks(&pass->cursor, &pass->chunk, &pass->filter))
 		return false;
 
 	for (status = DynRunSeek(&pass->cursor, everything.lower); status == DYN_CURSOR_OK;
@@ -145,8 +162,9 @@ read_chunk(const Check *check, const DynChunk *chunk)
 
 /* A chunk that compaction has replaced meanwhile needs no check. */
 static void
-check_chunk(Check *check)
+check_chunk(void *arg)
 {
+	const Check *check = arg;
 	DynStorage *storage = &check->tablet->storage;
 	bool is_done = false;
 
@@ -163,9 +181,10 @@ check_chunk(Check *check)
 }
 
 static void
-check_manifest(Check *check)
+check_manifest(void *arg)
 {
-	DynStorage *storage = &check->tablet->storage;
+	const DynTable *table = arg;
+	DynStorage *storage = &DynTabletOpen(table->storage, &table->options)->storage;
 	DynExtent *used;
 	int nused;
 
@@ -179,85 +198,68 @@ check_manifest(Check *check)
 }
 
 static void
-check_journal(Check *check)
+check_journal(void *arg)
 {
-	DynTablet *tablet = check->tablet;
-	DynPosition position = tablet->storage.manifest->flushed;
-	bool has_more = true;
+	DynStorage *storage = arg;
+	DynJournalReader reader;
 
-	while (has_more)
+	DynEnterJobContext();
+	DynJournalReaderInit(&reader, storage, storage->manifest->flushed);
+	reader.is_thorough = true;
+	while (DynJournalNext(&reader))
 	{
-		DynStore *store = DynStoreCreate(CurrentMemoryContext, position);
+		DynStore *store = DynStoreCreate(CurrentMemoryContext, reader.start);
 
-		DynReplayPrivately(tablet, store, DynStoreSizeLimit());
-		has_more = store->memtable->bytes >= DynStoreSizeLimit();
-		position = store->end;
+		CHECK_FOR_INTERRUPTS();
+		(void) DynStoreApply(store, NULL, storage, DynBufferSlice(&reader.record),
+							 reader.start);
 		DynMemtableDestroy(store->memtable);
 	}
+	DynLeaveJobContext();
 }
 
-/* Runs one check, and turns the damage that it raises into a row. True if there was none.
- */
-static bool
-run_check(Check *check, void (*function)(Check *check))
+const char *
+DynVerifyManifest(const DynTable *table)
 {
-	MemoryContext context = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
+	return DynFindDamage(check_manifest, unconstify(DynTable *, table));
+}
 
-	BeginInternalSubTransaction(NULL);
-	PG_TRY();
-	{
-		function(check);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(context);
-	CurrentResourceOwner = owner;
+const char *
+DynVerifyChunk(const DynTable *table, uint64 chunk_id)
+{
+	Check check = {table, DynTabletOpen(table->storage, &table->options), chunk_id};
 
-	if (error == NULL)
-		return true;
-	if (error->sqlerrcode != ERRCODE_DATA_CORRUPTED)
-		ReThrowError(error);
-	DynResultAdd(check->result, Int64GetDatum((int64) check->chunk_id),
-				 check->chunk_id == 0);
-	DynResultText(check->result, error->message);
-	DynResultEndRow(check->result);
-	return false;
+	return DynFindDamage(check_chunk, &check);
 }
 
 static void
-open_tablet(Check *check)
+add_problem(DynResult *result, uint64 chunk_id, const char *problem)
 {
-	const DynTable *table = check->table;
-
-	check->tablet = DynTabletOpen(table->storage, &table->options);
+	if (problem == NULL)
+		return;
+	DynResultAdd(result, Int64GetDatum((int64) chunk_id), chunk_id == 0);
+	DynResultText(result, problem);
+	DynResultEndRow(result);
 }
 
 Datum
 dyntable_verify(PG_FUNCTION_ARGS)
 {
-	Check check = {.result = DynResultBegin(fcinfo)};
+	DynResult *result = DynResultBegin(fcinfo);
+	DynTable *table = DynOpenOwnedTable(PG_GETARG_OID(0), AccessShareLock);
+	const char *problem = DynVerifyManifest(table);
 
-	check.table = DynOpenOwnedTable(PG_GETARG_OID(0), AccessShareLock);
-	if (run_check(&check, open_tablet) && run_check(&check, check_manifest))
+	add_problem(result, 0, problem);
+	if (problem == NULL)
 	{
-		const DynManifest *manifest = DynCopyManifest(&check.tablet->storage);
+		DynStorage *storage = &DynTabletOpen(table->storage, &table->options)->storage;
+		const DynManifest *manifest = DynCopyManifest(storage);
 
-		(void) run_check(&check, check_journal);
+		add_problem(result, 0, DynFindDamage(check_journal, storage));
 		for (int i = 0; i < manifest->nchunks; i++)
-		{
-			check.chunk_id = manifest->chunks[i].id;
-			(void) run_check(&check, check_chunk);
-		}
+			add_problem(result, manifest->chunks[i].id,
+						DynVerifyChunk(table, manifest->chunks[i].id));
 	}
-	DynCloseOwnedTable(check.table);
+	DynCloseOwnedTable(table);
 	return (Datum) 0;
 }

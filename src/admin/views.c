@@ -7,10 +7,13 @@
 #include "catalog/pg_authid.h"
 #include "funcapi.h"
 #include "miscadmin.h"
+#include "storage/proc.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
+#include "src/runtime/clock.h"
+#include "src/admin/attempt.h"
 #include "src/admin/argument.h"
 #include "src/admin/result.h"
 #include "src/runtime/compat.h"
@@ -23,6 +26,16 @@
 PG_FUNCTION_INFO_V1(dyntable_tablet_status);
 PG_FUNCTION_INFO_V1(dyntable_chunk_status);
 PG_FUNCTION_INFO_V1(dyntable_progress_status);
+PG_FUNCTION_INFO_V1(dyntable_timestamp_readers);
+
+/* The columns of tablet_status() that a table must be readable for. */
+#define MEASURED_COLUMNS (10 + DYN_COUNTER_COUNT)
+
+typedef struct Listing
+{
+	DynResult *result;
+	DynTable *table;
+} Listing;
 
 static const char *const origin_names[DYN_ORIGIN_COUNT] = {
 	[DYN_ORIGIN_FLUSH] = "flush",
@@ -37,6 +50,7 @@ typedef struct MountStatus
 	int nstores;
 	uint64 counters[DYN_COUNTER_COUNT];
 	char last_error[DYN_ERROR_SIZE];
+	TimestampTz last_error_time;
 } MountStatus;
 
 static void
@@ -54,13 +68,31 @@ read_mount(DynMountRef ref, MountStatus *status)
 		for (int i = 0; i < DYN_COUNTER_COUNT; i++)
 			status->counters[i] = pg_atomic_read_u64(&ref.mount->counters[i]);
 		strlcpy(status->last_error, ref.mount->last_error, DYN_ERROR_SIZE);
+		status->last_error_time = ref.mount->last_error_time;
 	}
 	LWLockRelease(&ref.mount->lock);
 }
 
 static void
-add_tablet_row(DynResult *result, const DynTable *table)
+start_tablet_row(DynResult *result, const DynTable *table)
 {
+	DynResultText(result, table->schema->nkeys > 0 ? "sorted" : "ordered");
+	DynResultBigint(result, DynCellOfStorage(RelationGetRelid(table->storage)));
+}
+
+static void
+end_tablet_row(DynResult *result, const char *error, TimestampTz error_time)
+{
+	DynResultText(result, error[0] != '\0' ? error : NULL);
+	DynResultAdd(result, TimestampTzGetDatum(error_time), error[0] == '\0');
+	DynResultEndRow(result);
+}
+
+static void
+add_tablet_row(void *arg)
+{
+	DynResult *result = ((Listing *) arg)->result;
+	const DynTable *table = ((Listing *) arg)->table;
 	DynTablet *tablet = DynTabletOpen(table->storage, &table->options);
 	DynTimestamp unflushed = DynUnflushedTimestamp(tablet);
 	const DynManifest *manifest;
@@ -78,8 +110,7 @@ add_tablet_row(DynResult *result, const DynTable *table)
 		versions += manifest->chunks[i].versions;
 	}
 
-	DynResultText(result, table->schema->nkeys > 0 ? "sorted" : "ordered");
-	DynResultBigint(result, DynCellOfStorage(tablet->relid));
+	start_tablet_row(result, table);
 	DynResultBigint(result, (uint64) estimate.rows);
 	DynResultBigint(result, versions);
 	DynResultBigint(result, manifest->nchunks);
@@ -94,8 +125,7 @@ add_tablet_row(DynResult *result, const DynTable *table)
 	DynResultBigint(result, unflushed);
 	for (int i = 0; i < DYN_COUNTER_COUNT; i++)
 		DynResultBigint(result, mount.counters[i]);
-	DynResultText(result, mount.last_error[0] != '\0' ? mount.last_error : NULL);
-	DynResultEndRow(result);
+	end_tablet_row(result, mount.last_error, mount.last_error_time);
 }
 
 Datum
@@ -103,12 +133,20 @@ dyntable_tablet_status(PG_FUNCTION_ARGS)
 {
 	DynResult *result = DynResultBegin(fcinfo);
 	DynTable *table = DynOpenMonitoredTable(PG_GETARG_OID(0));
+	const ErrorData *error;
 
-	if (table != NULL)
+	if (table == NULL)
+		return (Datum) 0;
+
+	/* One table that cannot be read must not hide the others. */
+	error = DynAttemptRead(add_tablet_row, &(Listing){result, table});
+	if (error != NULL)
 	{
-		add_tablet_row(result, table);
-		DynCloseMonitoredTable(table);
+		start_tablet_row(result, table);
+		DynResultNulls(result, MEASURED_COLUMNS);
+		end_tablet_row(result, error->message, GetCurrentTimestamp());
 	}
+	DynCloseMonitoredTable(table);
 	return (Datum) 0;
 }
 
@@ -141,21 +179,35 @@ add_chunk_row(DynResult *result, const DynChunk *chunk, const DynSchema *keys)
 	DynResultEndRow(result);
 }
 
+static void
+open_tablet(void *arg)
+{
+	(void) DynTabletOpen(((DynTable *) arg)->storage, NULL);
+}
+
 Datum
 dyntable_chunk_status(PG_FUNCTION_ARGS)
 {
 	DynResult *result = DynResultBegin(fcinfo);
-	const DynManifest *manifest;
-	const DynSchema *keys;
 	DynTable *table = DynOpenMonitoredTable(PG_GETARG_OID(0));
+	const ErrorData *error;
 
 	if (table == NULL)
 		return (Datum) 0;
 
-	keys = DynMaySeeKeys(table) ? table->schema : NULL;
-	manifest = DynCopyManifest(&DynTabletOpen(table->storage, NULL)->storage);
-	for (int i = 0; i < manifest->nchunks; i++)
-		add_chunk_row(result, &manifest->chunks[i], keys);
+	error = DynAttemptRead(open_tablet, table);
+	if (error != NULL)
+		ereport(WARNING,
+				(errcode(error->sqlerrcode), errmsg_internal("%s", error->message)));
+	else
+	{
+		const DynSchema *keys = DynMaySeeKeys(table) ? table->schema : NULL;
+		const DynManifest *manifest =
+			DynCopyManifest(&DynTabletOpen(table->storage, NULL)->storage);
+
+		for (int i = 0; i < manifest->nchunks; i++)
+			add_chunk_row(result, &manifest->chunks[i], keys);
+	}
 	DynCloseMonitoredTable(table);
 	return (Datum) 0;
 }
@@ -184,6 +236,28 @@ dyntable_progress_status(PG_FUNCTION_ARGS)
 		DynResultAdd(result, TimestampTzGetDatum(progress.started), false);
 		DynResultBigint(result, progress.versions);
 		DynResultBigint(result, progress.bytes);
+		DynResultEndRow(result);
+	}
+	return (Datum) 0;
+}
+
+/* As pg_stat_activity, it shows every session, but not what another role's is doing. */
+Datum
+dyntable_timestamp_readers(PG_FUNCTION_ARGS)
+{
+	DynResult *result = DynResultBegin(fcinfo);
+	bool sees_all = has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
+
+	for (int i = 0; i < MaxBackends; i++)
+	{
+		const PGPROC *proc = GetPGProcByNumber(i);
+		DynTimestamp timestamp = DynClockReadOf(i);
+
+		if (timestamp == DYN_MAX_TIMESTAMP)
+			continue;
+		DynResultAdd(result, Int32GetDatum(proc->pid), false);
+		DynResultAdd(result, Int64GetDatum((int64) timestamp),
+					 !sees_all && !has_privs_of_role(GetUserId(), proc->roleId));
 		DynResultEndRow(result);
 	}
 	return (Datum) 0;

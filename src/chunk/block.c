@@ -101,6 +101,39 @@ read_frame(DynByteReader *reader, Frame *frame)
 		   frame->decoded_size <= MAX_FRAME_SIZE;
 }
 
+size_t
+DynMeasureBlock(DynChunkRead read, void *arg, uint64 offset, uint64 end,
+				DynBuffer *scratch)
+{
+	uint64 checksum = offset;
+	uint64 next = offset;
+
+	end = Min(end, offset + DYN_MAX_BLOCK_SIZE);
+	while (next + DYN_BLOCK_OVERHEAD < end)
+	{
+		size_t decoded_size;
+		size_t size;
+
+		/* Nearly every wrong offset fails here, before anything is hashed. */
+		read(arg, next, DYN_FRAME_HEADER_SIZE, scratch);
+		decoded_size = DynLoadFixed(scratch->data + 1, FRAME_SIZE_WIDTH);
+		size = DynLoadFixed(scratch->data + 1 + FRAME_SIZE_WIDTH, FRAME_SIZE_WIDTH);
+		if (scratch->data[0] > DYN_CODEC_ZSTD || size == 0 || size > decoded_size ||
+			decoded_size > MAX_FRAME_SIZE ||
+			(scratch->data[0] == DYN_CODEC_NONE && size != decoded_size) ||
+			next + DYN_BLOCK_OVERHEAD + size > end)
+			break;
+
+		size += DYN_FRAME_HEADER_SIZE;
+		read(arg, next, size + DYN_CHECKSUM_SIZE, scratch);
+		checksum = XXH3_64bits_withSeed(scratch->data, size, checksum);
+		next += size;
+		if (checksum == DynLoadFixed(scratch->data + size, DYN_CHECKSUM_SIZE))
+			return next + DYN_CHECKSUM_SIZE - offset;
+	}
+	return 0;
+}
+
 const char *
 DynDecodeBlock(DynSlice stored, uint64 offset, DynBuffer *decoded)
 {

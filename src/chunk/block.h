@@ -27,4 +27,11 @@ typedef struct DynBlockRef
  */
 extern const char *DynDecodeBlock(DynSlice stored, uint64 offset, DynBuffer *decoded);
 
+/* Replaces "bytes" with a part of a chunk, with zeroes for what cannot be read. */
+typedef void (*DynChunkRead)(void *arg, uint64 offset, size_t size, DynBuffer *bytes);
+
+/* The stored size of the block at "offset", or 0 if no sound one starts there. */
+extern size_t DynMeasureBlock(DynChunkRead read, void *arg, uint64 offset, uint64 end,
+							  DynBuffer *scratch);
+
 #endif /* DYN_BLOCK_H */

@@ -25,6 +25,7 @@
 #include "utils/pg_crc.h"
 #include "utils/syscache.h"
 
+#include "src/storage/page.h"
 #include "src/ddl/ddl.h"
 #include "src/ddl/storage.h"
 #include "src/ddl/utility.h"
@@ -33,8 +34,6 @@
 #include "src/tablet/maintenance.h"
 #include "src/txn/commit.h"
 #include "src/txn/write.h"
-
-#define STORAGE_SUFFIX "$storage"
 
 static Oid changing_table = InvalidOid;
 
@@ -52,7 +51,7 @@ char *
 DynStorageName(const char *table_name)
 {
 	int length = (int) strlen(table_name);
-	const char *suffix = STORAGE_SUFFIX;
+	const char *suffix = DYN_STORAGE_SUFFIX;
 
 	/* A checksum stands for what is cut off a long name. */
 	if (length + strlen(suffix) >= NAMEDATALEN)
@@ -62,7 +61,7 @@ DynStorageName(const char *table_name)
 		INIT_TRADITIONAL_CRC32(checksum);
 		COMP_TRADITIONAL_CRC32(checksum, table_name, length);
 		FIN_TRADITIONAL_CRC32(checksum);
-		suffix = psprintf("$%08x%s", checksum, STORAGE_SUFFIX);
+		suffix = psprintf("$%08x%s", checksum, DYN_STORAGE_SUFFIX);
 		length = pg_mbcliplen(table_name, length, NAMEDATALEN - 1 - (int) strlen(suffix));
 	}
 	return psprintf("%.*s%s", length, table_name, suffix);

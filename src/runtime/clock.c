@@ -143,17 +143,24 @@ DynClockBeginCommit(void)
 }
 
 static DynTimestamp
+held_by(int backend, Purpose purpose, Oid database)
+{
+	BackendTimes *entry = &shared_clock->backends[backend];
+	DynTimestamp held = pg_atomic_read_u64(&entry->held[purpose]);
+
+	return pg_atomic_read_u32(&entry->database) == database ? held : DYN_MAX_TIMESTAMP;
+}
+
+static DynTimestamp
 oldest_held(Purpose purpose, Oid database)
 {
 	DynTimestamp oldest = DYN_MAX_TIMESTAMP;
 
 	for (int i = 0; i < MaxBackends; i++)
 	{
-		BackendTimes *entry = &shared_clock->backends[i];
-		DynTimestamp held = pg_atomic_read_u64(&entry->held[purpose]);
+		DynTimestamp held = held_by(i, purpose, database);
 
-		if (held < oldest && pg_atomic_read_u32(&entry->database) == database)
-			oldest = held;
+		oldest = Min(oldest, held);
 	}
 	pg_memory_barrier();
 	return oldest;
@@ -186,6 +193,12 @@ DynTimestamp
 DynClockOldestRead(void)
 {
 	return oldest_held(READING, MyDatabaseId);
+}
+
+DynTimestamp
+DynClockReadOf(int backend)
+{
+	return held_by(backend, READING, MyDatabaseId);
 }
 
 void

@@ -38,6 +38,9 @@ extern void DynClockPinRead(DynTimestamp timestamp);
 /* The least pinned timestamp of this database, or DYN_MAX_TIMESTAMP. */
 extern DynTimestamp DynClockOldestRead(void);
 
+/* What the backend with this number has pinned here, or DYN_MAX_TIMESTAMP. */
+extern DynTimestamp DynClockReadOf(int backend);
+
 extern void DynClockEndTransaction(void);
 
 #endif /* DYN_CLOCK_H */

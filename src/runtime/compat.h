@@ -106,6 +106,16 @@
 #define DynMayTruncate(options) ((options) == NULL || (options)->vacuum_truncate)
 #endif
 
+#if PG_VERSION_NUM < 160000
+#define PGIOAlignedBlock PGAlignedBlock
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define DynPageIsVerified(page, block) PageIsVerified(page, block, 0, NULL)
+#else
+#define DynPageIsVerified(page, block) PageIsVerifiedExtended(page, block, 0)
+#endif
+
 #if PG_VERSION_NUM < 170000
 #define DynProcNumber(proc) ((proc)->pgprocno)
 #define DynHaveSameHolder(a, b) ((a)->backend == (b)->backend && (a)->lxid == (b)->lxid)

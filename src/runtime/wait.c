@@ -12,6 +12,9 @@
 #include "src/runtime/shmem.h"
 #include "src/runtime/wait.h"
 
+volatile sig_atomic_t dyn_yield_is_due = false;
+void (*dyn_yield_hook)(void) = NULL;
+
 /* Never cleared: setting the latch of whoever has the PGPROC now is harmless. */
 static Latch *volatile *launcher_latch;
 
@@ -64,7 +67,7 @@ DynSleep(long milliseconds, DynWaitEvent event)
 	(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
 					 milliseconds, wait_event_info(event));
 	ResetLatch(MyLatch);
-	CHECK_FOR_INTERRUPTS();
+	DynPoll();
 }
 
 void

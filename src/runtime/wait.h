@@ -5,6 +5,10 @@
 #ifndef DYN_WAIT_H
 #define DYN_WAIT_H
 
+#include <signal.h>
+
+#include "miscadmin.h"
+
 typedef enum DynWaitEvent
 {
 	DYN_WAIT_LAUNCHER,
@@ -17,7 +21,23 @@ typedef enum DynWaitEvent
 
 extern void DynWaitInit(void);
 
-/* Sleeps until the time is up or the latch is set, then answers interrupts. */
+/* A worker's timer sets the flag. Its hook may raise an error, or exit. */
+extern volatile sig_atomic_t dyn_yield_is_due;
+extern void (*dyn_yield_hook)(void);
+
+/* For the loops of a job: answers interrupts, and lets a worker give way to DDL. */
+static inline void
+DynPoll(void)
+{
+	CHECK_FOR_INTERRUPTS();
+	if (unlikely(dyn_yield_is_due))
+	{
+		dyn_yield_is_due = false;
+		dyn_yield_hook();
+	}
+}
+
+/* Sleeps until the time is up or the latch is set, then polls. */
 extern void DynSleep(long milliseconds, DynWaitEvent event);
 
 /* Makes this process the one that DynWakeLauncher wakes. */

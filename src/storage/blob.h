@@ -17,7 +17,10 @@ typedef struct DynBlob
 	BufferAccessStrategy strategy;
 } DynBlob;
 
-/* Replaces "bytes" with a part of the blob. False if a page is no longer the blob's. */
+/*
+ * Replaces "bytes" with a part of the blob. False, with the bytes that come before it,
+ * if a page is no longer the blob's.
+ */
 extern bool DynReadBlob(const DynBlob *blob, uint64 offset, size_t size,
 						DynBuffer *bytes);
 

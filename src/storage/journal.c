@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "port/pg_crc32c.h"
 
 #include "src/runtime/fault.h"
@@ -64,7 +65,7 @@ DynJournalDamaged(const DynStorage *storage, DynPosition position)
 			(errcode(ERRCODE_DATA_CORRUPTED),
 			 errmsg("the journal of dynamic table \"%s\" is damaged in block %u",
 					DynTableName(storage), page_block(storage->manifest, position)),
-			 errhint("Restore the table from a backup.")));
+			 errhint(DYN_DAMAGE_HINT)));
 }
 
 /* Gives the journal its blocks up to the one that holds "last". */
@@ -157,6 +158,7 @@ void
 DynJournalReaderInit(DynJournalReader *reader, DynStorage *storage, DynPosition position)
 {
 	reader->storage = storage;
+	reader->is_thorough = false;
 	reader->start = reader->complete = reader->end = position;
 	DynBufferInit(&reader->record);
 }
@@ -185,6 +187,42 @@ is_written(const DynStorage *storage, DynPosition position)
 	return payload.size > position % DYN_PAGE_CAPACITY;
 }
 
+/* The flags of the fragment at this offset of a page, or -1 if it is not sound. */
+static int
+parse_fragment(DynSlice payload, size_t offset, DynSlice *data)
+{
+	DynByteReader bytes = DynMakeByteReader(payload);
+	uint64 checksum;
+	uint64 length;
+	int flags;
+
+	(void) DynGetBytes(&bytes, offset);
+	checksum = DynGetFixed(&bytes, CHECKSUM_SIZE);
+	length = DynGetFixed(&bytes, 2);
+	flags = DynGetByte(&bytes);
+	*data = DynGetBytes(&bytes, length);
+	return !bytes.failed && length > 0 &&
+				   checksum == checksum_fragment(payload.data + offset, length)
+			   ? flags
+			   : -1;
+}
+
+/* False if the fragment is not sound, or continues no record. */
+static bool
+take_fragment(DynJournalReader *reader, int flags, DynSlice data)
+{
+	if (flags < 0 || (!(flags & FRAGMENT_FIRST) && reader->end == reader->complete))
+		return false;
+	if (flags & FRAGMENT_FIRST)
+	{
+		reader->record.size = 0;
+		reader->start = reader->complete = reader->end;
+	}
+	DynPutBytes(&reader->record, data.data, data.size);
+	reader->end = skip_padding(reader->end + FRAGMENT_HEADER_SIZE + data.size);
+	return true;
+}
+
 /* Adds the next fragment to the record and returns its flags, or -1 at the end. */
 static int
 read_fragment(DynJournalReader *reader)
@@ -192,10 +230,7 @@ read_fragment(DynJournalReader *reader)
 	size_t offset = reader->end % DYN_PAGE_CAPACITY;
 	DynSlice payload;
 	Buffer buffer = lock_page(reader->storage, reader->end, &payload);
-	DynByteReader bytes;
 	DynSlice data;
-	uint64 checksum;
-	uint64 length;
 	int flags;
 	bool is_sound;
 
@@ -207,39 +242,38 @@ read_fragment(DynJournalReader *reader)
 		return -1;
 	}
 
-	bytes = DynMakeByteReader(payload);
-	(void) DynGetBytes(&bytes, offset);
-	checksum = DynGetFixed(&bytes, CHECKSUM_SIZE);
-	length = DynGetFixed(&bytes, 2);
-	flags = DynGetByte(&bytes);
-	data = DynGetBytes(&bytes, length);
-	is_sound =
-		!bytes.failed && checksum == checksum_fragment(payload.data + offset, length);
-	if (flags & FRAGMENT_FIRST)
-	{
-		reader->record.size = 0;
-		reader->start = reader->complete = reader->end;
-	}
-	else if (reader->end == reader->complete)
-		is_sound = false;
-	DynPutBytes(&reader->record, data.data, data.size);
+	flags = parse_fragment(payload, offset, &data);
+	is_sound = take_fragment(reader, flags, data);
 	UnlockReleaseBuffer(buffer);
 
 	if (!is_sound)
 		DynJournalDamaged(reader->storage, reader->end);
-	reader->end = skip_padding(reader->end + FRAGMENT_HEADER_SIZE + length);
 	return flags;
 }
 
-/* A lost page would look like the end, and silently drop the commits after it. */
+/* One past the last position that the journal has a block for. */
+static DynPosition
+journal_limit(const DynManifest *manifest)
+{
+	return (manifest->journal_first_page +
+			DynCountBlocks(manifest->journal, manifest->njournal)) *
+		   DYN_PAGE_CAPACITY;
+}
+
+/* Lost pages would look like the end, and silently drop the commits after them. */
 static void
 check_end(const DynJournalReader *reader)
 {
-	DynPosition next_page = (reader->end / DYN_PAGE_CAPACITY + 1) * DYN_PAGE_CAPACITY;
+	DynPosition page = (reader->end / DYN_PAGE_CAPACITY + 1) * DYN_PAGE_CAPACITY;
+	DynPosition limit =
+		reader->is_thorough ? journal_limit(reader->storage->manifest) : page + 1;
+
+	while (page < limit && !is_written(reader->storage, page))
+		page += DYN_PAGE_CAPACITY;
 
 	/* In this order: an append may be under way, and so may a flush. */
-	if (is_written(reader->storage, next_page) &&
-		!is_written(reader->storage, reader->end) && DynStorageIsCurrent(reader->storage))
+	if (page < limit && !is_written(reader->storage, reader->end) &&
+		DynStorageIsCurrent(reader->storage))
 		DynJournalDamaged(reader->storage, reader->end);
 }
 
@@ -261,6 +295,41 @@ DynJournalNext(DynJournalReader *reader)
 			return true;
 		}
 	}
+}
+
+bool
+DynJournalScavenge(DynJournalReader *reader)
+{
+	const DynStorage *storage = reader->storage;
+	DynPosition limit = journal_limit(storage->manifest);
+	DynRawPage raw;
+
+	while (reader->end < limit)
+	{
+		DynPageLabel label = page_label(storage, reader->end);
+		DynPosition page_end = (label.owner + 1) * DYN_PAGE_CAPACITY;
+
+		CHECK_FOR_INTERRUPTS();
+		DynReadRawPage(storage->rel, page_block(storage->manifest, reader->end), &raw);
+		if (memcmp(&raw.label, &label, sizeof(label)) != 0)
+			reader->complete = reader->end = page_end;
+
+		while (reader->end < page_end)
+		{
+			DynSlice data;
+			int flags = parse_fragment(DynMakeSlice(raw.payload, DYN_PAGE_CAPACITY),
+									   reader->end % DYN_PAGE_CAPACITY, &data);
+
+			if (!take_fragment(reader, flags, data))
+				reader->complete = ++reader->end;
+			else if (flags & FRAGMENT_LAST)
+			{
+				reader->complete = reader->end;
+				return true;
+			}
+		}
+	}
+	return false;
 }
 
 void

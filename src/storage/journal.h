@@ -14,6 +14,9 @@ typedef struct DynJournalReader
 	DynPosition complete; /* where to go on later: no finished record is skipped */
 	DynPosition end;	  /* how far bytes have been read; in the end, the tail */
 	DynBuffer record;
+
+	/* The caller may set this: look for records in all pages past the end, not one. */
+	bool is_thorough;
 } DynJournalReader;
 
 /*
@@ -30,6 +33,9 @@ extern void DynJournalReaderInit(DynJournalReader *reader, DynStorage *storage,
  * end, and also where a newer manifest has freed the pages.
  */
 extern bool DynJournalNext(DynJournalReader *reader);
+
+/* As DynJournalNext, but passes over whatever is damaged. It reads raw pages. */
+extern bool DynJournalScavenge(DynJournalReader *reader);
 
 /*
  * In an edit: marks the records before "position" as flushed, and frees their

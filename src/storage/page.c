@@ -81,11 +81,68 @@ DynEnsureBlocks(Relation rel, BlockNumber nblocks)
 	}
 }
 
+/* A failed read is still in progress, so the catalogs are out of reach here. */
+static void
+report_invalid_page(Relation rel, BlockNumber block, const DynPageLabel *label)
+{
+	const char *name = RelationGetRelationName(rel);
+	int length = (int) strlen(name) - (int) strlen(DYN_STORAGE_SUFFIX);
+	char part[48] = "the metapage";
+
+	if (label->kind == DYN_PAGE_CHUNK)
+		snprintf(part, sizeof(part), "chunk " UINT64_FORMAT, label->owner);
+	else if (label->kind == DYN_PAGE_JOURNAL)
+		strcpy(part, "the journal");
+	else if (label->kind == DYN_PAGE_MANIFEST)
+		strcpy(part, "the manifest");
+	ereport(
+		ERROR,
+		(errcode(ERRCODE_DATA_CORRUPTED),
+		 errmsg(
+			 "%s of dynamic table \"%.*s\" is damaged in block %u: the page fails PostgreSQL's verification",
+			 part, length > 0 ? length : NAMEDATALEN, name, block),
+		 errhint(DYN_DAMAGE_HINT)));
+}
+
+/* PostgreSQL's own complaint about a page names only a file. */
+static Buffer
+read_page(Relation rel, BlockNumber block, const DynPageLabel *label,
+		  BufferAccessStrategy strategy)
+{
+	volatile Buffer buffer = InvalidBuffer;
+
+	PG_TRY();
+	{
+		buffer = ReadBufferExtended(rel, MAIN_FORKNUM, block, RBM_NORMAL, strategy);
+	}
+	PG_CATCH();
+	{
+		if (geterrcode() != ERRCODE_DATA_CORRUPTED || label->kind == DYN_PAGE_CLOCK)
+			PG_RE_THROW();
+		FlushErrorState();
+		report_invalid_page(rel, block, label);
+	}
+	PG_END_TRY();
+	return buffer;
+}
+
+void
+DynReadRawPage(Relation rel, BlockNumber block, DynRawPage *raw)
+{
+	PGIOAlignedBlock page = {0};
+
+	if (block < count_blocks(rel))
+		smgrread(RelationGetSmgr(rel), MAIN_FORKNUM, block, page.data);
+	raw->is_valid = DynPageIsVerified(page.data, block);
+	memcpy(&raw->label, PageGetContents(page.data), sizeof(raw->label));
+	memcpy(raw->payload, page.data + DYN_PAGE_PAYLOAD_START, DYN_PAGE_CAPACITY);
+}
+
 Buffer
 DynLockPage(Relation rel, BlockNumber block, const DynPageLabel *label, int lock_mode,
 			BufferAccessStrategy strategy, DynSlice *payload)
 {
-	Buffer buffer = ReadBufferExtended(rel, MAIN_FORKNUM, block, RBM_NORMAL, strategy);
+	Buffer buffer = read_page(rel, block, label, strategy);
 	Page page = BufferGetPage(buffer);
 	size_t end;
 
@@ -157,7 +214,7 @@ DynEnsureFirstPage(Relation rel, const DynPageLabel *label,
 	else if (count_blocks(rel) == 0)
 		return false;
 
-	buffer = ReadBuffer(rel, 0);
+	buffer = read_page(rel, 0, label, NULL);
 	LockBuffer(buffer, writable ? BUFFER_LOCK_EXCLUSIVE : BUFFER_LOCK_SHARE);
 
 	/* Zeroes in front of other blocks are damage, not a new relation. */

@@ -10,8 +10,15 @@
 
 #include "src/runtime/bytes.h"
 
+/* A storage relation is named after its table. */
+#define DYN_STORAGE_SUFFIX "$storage"
+
+#define DYN_DAMAGE_HINT                                                                  \
+	"dyntable.verify() lists all damage, and dyntable.salvage() drops it."
+
 typedef enum DynPageKind
 {
+	DYN_PAGE_BLANK = 0, /* replaces a damaged page that was free */
 	DYN_PAGE_META = 1,
 	DYN_PAGE_MANIFEST = 2, /* owner: its generation */
 	DYN_PAGE_JOURNAL = 3,  /* owner: the page's number in the journal */
@@ -50,6 +57,20 @@ extern void DynEnsureBlocks(Relation rel, BlockNumber nblocks);
 extern Buffer DynLockPage(Relation rel, BlockNumber block, const DynPageLabel *label,
 						  int lock_mode, BufferAccessStrategy strategy,
 						  DynSlice *payload);
+
+/* A block as the file has it, however damaged. */
+typedef struct DynRawPage
+{
+	bool is_valid; /* PostgreSQL would accept it */
+	DynPageLabel label;
+	uint8 payload[DYN_PAGE_CAPACITY]; /* with the zeroes after its end */
+} DynRawPage;
+
+/*
+ * Reads past shared buffers, which the caller has flushed under an exclusive lock.
+ * A block past the end reads as zeroes.
+ */
+extern void DynReadRawPage(Relation rel, BlockNumber block, DynRawPage *raw);
 
 /* Replaces an existing block, unread, and logs its image. */
 extern void DynWritePage(Relation rel, BlockNumber block, const DynPageLabel *label,

@@ -113,7 +113,7 @@ report_damage(const DynStorage *storage, const char *part)
 	ereport(ERROR, (errcode(ERRCODE_DATA_CORRUPTED),
 					errmsg("the %s of dynamic table \"%s\" is damaged", part,
 						   DynTableName(storage)),
-					errhint("Restore the table from a backup.")));
+					errhint(DYN_DAMAGE_HINT)));
 }
 
 void
@@ -127,7 +127,7 @@ DynChunkDamaged(const DynStorage *storage, const DynChunk *chunk, uint64 offset,
 					DynExtentBlock(chunk->extents, chunk->nextents,
 								   offset / DYN_PAGE_CAPACITY),
 					problem != NULL ? problem : "a page does not belong to the chunk"),
-			 errhint("Run dyntable.verify() to list all damage.")));
+			 errhint(DYN_DAMAGE_HINT)));
 }
 
 static pg_crc32c
@@ -388,6 +388,30 @@ DynCommitEdit(DynStorage *storage, DynManifest *manifest)
 
 	DynReleaseReservations();
 	LWLockRelease(manifest_lock(storage));
+	DynStorageRefresh(storage);
+}
+
+void
+DynRestoreManifest(DynStorage *storage, uint64 id, uint64 generation,
+				   DynManifest *manifest)
+{
+	Meta meta = {.storage_id = id, .generation = generation};
+	DynExtent extent = {Max(RelationGetNumberOfBlocks(storage->rel), 1), 0};
+	DynBlob blob = manifest_blob(storage, &meta, &extent);
+	DynBuffer bytes;
+	DynBuffer payload;
+
+	DynBufferInit(&bytes);
+	DynEncodeManifest(manifest, &bytes);
+	extent.count = (uint32) DynPagesFor(bytes.size);
+	DynWriteBlob(&blob, 0, DynBufferSlice(&bytes));
+	meta.manifest_start = extent.start;
+
+	DynBufferInit(&payload);
+	encode_meta(&meta, DynBufferSlice(&bytes), &payload);
+	DynWritePage(storage->rel, 0, &meta_label, DynBufferSlice(&payload), NULL);
+	(void) pg_atomic_fetch_add_u64(change_counter(storage), 1);
+	DynStorageForget(storage);
 	DynStorageRefresh(storage);
 }
 

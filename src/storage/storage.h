@@ -50,6 +50,13 @@ extern DynManifest *DynBeginEdit(DynStorage *storage);
 extern void DynCommitEdit(DynStorage *storage, DynManifest *manifest);
 extern void DynCancelEdit(DynStorage *storage);
 
+/*
+ * Replaces a metapage that cannot be read, overwriting no other block. The relation is
+ * locked exclusively, and the generation is above all that it has had.
+ */
+extern void DynRestoreManifest(DynStorage *storage, uint64 id, uint64 generation,
+							   DynManifest *manifest);
+
 /* Reserves free blocks, inside or outside an edit. Returns the number of extents. */
 extern int DynReserveBlocks(DynStorage *storage, uint64 count, int max_pieces,
 							DynExtent *extents);

@@ -105,7 +105,7 @@ write_run(DynTablet *tablet, const DynStore *store, DynPosition flushed,
 
 	while ((entry = DynMemtableStep(&cursor, false)) != NULL)
 	{
-		DynJobPoll(tablet);
+		DynPoll();
 		for (const DynMemVersion *held = entry->newest; held != NULL; held = held->older)
 		{
 			const DynCommit *commit = held->writer.commit;
@@ -127,6 +127,12 @@ write_run(DynTablet *tablet, const DynStore *store, DynPosition flushed,
 	(void) DynRunWriterCut(writer);
 	DynBufferFree(&scratch);
 	return writer;
+}
+
+DynRunWriter *
+DynWriteCommitted(DynTablet *tablet, const DynStore *store)
+{
+	return write_run(tablet, store, 0, list_running_commits(store, 0), NULL);
 }
 
 static void

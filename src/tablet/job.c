@@ -1,6 +1,6 @@
 /*
  * job.c
- *	  What flushes and compactions share: exclusion, memory, yielding.
+ *	  What flushes and compactions share: exclusion and memory.
  */
 #include "postgres.h"
 
@@ -11,10 +11,6 @@
 
 /* pg_advisory_lock() uses only the classes 1 and 2. */
 #define ADVISORY_CLASS 0x4454
-
-#define POLLS_PER_YIELD 256
-
-void (*dyn_job_yield_hook)(Relation storage) = NULL;
 
 static LOCKTAG
 job_tag(DynJobKind kind, uint32 object)
@@ -53,14 +49,4 @@ DynLeaveJobContext(void)
 {
 	MemoryContextDelete(
 		MemoryContextSwitchTo(MemoryContextGetParent(CurrentMemoryContext)));
-}
-
-void
-DynJobPoll(const DynTablet *tablet)
-{
-	static unsigned polls;
-
-	CHECK_FOR_INTERRUPTS();
-	if (dyn_job_yield_hook != NULL && ++polls % POLLS_PER_YIELD == 0)
-		dyn_job_yield_hook(tablet->storage.rel);
 }

@@ -8,6 +8,7 @@
 #include "access/xlog.h"
 #include "miscadmin.h"
 
+#include "src/runtime/wait.h"
 #include "src/runtime/compat.h"
 #include "src/storage/open_lease.h"
 #include "src/storage/reservation.h"
@@ -40,10 +41,10 @@ copy_bytes(const DynTablet *source, const DynChunk *chunk, const DynStorage *tar
 	DynBufferInit(&bytes);
 	for (uint64 offset = 0; offset < chunk->layout.size; offset += COPY_STEP)
 	{
-		DynJobPoll(source);
+		DynPoll();
 		if (!DynReadBlob(&from, offset, Min(chunk->layout.size - offset, COPY_STEP),
 						 &bytes))
-			DynChunkDamaged(&source->storage, chunk, offset, NULL);
+			DynChunkDamaged(&source->storage, chunk, offset + bytes.size, NULL);
 		DynWriteBlob(&to, offset, DynBufferSlice(&bytes));
 	}
 	DynBufferFree(&bytes);

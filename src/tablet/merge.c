@@ -11,6 +11,7 @@
 #include "lib/binaryheap.h"
 #include "nodes/pg_list.h"
 
+#include "src/runtime/wait.h"
 #include "src/runtime/fault.h"
 #include "src/tablet/job.h"
 #include "src/tablet/merge.h"
@@ -245,7 +246,7 @@ rewrite_range(Merge *merge, const DynKeyRange *range)
 		DynVersion version = cursor->version;
 		bool is_new_key = !DynSliceEqual(version.key, DynBufferSlice(&merge->key));
 
-		DynJobPoll(merge->tablet);
+		DynPoll();
 		if (is_new_key)
 			DynBufferSet(&merge->key, version.key);
 		if (is_new_key && DynRunWriterIsFull(merge->writer))

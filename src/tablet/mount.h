@@ -70,7 +70,9 @@ typedef struct DynMount
 	TimestampTz retry_after;
 	pg_atomic_uint64 counters[DYN_COUNTER_COUNT];
 
-	char last_error[DYN_ERROR_SIZE]; /* under "lock" */
+	/* A worker's; under "lock". */
+	char last_error[DYN_ERROR_SIZE];
+	TimestampTz last_error_time;
 } DynMount;
 
 /* Stays safe to use after the slot has been given to another relation. */

@@ -104,6 +104,7 @@ replay_step(DynTablet *tablet, DynMount *mount)
 
 	stop = mount->replayed + REPLAY_STEP;
 	DynJournalReaderInit(&reader, &tablet->storage, mount->replayed);
+	reader.is_thorough = is_primary && !mount->tail_is_known;
 	while (result != REPLAY_AGAIN && DynJournalNext(&reader))
 	{
 		if (result == REPLAY_DONE &&

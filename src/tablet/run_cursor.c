@@ -39,7 +39,8 @@ fetch_block(void *arg, DynBlockRef block, bool is_index, DynBuffer *decoded)
 	if (!DynReadBlob(&blob, block.offset, block.size, &cursor->stored))
 	{
 		if (DynStorageIsCurrent(cursor->storage))
-			DynChunkDamaged(cursor->storage, cursor->chunk, block.offset, NULL);
+			DynChunkDamaged(cursor->storage, cursor->chunk,
+							block.offset + cursor->stored.size, NULL);
 		return false;
 	}
 	problem = DynDecodeBlock(DynBufferSlice(&cursor->stored), block.offset, decoded);

@@ -8,6 +8,7 @@
 
 #include "nodes/pg_list.h"
 
+#include "src/runtime/wait.h"
 #include "src/runtime/fault.h"
 #include "src/runtime/progress.h"
 #include "src/storage/lease.h"
@@ -123,6 +124,7 @@ gather(void *arg, DynSlice bytes)
 {
 	DynRunWriter *writer = arg;
 
+	DynPoll();
 	for (size_t done = 0; done < bytes.size;)
 	{
 		size_t size;
@@ -203,7 +205,7 @@ DynRunWriterAdd(DynRunWriter *writer, const DynVersion *version, CommandId comma
 	DynVersion stored = *version;
 	DynChunk *chunk;
 
-	DynJobPoll(writer->tablet);
+	DynPoll();
 	if (writer->builder == NULL ||
 		!DynSliceEqual(version->key, DynBufferSlice(&writer->last_key)))
 	{

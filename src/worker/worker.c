@@ -22,8 +22,10 @@
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
 #include "utils/snapmgr.h"
+#include "utils/timeout.h"
 #include "utils/timestamp.h"
 
+#include "src/runtime/wait.h"
 #include "src/runtime/compat.h"
 #include "src/table/table.h"
 #include "src/tablet/compaction.h"
@@ -36,6 +38,10 @@
 /* How long a mount is left alone when it is locked, and after a failure. */
 #define BUSY_DELAY_MS 200
 #define FAILURE_DELAY_MS 2000
+#define DAMAGE_DELAY_MS 60000
+
+/* Below any sensible deadlock_timeout, so that a user is never the one to give up. */
+#define LOCK_PATIENCE "100ms"
 
 static DynAssignment assignment;
 static bool is_connected;
@@ -56,13 +62,13 @@ exit_if_database_is_wanted(void)
 
 /* LockHasWaitersRelation would do, but it cannot be asked about a fast-path lock. */
 static bool
-is_awaited(Relation storage)
+is_awaited(Oid storage)
 {
 	LockData *locks;
 	bool found = false;
 	LOCKTAG tag;
 
-	SET_LOCKTAG_RELATION(tag, MyDatabaseId, RelationGetRelid(storage));
+	SET_LOCKTAG_RELATION(tag, MyDatabaseId, storage);
 	if (LockWaiterCount(&tag) == 0)
 		return false;
 
@@ -83,24 +89,18 @@ is_awaited(Relation storage)
 }
 
 static void
-yield_to_ddl(Relation storage)
+request_yield(void)
 {
-	static TimestampTz last_check = 0;
-	TimestampTz now = GetCurrentTimestamp();
+	dyn_yield_is_due = true;
+}
 
-	if (now >= last_check &&
-		!TimestampDifferenceExceeds(last_check, now, YIELD_INTERVAL_MS))
-		return;
-	last_check = now;
-
+static void
+yield_to_ddl(void)
+{
 	exit_if_database_is_wanted();
-	if (is_awaited(storage))
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_QUERY_CANCELED),
-			 errmsg(
-				 "canceling dyntable worker's job because another process needs \"%s\"",
-				 RelationGetRelationName(storage))));
+	if (is_awaited(current_task.relid))
+		ereport(ERROR, (errcode(ERRCODE_QUERY_CANCELED),
+						errmsg("canceling a job whose table another process needs")));
 
 	/* A long job must not hold back anybody's horizon. */
 	InvalidateCatalogSnapshot();
@@ -164,7 +164,10 @@ set_last_error(const DynTask *task, const char *message)
 
 	LWLockAcquire(&mount->lock, LW_EXCLUSIVE);
 	if (DynMountRefIsValid(task->ref))
+	{
 		strlcpy(mount->last_error, message, length + 1);
+		mount->last_error_time = GetCurrentTimestamp();
+	}
 	LWLockRelease(&mount->lock);
 }
 
@@ -174,20 +177,24 @@ recover_from_error(const DynTask *task)
 {
 	ErrorData *error;
 	int delay = BUSY_DELAY_MS;
+	bool has_failed;
 
 	HOLD_INTERRUPTS();
 	MemoryContextSwitchTo(TopMemoryContext);
 	error = CopyErrorData();
-	if (error->sqlerrcode != ERRCODE_QUERY_CANCELED)
+	has_failed = error->sqlerrcode != ERRCODE_QUERY_CANCELED &&
+				 error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE;
+	if (has_failed)
 		EmitErrorReport();
 	AbortOutOfAnyTransaction();
 	FlushErrorState();
 	RESUME_INTERRUPTS();
 
-	if (error->sqlerrcode != ERRCODE_QUERY_CANCELED)
+	if (has_failed)
 	{
 		set_last_error(task, error->message);
-		delay = FAILURE_DELAY_MS;
+		delay = error->sqlerrcode == ERRCODE_DATA_CORRUPTED ? DAMAGE_DELAY_MS
+															: FAILURE_DELAY_MS;
 	}
 	FreeErrorData(error);
 	return delay;
@@ -248,12 +255,14 @@ DynWorkerMain(Datum argument)
 	BackgroundWorkerInitializeConnectionByOid(assignment.database, InvalidOid,
 											  BGWORKER_BYPASS_ALLOWCONN);
 	is_connected = true;
-	dyn_job_yield_hook = yield_to_ddl;
+	dyn_yield_hook = yield_to_ddl;
+	enable_timeout_every(RegisterTimeout(USER_TIMEOUT, request_yield),
+						 GetCurrentTimestamp(), YIELD_INTERVAL_MS);
 
 	/* Settings that are meant for the database's users. */
 	SetConfigOption("default_transaction_isolation", "read committed", PGC_SUSET,
 					PGC_S_OVERRIDE);
-	SetConfigOption("lock_timeout", "0", PGC_SUSET, PGC_S_OVERRIDE);
+	SetConfigOption("lock_timeout", LOCK_PATIENCE, PGC_SUSET, PGC_S_OVERRIDE);
 	SetConfigOption("synchronous_commit", "local", PGC_SUSET, PGC_S_OVERRIDE);
 	SetConfigOption("zero_damaged_pages", "off", PGC_SUSET, PGC_S_OVERRIDE);
 #if PG_VERSION_NUM >= 170000

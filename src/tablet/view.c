@@ -88,7 +88,7 @@ DynViewCheckRetention(const DynView *view, const DynStorage *storage)
 			(errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 			 errmsg("canceling statement due to conflict with recovery"),
 			 errdetail(
-				 "Compaction of dynamic table \"%s\" has removed row versions that the snapshot may need.",
+				 "Flush or compaction of dynamic table \"%s\" has removed row versions that the snapshot may need.",
 				 DynTableName(storage)),
 			 errhint("Retry the transaction, or turn on hot_standby_feedback.")));
 }

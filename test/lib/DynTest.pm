@@ -4,10 +4,10 @@ package DynTest;
 use strict;
 use warnings;
 
+use DynNode;
 use Exporter 'import';
 use File::Basename qw(dirname);
 use File::Spec;
-use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 
 our @EXPORT = qw(init_node start_node start_standby);
@@ -24,9 +24,9 @@ sub init_node
 	my ($name, %options) = @_;
 	my $conf = delete $options{conf} // '';
 	my @initdb = (
-		qw(--encoding=UTF8 --no-locale --data-checksums),
+		qw(--encoding=UTF8 --no-locale --data-checksums --wal-segsize=1),
 		@{ delete $options{extra} // [] });
-	my $node = PostgreSQL::Test::Cluster->new($name,
+	my $node = DynNode->new($name,
 		install_path => delete $options{install_path});
 
 	$node->init(allows_streaming => 1, %options, extra => \@initdb);
@@ -57,9 +57,11 @@ sub start_node
 sub start_standby
 {
 	my ($primary, $name, %options) = @_;
-	my $standby = PostgreSQL::Test::Cluster->new($name,
+	my $standby = DynNode->new($name,
 		install_path => $primary->install_path);
 
+	$primary->append_conf('postgresql.conf', 'wal_keep_size = 256MB');
+	$primary->reload;
 	$primary->backup($name);
 	$standby->init_from_backup($primary, $name, has_streaming => 1);
 	$standby->append_conf('postgresql.conf', $options{conf} // '');

@@ -11,7 +11,7 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 
 our @EXPORT = qw(query sqlstate session create_twins churn fill_twins digest digest_sql
-  is_whole new_timestamp pause_in resume);
+  is_whole new_timestamp replay pause_in resume);
 
 # A node, a database, and SQL to run first.
 sub place
@@ -135,6 +135,16 @@ sub new_timestamp
 {
 	my ($where) = @_;
 	return query($where, 'SELECT dyntable.generate_timestamp()');
+}
+
+# replay(PRIMARY, STANDBY): also waits for WAL that no commit has flushed.
+sub replay
+{
+	my ($primary, $standby) = @_;
+
+	query($primary, q{SELECT pg_logical_emit_message(true, '', '')});
+	$primary->wait_for_catchup($standby);
+	return;
 }
 
 sub set_fault

@@ -109,9 +109,15 @@ is(describe_tables($node, $database), $expected, '--on-conflict-do-nothing');
 $database = new_database();
 run_script($database, dump_to_file('--schema-only'));
 is($node->safe_psql($database, 'SELECT count(*) FROM app.accounts'), 0, '--schema-only');
-run_script($database, dump_to_file('--data-only', '--disable-triggers'));
-$node->safe_psql($database, 'REFRESH MATERIALIZED VIEW app.total');
-is(describe_tables($node, $database), $expected, '--data-only');
+for my $switches (['--data-only'], [ '--data-only', '--disable-triggers' ])
+{
+	$node->safe_psql($database, q{
+		SELECT format('TRUNCATE %s', oid::regclass) FROM pg_class
+		WHERE relnamespace = 'app'::regnamespace AND relkind IN ('f', 'p') \gexec});
+	run_script($database, dump_to_file(@$switches));
+	$node->safe_psql($database, 'REFRESH MATERIALIZED VIEW app.total');
+	is(describe_tables($node, $database), $expected, "@$switches");
+}
 
 $database = new_database('CREATE EXTENSION dyntable_fdw');
 run_script($database, dump_to_file('-n', 'app'));

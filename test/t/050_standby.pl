@@ -3,27 +3,21 @@ use strict;
 use warnings;
 
 use DynTest;
+use List::Util qw(maxstr);
 use Test::More;
 use Twin;
 
-my $primary = start_node('primary', conf => "wal_consistency_checking = all\nautovacuum = off");
+# All else that a dynamic table logs is a whole page, or changes no page.
+my $primary = start_node('primary', conf => "wal_consistency_checking = generic\nautovacuum = off");
 my $standby = start_standby($primary, 'standby');
 my %history;
-
-# Also sends the WAL of work that has not committed.
-sub replay
-{
-	query($primary, 'SELECT pg_logical_emit_message(true, $$$$, $$$$)');
-	$primary->wait_for_catchup($standby);
-	return;
-}
 
 sub agree
 {
 	my ($name) = @_;
 	my $digest = digest($primary, 'h');
 
-	replay();
+	replay($primary, $standby);
 	is_whole($standby, $digest, $name);
 	return $digest;
 }
@@ -60,9 +54,11 @@ for (
 	[ 'compaction_after_manifest:1' => "SELECT dyntable.compact('t')" ])
 {
 	my ($point, $sql) = @$_;
+	my $latest = maxstr keys %history;
 	my $session = pause_in($primary, $point, $sql);
 
 	agree("stopped at $point");
+	is(digest($standby, 't', $latest), $history{$latest}[1], 'and at the last timestamp');
 	resume($primary, $session);
 	step("past $point", '');
 }
@@ -74,7 +70,7 @@ step('after a crash of the standby', churn());
 
 # The record of a commit that the primary's crash cut short stays in the journal.
 my $doomed = pause_in($primary, 'journal_mid_record', churn());
-replay();
+replay($primary, $standby);
 query($primary, 'ALTER SYSTEM RESET dyntable.fault_injection');
 $primary->stop('immediate');
 $doomed->{run}->kill_kill;
@@ -105,7 +101,7 @@ step('truncate', 'TRUNCATE t, h;' . churn());
 # Nothing but the commit itself tells the standby that time has moved on.
 my $moment = query($primary, churn() . 'SELECT clock_timestamp()');
 my $read = "SET dyntable.read_timestamp = '%s'; SELECT count(*) > 0 FROM t";
-ok( $standby->poll_query_until('postgres', sprintf($read, $moment), "SET\nt"),
+ok( $standby->poll_query_until('postgres', sprintf($read, $moment)),
 	'a time just past the last commit becomes readable');
 is(digest($standby, 't', $moment), digest($primary, 'h'), 'and holds that commit');
 

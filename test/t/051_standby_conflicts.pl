@@ -7,7 +7,7 @@ use DynTest;
 use Test::More;
 use Twin;
 
-my $primary = start_node('primary', conf => 'autovacuum = off');
+my $primary = start_node('primary', conf => "wal_consistency_checking = generic\nautovacuum = off");
 my $standby = start_standby($primary, 'standby',
 	conf => "max_standby_streaming_delay = -1\nwal_receiver_status_interval = 1s");
 my $compact = "SELECT FROM dyntable.compact('t');";

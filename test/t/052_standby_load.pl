@@ -8,7 +8,8 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 use Twin;
 
-my $primary = start_node('primary', conf => 'dyntable.memory_limit = 256MB');
+my $primary = start_node('primary',
+	conf => "dyntable.memory_limit = 256MB\nwal_consistency_checking = generic");
 my $standby = start_standby($primary, 'standby',
 	conf => "dyntable.memory_limit = 16MB\ndyntable.cache_size = 1MB\n"
 	  . 'max_standby_streaming_delay = 50ms');

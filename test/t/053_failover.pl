@@ -8,7 +8,7 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 use Twin;
 
-my $primary = start_node('primary', conf => 'wal_keep_size = 128MB');
+my $primary = start_node('primary');
 
 # Moves the lease an hour ahead, as a wall clock that ran fast would have left it.
 sub advance_lease

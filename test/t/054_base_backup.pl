@@ -2,8 +2,8 @@
 use strict;
 use warnings;
 
+use DynNode;
 use DynTest;
-use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::RecursiveCopy;
 use PostgreSQL::Test::Utils;
 use Test::More;
@@ -14,7 +14,7 @@ my $primary = start_node('primary', has_archiving => 1);
 sub restore
 {
 	my ($name, $backup, $target) = @_;
-	my $node = PostgreSQL::Test::Cluster->new($name);
+	my $node = DynNode->new($name);
 
 	$node->init_from_backup($primary, $backup, has_restoring => defined $target, standby => 0);
 	$node->append_conf('postgresql.conf', "archive_mode = off\n" . ($target // ''));

@@ -14,7 +14,7 @@ sub is_whole_on_both
 	my ($database, $expected, $name) = @_;
 
 	$expected //= digest([ $primary, $database ], 'h');
-	$primary->wait_for_catchup($standby);
+	replay($primary, $standby);
 	is_whole([ $_, $database ], $expected, "$name: " . $_->name) for $primary, $standby;
 	return;
 }

@@ -22,9 +22,12 @@ query($subscriber, sprintf q{
 	CREATE SUBSCRIPTION follower CONNECTION '%s' PUBLICATION every},
 	$primary->connstr . ' dbname=postgres');
 $subscriber->wait_for_subscription_sync($primary, 'follower');
+is(digest($subscriber, 'h'), digest($primary, 'h'), 'a subscription starts');
 
 query(
 	$primary, q{
+	BEGIN; UPDATE t SET v = ''; DELETE FROM t; TRUNCATE t; INSERT INTO t VALUES (2); COMMIT;
+	TRUNCATE "t$storage";
 	TRUNCATE t, h;
 	BEGIN; SAVEPOINT s; INSERT INTO t VALUES (-1); INSERT INTO h VALUES (-1); RELEASE s; COMMIT;
 	ALTER TABLE t ALTER k TYPE bigint;
@@ -43,5 +46,16 @@ $standby->append_conf('postgresql.conf', "shared_preload_libraries = 'dyntable_f
 $standby->restart;
 $primary->wait_for_catchup($standby);
 is_whole($standby, $expected, 'and has every row once it loads the library');
+
+query($primary, 'CREATE DATABASE target');
+query([ $primary, 'target' ],
+	'CREATE EXTENSION dyntable_fdw; CREATE TABLE h (k int PRIMARY KEY, v text) USING dyntable');
+is( sqlstate(
+		[ $primary, 'target' ],
+		sprintf q{CREATE SUBSCRIPTION writer CONNECTION '%s' PUBLICATION every
+			WITH (create_slot = false)},
+		$primary->connstr . ' dbname=postgres'),
+	'42809',
+	'a dynamic table cannot be the target of a subscription');
 
 done_testing();

@@ -17,6 +17,14 @@ step a_leave	{ UPDATE t SET on_call = false WHERE k = 1; }
 step a_delete	{ DELETE FROM t WHERE k = 1; }
 step a_insert	{ INSERT INTO t VALUES (5, true); }
 step a_upsert	{ INSERT INTO t VALUES (1, false) ON CONFLICT (k) DO UPDATE SET on_call = excluded.on_call; }
+step a_load
+{
+	SET LOCAL dyntable.write_buffer_size = '64kB';
+	INSERT INTO t SELECT g, g = 5 FROM generate_series(5, 5000) g WHERE g <> 6;
+}
+step a_prepare	{ PREPARE TRANSACTION 'skew'; }
+step a_finish	{ COMMIT PREPARED 'skew'; }
+step a_vacuum	{ VACUUM t; }
 step a_commit	{ COMMIT; }
 
 session b
@@ -44,6 +52,12 @@ permutation a_ser b_ser a_read_6 b_read_5 a_insert b_insert a_commit b_commit sh
 
 # A key that was seen to be free gives 40001, which a client retries, and not 23505.
 permutation a_ser b_ser a_count b_read_5 a_insert b_same_key a_commit b_commit show
+
+# The write that b misses has left memory: flushed, spilled or prepared.
+permutation a_ser b_ser a_count b_read_5 a_leave a_commit a_vacuum b_count b_leave b_commit show
+permutation a_ser b_ser a_read_2 a_load b_read_5 b_leave a_commit b_commit
+permutation a_ser b_ser a_read_2 b_read_5 a_load b_leave a_commit b_commit
+permutation a_ser b_ser a_count a_leave a_prepare b_count b_leave a_finish b_commit show
 
 # These have a serial order.
 permutation a_ser a_count a_leave a_commit b_ser b_count b_leave b_commit show

@@ -186,6 +186,16 @@ DynMixHash(uint64 value)
 	return value ^ (value >> 32);
 }
 
+/* Starts loading memory that is about to be read. The address need not be valid. */
+static inline void
+DynPrefetch(const void *start, size_t size)
+{
+#ifdef __GNUC__
+	for (size_t offset = 0; offset < size; offset += 64)
+		__builtin_prefetch((const char *) start + offset);
+#endif
+}
+
 /* Maps small negative numbers to small varints. */
 static inline uint64
 DynZigzag(int64 value)

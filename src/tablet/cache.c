@@ -48,6 +48,21 @@ typedef struct Bucket
 
 uint64 dyn_cache_salt;
 
+/* Where this backend last found a block of which it reads parts. */
+typedef struct Hint
+{
+	DynCacheKey key;
+	uint64 position;
+	const uint8 *data;
+	uint32 size;
+	uint32 partition;
+} Hint;
+
+#define HINTS 8192
+
+/* A hint saves the two cache misses of finding an entry. */
+static Hint hints[HINTS];
+
 static Partition partitions[PARTITIONS];
 static size_t ring_size;
 static size_t nbuckets;
@@ -113,10 +128,10 @@ find_bucket(const DynCacheKey *key)
 
 /* How many bytes have been written since, and with, the entry at a position. */
 static uint64
-age_of(const Bucket *bucket, uint64 position)
+age_of(const Partition *partition, uint64 position)
 {
 	pg_read_barrier();
-	return pg_atomic_read_u64(bucket->partition->head) - position;
+	return pg_atomic_read_u64(partition->head) - position;
 }
 
 /* The entry's bytes, which are only good if age_of says so after they are read. */
@@ -137,7 +152,7 @@ find_entry(const Bucket *bucket, const DynCacheKey *key, uint64 *position,
 		pg_read_barrier();
 		memcpy(&entry, start, sizeof(Entry));
 		if (memcmp(&entry.key, key, sizeof(*key)) == 0 &&
-			age_of(bucket, *position) <= ring_size)
+			age_of(bucket->partition, *position) <= ring_size)
 		{
 			*bytes = DynMakeSlice(start + sizeof(Entry), entry.size);
 			return true;
@@ -163,7 +178,7 @@ DynCacheGet(const DynCacheKey *key, DynBuffer *block)
 	if (!find_entry(&bucket, key, &position, &bytes))
 		return false;
 	DynBufferSet(block, bytes);
-	age = age_of(&bucket, position);
+	age = age_of(bucket.partition, position);
 	if (age > ring_size)
 		return false;
 	if (is_old(age))
@@ -171,19 +186,54 @@ DynCacheGet(const DynCacheKey *key, DynBuffer *block)
 	return true;
 }
 
+/* Neighbouring blocks of a chunk get neighbouring hints. */
+static Hint *
+find_hint(const DynCacheKey *key)
+{
+	return &hints[(DynMixHash(key->chunk) + key->offset / 4096) % HINTS];
+}
+
+static bool
+is_hint_for(const Hint *hint, const DynCacheKey *key)
+{
+	return memcmp(&hint->key, key, sizeof(*key)) == 0;
+}
+
+void
+DynCachePrefetchPart(const DynCacheKey *key, uint32 offset, uint32 size)
+{
+	const Hint *hint = find_hint(key);
+
+	/* One more line, because blocks are not aligned with them. */
+	if (is_hint_for(hint, key))
+		DynPrefetch(hint->data + offset, size + 1);
+}
+
 /* Misses an old block, so that the caller gets it whole and thereby renews it. */
 bool
 DynCacheGetPart(const DynCacheKey *key, uint32 offset, uint32 size, uint8 *part)
 {
-	Bucket bucket = find_bucket(key);
-	uint64 position;
-	DynSlice bytes;
+	Hint *hint = find_hint(key);
 
-	if (!find_entry(&bucket, key, &position, &bytes) ||
-		(uint64) offset + size > bytes.size)
+	if (!is_hint_for(hint, key))
+	{
+		Bucket bucket = find_bucket(key);
+		uint64 position;
+		DynSlice bytes;
+
+		if (!find_entry(&bucket, key, &position, &bytes))
+			return false;
+		*hint = (Hint){*key, position, bytes.data, (uint32) bytes.size,
+					   (uint32) (bucket.partition - partitions)};
+	}
+	if ((uint64) offset + size > hint->size)
 		return false;
-	memcpy(part, bytes.data + offset, size);
-	return !is_old(age_of(&bucket, position));
+
+	memcpy(part, hint->data + offset, size);
+	if (!is_old(age_of(&partitions[hint->partition], hint->position)))
+		return true;
+	*hint = (Hint){0};
+	return false;
 }
 
 /* The slot to replace: that of the key's old entry, or else of the oldest. */

@@ -24,6 +24,7 @@ extern void DynCacheInit(void);
 extern bool DynCacheGet(const DynCacheKey *key, DynBuffer *block);
 extern bool DynCacheGetPart(const DynCacheKey *key, uint32 offset, uint32 size,
 							uint8 *part);
+extern void DynCachePrefetchPart(const DynCacheKey *key, uint32 offset, uint32 size);
 
 /* May decline. */
 extern void DynCachePut(const DynCacheKey *key, DynSlice block);

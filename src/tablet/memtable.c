@@ -10,6 +10,7 @@
 
 #include "port/pg_bswap.h"
 
+#include "src/chunk/filter.h"
 #include "src/tablet/memtable.h"
 
 #define FANOUT 32
@@ -35,6 +36,20 @@ struct DynMemNode
 
 #define LEFT 0
 #define RIGHT 1
+
+/* How many entries ahead a scan starts loading, and how much of each. */
+#define SCAN_LOOKAHEAD 4
+#define SCAN_LOOKAHEAD_BYTES 192
+
+#define BYTES_PER_FILTER_BYTE 128
+#define FILTER_PART_WORDS 256
+
+/* A Bloom filter that answers from one word, in parts that fit into segments. */
+struct DynKeyFilter
+{
+	uint32 nparts;
+	uint64 *parts[FLEXIBLE_ARRAY_MEMBER];
+};
 
 typedef struct Piece
 {
@@ -131,6 +146,60 @@ DynMemtableDestroy(DynMemtable *memtable)
 		DynPoolReturn(memtable->segments);
 }
 
+static uint64 *
+filter_word(const DynKeyFilter *filter, uint64 hash)
+{
+	return filter->parts[((hash >> 32) * filter->nparts) >> 32] +
+		   hash % FILTER_PART_WORDS;
+}
+
+static uint64
+filter_bits(uint64 hash)
+{
+	uint64 bits = 0;
+
+	for (int shift = 8; shift < 32; shift += 6)
+		bits |= UINT64CONST(1) << (hash >> shift) % 64;
+	return bits;
+}
+
+void
+DynMemtableAddFilter(DynMemtable *memtable, size_t max_bytes)
+{
+	const size_t part_size = FILTER_PART_WORDS * sizeof(uint64);
+	uint32 nparts = max_bytes / BYTES_PER_FILTER_BYTE / part_size;
+	DynMemCursor cursor = DynMemtableSeek(memtable, DynMakeSlice(NULL, 0), false);
+	DynKeyFilter *filter = DynMemtableAllocate(memtable, offsetof(DynKeyFilter, parts) +
+															 nparts * sizeof(uint64 *));
+	const DynMemEntry *entry;
+
+	if (filter == NULL)
+		return;
+	for (filter->nparts = 0; filter->nparts < nparts; filter->nparts++)
+	{
+		uint64 *part = DynMemtableAllocate(memtable, part_size);
+
+		if (part == NULL)
+			return;
+		filter->parts[filter->nparts] = memset(part, 0, part_size);
+	}
+
+	while ((entry = DynMemtableStep(&cursor, false)) != NULL)
+	{
+		uint64 hash = DynHashKey(DynMemEntryKey(entry));
+
+		*filter_word(filter, hash) |= filter_bits(hash);
+	}
+	memtable->filter = filter;
+}
+
+void
+DynMemtablePrefetch(const DynMemtable *memtable, uint64 hash)
+{
+	if (memtable->filter != NULL)
+		DynPrefetch(filter_word(memtable->filter, hash), sizeof(uint64));
+}
+
 static SearchKey
 make_search_key(DynSlice key)
 {
@@ -181,7 +250,10 @@ choose_child(const DynMemNode *node, const SearchKey *search)
 	bool is_equal;
 	int slot = search_node(node, 1, search, &is_equal);
 
-	return is_equal ? slot : slot - 1;
+	if (!is_equal)
+		slot--;
+	DynPrefetch(node->links[slot], offsetof(DynMemNode, links));
+	return slot;
 }
 
 static DynMemCursor
@@ -345,11 +417,17 @@ row_delta(uint8 tag)
 DynMemEntry *
 DynMemtableAdd(DynMemtable *memtable, const DynVersion *version)
 {
-	DynMemEntry *entry = find_or_add_entry(memtable, version->key);
-	DynMemVersion *added = entry != NULL ? make_version(memtable, version->value) : NULL;
+	uint64 hash = memtable->filter != NULL ? DynHashKey(version->key) : 0;
+	DynMemEntry *entry;
+	DynMemVersion *added;
 
+	DynMemtablePrefetch(memtable, hash);
+	entry = find_or_add_entry(memtable, version->key);
+	added = entry != NULL ? make_version(memtable, version->value) : NULL;
 	if (added == NULL)
 		return NULL;
+	if (memtable->filter != NULL)
+		*filter_word(memtable->filter, hash) |= filter_bits(hash);
 	added->sequence = version->sequence;
 	added->tag = version->tag;
 	added->older = entry->newest;
@@ -368,11 +446,15 @@ DynMemtableRemoveNewest(DynMemtable *memtable, DynMemEntry *entry)
 }
 
 const DynMemVersion *
-DynMemtableFind(const DynMemtable *memtable, DynSlice key)
+DynMemtableFind(const DynMemtable *memtable, DynSlice key, uint64 hash)
 {
 	bool is_equal;
-	DynMemCursor cursor = descend(memtable, key, &is_equal);
+	DynMemCursor cursor;
 
+	if (memtable->filter != NULL &&
+		(filter_bits(hash) & ~*filter_word(memtable->filter, hash)) != 0)
+		return NULL;
+	cursor = descend(memtable, key, &is_equal);
 	return is_equal ? cursor.leaf->entries[cursor.index]->newest : NULL;
 }
 
@@ -400,7 +482,11 @@ DynMemtableStep(DynMemCursor *cursor, bool backward)
 		if (next == NULL)
 			return NULL;
 		*cursor = (DynMemCursor){next, backward ? next->count : 0};
+		DynPrefetch(next->links[backward ? LEFT : RIGHT], offsetof(DynMemNode, links));
 	}
+	if (!backward && cursor->index + SCAN_LOOKAHEAD < cursor->leaf->count)
+		DynPrefetch(cursor->leaf->entries[cursor->index + SCAN_LOOKAHEAD],
+					SCAN_LOOKAHEAD_BYTES);
 	return cursor->leaf->entries[backward ? --cursor->index : cursor->index++];
 }
 

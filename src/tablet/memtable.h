@@ -44,6 +44,7 @@ typedef struct DynMemEntry
 } DynMemEntry;
 
 typedef struct DynMemNode DynMemNode;
+typedef struct DynKeyFilter DynKeyFilter;
 
 typedef struct DynMemtable
 {
@@ -53,6 +54,7 @@ typedef struct DynMemtable
 	size_t free_size;
 	size_t bytes; /* taken from the pool or the context */
 	DynMemNode *root;
+	DynKeyFilter *filter; /* or NULL */
 	uint64 versions;
 	int64 row_delta; /* inserts less deletes */
 } DynMemtable;
@@ -75,8 +77,13 @@ extern void *DynMemtableAllocate(DynMemtable *memtable, size_t size);
 extern DynMemEntry *DynMemtableAdd(DynMemtable *memtable, const DynVersion *version);
 extern void DynMemtableRemoveNewest(DynMemtable *memtable, DynMemEntry *entry);
 
-/* The key's newest version, or NULL. */
-extern const DynMemVersion *DynMemtableFind(const DynMemtable *memtable, DynSlice key);
+/* Gives it a key filter, sized for when it has "max_bytes", if there is memory. */
+extern void DynMemtableAddFilter(DynMemtable *memtable, size_t max_bytes);
+
+/* The key's newest version, or NULL. "hash" is DynHashKey(key). */
+extern const DynMemVersion *DynMemtableFind(const DynMemtable *memtable, DynSlice key,
+											uint64 hash);
+extern void DynMemtablePrefetch(const DynMemtable *memtable, uint64 hash);
 
 /* To just before "key". The empty key stands for the end if "backward". */
 extern DynMemCursor DynMemtableSeek(const DynMemtable *memtable, DynSlice key,

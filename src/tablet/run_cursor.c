@@ -11,17 +11,16 @@
 #include "src/tablet/run_cursor.h"
 
 static DynCacheKey
-cache_key(const DynRunCursor *cursor, DynBlockRef block)
+cache_key(const DynStorage *storage, const DynChunk *chunk, DynBlockRef block)
 {
-	return (DynCacheKey){cursor->storage->id ^ dyn_cache_salt, cursor->chunk->id,
-						 block.offset};
+	return (DynCacheKey){storage->id ^ dyn_cache_salt, chunk->id, block.offset};
 }
 
 static bool
 fetch_block(void *arg, DynBlockRef block, bool is_index, DynBuffer *decoded)
 {
 	DynRunCursor *cursor = arg;
-	DynCacheKey key = cache_key(cursor, block);
+	DynCacheKey key = cache_key(cursor->storage, cursor->chunk, block);
 	bool use_cache = cursor->strategy == NULL;
 	const char *problem;
 	DynBlob blob;
@@ -241,6 +240,16 @@ DynRunPrev(DynRunCursor *cursor)
 						 DynMakeSlice(NULL, 0));
 }
 
+void
+DynPrefetchFilter(const DynStorage *storage, const DynChunk *chunk, uint64 hash)
+{
+	uint32 offset;
+	DynCacheKey key =
+		cache_key(storage, chunk, DynFilterLocate(&chunk->layout, hash, &offset));
+
+	DynCachePrefetchPart(&key, offset, DYN_FILTER_LINE_SIZE);
+}
+
 DynCursorStatus
 DynProbeFilter(DynRunCursor *cursor, const DynChunk *chunk, uint64 hash,
 			   DynBuffer *scratch)
@@ -252,7 +261,7 @@ DynProbeFilter(DynRunCursor *cursor, const DynChunk *chunk, uint64 hash,
 	DynCacheKey key;
 
 	cursor->chunk = chunk;
-	key = cache_key(cursor, block);
+	key = cache_key(cursor->storage, cursor->chunk, block);
 	if (cursor->strategy != NULL || !DynCacheGetPart(&key, offset, sizeof(copy), copy))
 	{
 		if (!fetch_block(cursor, block, true, scratch))

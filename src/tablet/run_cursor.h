@@ -52,6 +52,8 @@ extern DynCursorStatus DynRunPrev(DynRunCursor *cursor);
 /* Asks a chunk's key filter: DYN_CURSOR_END if the key is certainly absent. */
 extern DynCursorStatus DynProbeFilter(DynRunCursor *cursor, const DynChunk *chunk,
 									  uint64 hash, DynBuffer *scratch);
+extern void DynPrefetchFilter(const DynStorage *storage, const DynChunk *chunk,
+							  uint64 hash);
 
 /* Reads every block of a chunk's key filter. False if the chunk has gone. */
 extern bool DynCheckFilterBlocks(DynRunCursor *cursor, const DynChunk *chunk,

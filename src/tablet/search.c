@@ -9,6 +9,8 @@
 #include "src/tablet/replay.h"
 #include "src/tablet/search.h"
 
+#define MAX_PREFETCHED_RUNS 32
+
 typedef struct ViewVisitor
 {
 	DynVisitor visitor;
@@ -26,14 +28,14 @@ DynSearchInit(DynSearch *search, DynTablet *tablet, DynReadStats *stats)
 }
 
 static void
-search_memtable(DynSearch *search, const DynMemtable *memtable, DynSlice key,
+search_memtable(DynSearch *search, const DynMemtable *memtable, DynSlice key, uint64 hash,
 				DynVisitor *visitor)
 {
 	const DynTablet *tablet = search->tablet;
 
 	search->stats->stores_read++;
-	for (const DynMemVersion *version = DynMemtableFind(memtable, key); version != NULL;
-		 version = version->older)
+	for (const DynMemVersion *version = DynMemtableFind(memtable, key, hash);
+		 version != NULL; version = version->older)
 	{
 		DynCandidate candidate;
 
@@ -80,27 +82,49 @@ search_chunk(DynSearch *search, const DynChunk *chunk, DynSlice key, uint64 hash
 	return status != DYN_CURSOR_GONE;
 }
 
+/* The run's chunk that may hold the key, if the visitor wants it so far. */
+static const DynChunk *
+choose_chunk(const DynRun *run, DynSlice key, DynVisitor *visitor)
+{
+	const DynChunk *chunk = DynFindChunkOfKey(run, key);
+
+	return chunk != NULL && visitor->wants_chunk(visitor, chunk) ? chunk : NULL;
+}
+
 static bool
 search_once(DynSearch *search, DynSlice key, uint64 hash, DynVisitor *visitor)
 {
 	DynTablet *tablet = search->tablet;
+	const DynChunk *chunks[MAX_PREFETCHED_RUNS];
 	const DynManifest *manifest;
 	DynStoreList list;
 
 	DynLockStores(tablet, &list);
+	manifest = tablet->storage.manifest;
 	visitor->reset(visitor);
+
+	/* Each filter costs a cache miss, so have them all at once. */
+	for (int i = 0; i < list.count && visitor->wants_stores; i++)
+		DynMemtablePrefetch(list.stores[i]->memtable, hash);
+	for (int i = 0; i < Min(manifest->nruns, MAX_PREFETCHED_RUNS); i++)
+	{
+		chunks[i] = choose_chunk(&manifest->runs[i], key, visitor);
+		if (chunks[i] != NULL)
+			DynPrefetchFilter(&tablet->storage, chunks[i], hash);
+	}
+
 	for (int i = list.count - 1; i >= 0 && visitor->wants_stores; i--)
-		search_memtable(search, list.stores[i]->memtable, key, visitor);
+		search_memtable(search, list.stores[i]->memtable, key, hash, visitor);
 	DynUnlockStores(&list);
 
 	if (tablet->own_writes != NULL)
-		search_memtable(search, tablet->own_writes, key, visitor);
+		search_memtable(search, tablet->own_writes, key, hash, visitor);
 
-	manifest = tablet->storage.manifest;
 	for (int i = 0; i < manifest->nruns; i++)
 	{
 		const DynRun *run = &manifest->runs[i];
-		const DynChunk *chunk = DynFindChunkOfKey(run, key);
+		const DynChunk *chunk =
+			i < MAX_PREFETCHED_RUNS ? chunks[i] : choose_chunk(run, key, visitor);
 
 		if (chunk == NULL || !visitor->wants_chunk(visitor, chunk))
 			search->stats->chunks_skipped++;

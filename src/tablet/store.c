@@ -12,6 +12,7 @@
 #define RECORD_WRITES 1
 
 #define MAX_STORE_SIZE ((size_t) 64 * 1024 * 1024)
+#define UNFILTERED_FRACTION 32
 #define VERSIONS_PER_LOCK 64
 
 DynStore *
@@ -71,8 +72,14 @@ DynStoreApply(DynStore *store, LWLock *lock, const DynStorage *storage, DynSlice
 			  DynPosition position)
 {
 	DynByteReader reader = DynMakeByteReader(record);
-	DynCommit *commit = DynMemtableAllocate(store->memtable, sizeof(DynCommit));
+	DynCommit *commit;
 
+	/* Searching a small store is cheap anyway. */
+	if (store->memtable->filter == NULL &&
+		store->memtable->bytes >= DynStoreSizeLimit() / UNFILTERED_FRACTION)
+		DynMemtableAddFilter(store->memtable, DynStoreSizeLimit());
+
+	commit = DynMemtableAllocate(store->memtable, sizeof(DynCommit));
 	if (commit == NULL)
 		return NULL;
 	if (DynGetByte(&reader) != RECORD_WRITES)

@@ -22,6 +22,7 @@
 
 #define PARTITIONS 128
 #define GROUP_SIZE 128
+#define RELEASE_LOOKAHEAD 8
 #define NO_NODE PG_UINT32_MAX
 
 typedef struct LockNode
@@ -238,6 +239,10 @@ DynReleaseRowLocks(uint32 keep)
 		Bucket *bucket = &buckets[row & bucket_mask];
 		uint32 *link = &bucket->first;
 
+		if (nlocks >= keep + RELEASE_LOOKAHEAD)
+			DynPrefetch(
+				&buckets[nodes[own_node(nlocks - RELEASE_LOOKAHEAD)].row & bucket_mask],
+				sizeof(Bucket));
 		LWLockAcquire(partition_lock(row), LW_EXCLUSIVE);
 		while (*link != index)
 			link = &nodes[*link].next;

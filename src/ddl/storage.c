@@ -93,6 +93,7 @@ DynCreateStorage(Relation rel, const char *tablespace)
 	TupleDesc desc = RelationGetDescr(rel);
 	CreateStmt *stmt = makeNode(CreateStmt);
 	ObjectAddress storage;
+	Relation created;
 
 	stmt->relation = DynNameOfRelation(RelationGetRelid(rel));
 	stmt->relation->relname = DynStorageName(RelationGetRelationName(rel));
@@ -103,6 +104,11 @@ DynCreateStorage(Relation rel, const char *tablespace)
 
 	storage = DefineRelation(stmt, RELKIND_RELATION, rel->rd_rel->relowner, NULL, "");
 	link_storage(storage.objectId, RelationGetRelid(rel));
+
+	/* Writes the metapage now, so that no reader needs room on the disk. */
+	created = relation_open(storage.objectId, NoLock);
+	(void) DynTabletOpen(created, NULL);
+	relation_close(created, NoLock);
 }
 
 void

@@ -47,7 +47,7 @@ parse_fault(const char *text, Fault *fault)
 		text = end;
 	}
 	return *text == '\0' &&
-		   (strcmp(fault->action, "error") == 0 || strcmp(fault->action, "crash") == 0 ||
+		   (strcmp(fault->action, "error") == 0 || strcmp(fault->action, "full") == 0 || strcmp(fault->action, "crash") == 0 ||
 			strcmp(fault->action, "pause") == 0);
 }
 
@@ -58,7 +58,7 @@ check_fault(char **value, void **extra, GucSource source)
 
 	if (parse_fault(*value, &fault))
 		return true;
-	GUC_check_errhint("Use POINT:ACTION[:SKIP], where ACTION is error, crash or pause.");
+	GUC_check_errhint("Use POINT:ACTION[:SKIP], where ACTION is error, full, crash or pause.");
 	return false;
 }
 
@@ -84,6 +84,9 @@ DynFaultPoint(const char *point)
 		armed.skip-- > 0)
 		return;
 
+	if (strcmp(armed.action, "full") == 0)
+		ereport(ERROR, (errcode(ERRCODE_DISK_FULL),
+						errmsg("fault injected at \"%s\": the disk is full", point)));
 	ereport(strcmp(armed.action, "error") == 0 ? ERROR : LOG,
 			(errcode(ERRCODE_IO_ERROR), errmsg("fault injected at \"%s\"", point)));
 

@@ -14,6 +14,7 @@
 #include "storage/smgr.h"
 
 #include "src/runtime/compat.h"
+#include "src/runtime/fault.h"
 #include "src/runtime/shmem.h"
 #include "src/storage/page.h"
 
@@ -75,18 +76,30 @@ DynEnsureBlocks(Relation rel, BlockNumber nblocks)
 		LWLockAcquire(lock, LW_EXCLUSIVE);
 		present = count_blocks(rel);
 		if (present < nblocks)
+		{
+			DynFaultPoint("file_before_growth");
 			append_zeroes(rel, present, Min(nblocks - present, EXTENSION_STEP));
+		}
 		LWLockRelease(lock);
 		CHECK_FOR_INTERRUPTS();
 	}
+}
+
+char *
+DynGuessTableName(Relation rel)
+{
+	char *name = pstrdup(RelationGetRelationName(rel));
+	char *suffix = strrchr(name, DYN_STORAGE_SUFFIX[0]);
+
+	if (suffix != NULL && strcmp(suffix, DYN_STORAGE_SUFFIX) == 0)
+		*suffix = '\0';
+	return name;
 }
 
 /* A failed read is still in progress, so the catalogs are out of reach here. */
 static void
 report_invalid_page(Relation rel, BlockNumber block, const DynPageLabel *label)
 {
-	const char *name = RelationGetRelationName(rel);
-	int length = (int) strlen(name) - (int) strlen(DYN_STORAGE_SUFFIX);
 	char part[48] = "the metapage";
 
 	if (label->kind == DYN_PAGE_CHUNK)
@@ -99,8 +112,8 @@ report_invalid_page(Relation rel, BlockNumber block, const DynPageLabel *label)
 		ERROR,
 		(errcode(ERRCODE_DATA_CORRUPTED),
 		 errmsg(
-			 "%s of dynamic table \"%.*s\" is damaged in block %u: the page fails PostgreSQL's verification",
-			 part, length > 0 ? length : NAMEDATALEN, name, block),
+			 "%s of dynamic table \"%s\" is damaged in block %u: the page fails PostgreSQL's verification",
+			 part, DynGuessTableName(rel), block),
 		 errhint(DYN_DAMAGE_HINT)));
 }
 

@@ -47,6 +47,9 @@ DynPagesFor(uint64 bytes)
 
 extern void DynPageInit(void);
 
+/* The table's name without a look at the catalogs; a long one comes out shortened. */
+extern char *DynGuessTableName(Relation rel);
+
 /* Grows the relation with zeroes to at least this many blocks. */
 extern void DynEnsureBlocks(Relation rel, BlockNumber nblocks);
 

@@ -97,7 +97,7 @@ DynTableName(const DynStorage *storage)
 
 	/* Under a lightweight lock, waiting for a catalog could not be cancelled. */
 	if (InterruptHoldoffCount > 0)
-		return pstrdup(RelationGetRelationName(storage->rel));
+		return DynGuessTableName(storage->rel);
 
 	/* This finds any relation's owner, not only a sequence's. */
 	if (sequenceIsOwned(RelationGetRelid(storage->rel), DEPENDENCY_INTERNAL, &table,

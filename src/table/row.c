@@ -10,6 +10,7 @@
  */
 #include "postgres.h"
 
+#include "access/detoast.h"
 #include "access/htup_details.h"
 #include "fmgr.h"
 
@@ -57,11 +58,29 @@ put_varlena(DynBuffer *value, const DynColumn *column, Datum datum,
 		pfree(plain);
 }
 
+/* Refuses a row that is too big before its values are fetched and decompressed. */
+static void
+check_raw_size(const DynSchema *schema, const char *table_name, const Datum *values,
+			   const bool *isnull)
+{
+	size_t size = 0;
+
+	for (int i = 0; i < schema->desc->natts; i++)
+	{
+		const DynColumn *column = &schema->columns[i];
+
+		if (column->place == DYN_COLUMN_IN_ROW && !isnull[i] && column->length == -1)
+			size += toast_raw_datum_size(values[i]) - VARHDRSZ;
+		check_row_size(size, table_name);
+	}
+}
+
 void
 DynEncodeRow(const DynSchema *schema, const char *table_name, const Datum *values,
 			 const bool *isnull, DynBuffer *value)
 {
 	int count = schema->desc->natts;
+	bool is_measured = false;
 	size_t bitmap_offset;
 
 	value->size = 0;
@@ -87,7 +106,15 @@ DynEncodeRow(const DynSchema *schema, const char *table_name, const Datum *value
 		else if (column->length > 0)
 			DynPutBytes(value, DatumGetPointer(values[i]), column->length);
 		else
+		{
+			if (!is_measured && (VARATT_IS_COMPRESSED(DatumGetPointer(values[i])) ||
+								 VARATT_IS_EXTERNAL(DatumGetPointer(values[i]))))
+			{
+				check_raw_size(schema, table_name, values, isnull);
+				is_measured = true;
+			}
 			put_varlena(value, column, values[i], table_name);
+		}
 	}
 	check_row_size(value->size, table_name);
 }

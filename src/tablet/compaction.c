@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "utils/timestamp.h"
+
 #include "src/runtime/clock.h"
 #include "src/runtime/progress.h"
 #include "src/storage/lease.h"
@@ -14,6 +16,9 @@
 #include "src/tablet/policy.h"
 #include "src/tablet/replay.h"
 #include "src/tablet/run_cursor.h"
+
+#define MIN_SWEEP_CHECK_DELAY USECS_PER_SEC
+#define MAX_SWEEP_CHECK_DELAY (5 * USECS_PER_MINUTE)
 
 static DynTimestamp
 history_cutoff(const DynTabletOptions *options)
@@ -52,6 +57,29 @@ oldest_outside(const DynManifest *manifest, const DynMergePlan *plan)
 	return oldest;
 }
 
+/* Counts only what a merge of the plan's runs is sure to drop, or it would never end. */
+static bool
+is_sweep_due(const DynManifest *manifest, const DynMergePlan *plan,
+			 DynTimestamp unflushed)
+{
+	DynTimestamp outside = oldest_outside(manifest, plan);
+	DynTimestamp major = Min(unflushed, outside);
+
+	return DynIsSweepDue(manifest, Min(plan->retention->cutoff, major - 1),
+						 plan->retention->horizon);
+}
+
+/* Nothing announces that history has expired, or that a snapshot has ended. */
+static void
+schedule_sweep_check(const DynTablet *tablet)
+{
+	int64 delay = Max(tablet->options.min_data_ttl / 4, MIN_SWEEP_CHECK_DELAY);
+
+	if (DynWillSweepBeDue(tablet->storage.manifest) && DynMountRefIsValid(tablet->ref))
+		tablet->ref.mount->sweep_check =
+			GetCurrentTimestamp() + Min(delay, MAX_SWEEP_CHECK_DELAY);
+}
+
 /* The caller holds the job's lock. False if there was nothing to merge. */
 static bool
 compact(DynTablet *tablet, bool is_forced)
@@ -74,8 +102,13 @@ compact(DynTablet *tablet, bool is_forced)
 	{
 		DynRunChoice choice = DynChooseRuns(sizes, plan.nruns);
 
-		plan.runs += choice.first;
-		plan.nruns = choice.count;
+		plan.is_sweep =
+			choice.count == 0 && is_sweep_due(tablet->storage.manifest, &plan, unflushed);
+		if (!plan.is_sweep)
+		{
+			plan.runs += choice.first;
+			plan.nruns = choice.count;
+		}
 	}
 	if (plan.nruns > 0)
 	{
@@ -87,6 +120,7 @@ compact(DynTablet *tablet, bool is_forced)
 		DynCount(tablet->ref, DYN_COUNT_COMPACTIONS, 1);
 	}
 	DynLeaveJobContext();
+	schedule_sweep_check(tablet);
 	return plan.nruns > 0;
 }
 

@@ -95,6 +95,7 @@ static bool
 can_move(const Merge *merge, const DynChunk *chunk)
 {
 	if (merge->plan->is_forced || chunk->clipped ||
+		(merge->plan->is_sweep && chunk->versions > chunk->live_keys) ||
 		chunk->layout.size <
 			merge->tablet->options.desired_chunk_size / SMALL_CHUNK_FRACTION)
 		return false;

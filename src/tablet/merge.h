@@ -19,6 +19,9 @@ typedef struct DynMergePlan
 
 	/* Rewrite every chunk, and do not stop early to let newer runs be merged. */
 	bool is_forced;
+
+	/* Rewrite every chunk that holds dead versions. */
+	bool is_sweep;
 } DynMergePlan;
 
 /* The caller sees to it that nobody else changes these runs. */

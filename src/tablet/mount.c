@@ -182,6 +182,7 @@ try_free_slot(DynMount *mount)
 	mount->flushed = mount->replayed = mount->tail = 0;
 	mount->tail_is_known = false;
 	mount->wants_compaction = false;
+	mount->sweep_check = 0;
 	mount->retry_after = 0;
 	mount->last_error[0] = '\0';
 	for (int counter = 0; counter < DYN_COUNTER_COUNT; counter++)

@@ -67,6 +67,7 @@ typedef struct DynMount
 	Oid relid;
 	int64 flush_period;
 	bool wants_compaction;
+	TimestampTz sweep_check; /* when to see whether history has expired; 0 for never */
 	TimestampTz retry_after;
 	pg_atomic_uint64 counters[DYN_COUNTER_COUNT];
 

@@ -52,4 +52,11 @@ extern void DynRequestCompactionIfDue(const DynTablet *tablet);
 extern DynStore *DynGetPrivateStore(DynTablet *tablet);
 extern void DynDropPrivateStore(DynTablet *tablet);
 
+/* Goes by the dead versions in chunks that are wholly this old. */
+extern bool DynIsSweepDue(const DynManifest *manifest, DynTimestamp expired,
+						  DynXid horizon);
+
+/* Once all that it holds is old. */
+extern bool DynWillSweepBeDue(const DynManifest *manifest);
+
 #endif /* DYN_TABLET_H */

@@ -52,6 +52,13 @@ needs_flush(const DynMount *mount, TimestampTz now, size_t threshold)
 		   now - mount->stores[0]->created >= mount->flush_period;
 }
 
+static bool
+needs_compaction(const DynMount *mount, TimestampTz now)
+{
+	return mount->wants_compaction ||
+		   (mount->sweep_check != 0 && mount->sweep_check <= now);
+}
+
 bool
 DynFindTask(DynLane lane, int *position, DynTask *task)
 {
@@ -72,7 +79,7 @@ DynFindTask(DynLane lane, int *position, DynTask *task)
 		*task = (DynTask){
 			{mount, mount->incarnation}, mount->database, mount->relid, mount->file};
 		is_due = lane.kind == DYN_JOB_FLUSH ? needs_flush(mount, now, threshold)
-											: mount->wants_compaction;
+											: needs_compaction(mount, now);
 		LWLockRelease(&mount->lock);
 		if (is_due && OidIsValid(task->database))
 			return true;

@@ -207,7 +207,10 @@ run_task(const DynTask *task)
 
 	/* Cleared first, so that a request that comes meanwhile is not lost. */
 	if (assignment.lane.kind == DYN_JOB_COMPACTION)
+	{
 		task->ref.mount->wants_compaction = false;
+		task->ref.mount->sweep_check = 0;
+	}
 
 	PG_TRY();
 	{

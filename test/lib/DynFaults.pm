@@ -1,4 +1,4 @@
-# What the tests of faults share: tables with heap twins, injected faults, and files.
+# For the test of damage: many tables, each with a heap twin, and their files.
 package DynFaults;
 
 use strict;
@@ -7,20 +7,18 @@ use warnings;
 use Exporter 'import';
 use Test::More;
 
-our @EXPORT = qw(create_twins on_twins digest is_whole set_fault pause_at start_statement
-  storage_file read_block write_bytes sql_error wait_until $BLOCK_SIZE $FLUSH_AT_ONCE);
+our @EXPORT = qw(create_twins on_twins digest is_whole sql_error storage_file read_block
+  write_bytes $BLOCK_SIZE);
 
 our $BLOCK_SIZE = 8192;
-our $FLUSH_AT_ONCE = q{dynamic_store_auto_flush_period '1 ms'};
 
-# create_twins(TABLE [, OPTIONS]): SQL for a dynamic table and for heap table TABLE_twin.
+# create_twins(TABLE): SQL for a dynamic table and for heap table TABLE_twin.
 sub create_twins
 {
-	my ($table, $options) = @_;
+	my ($table) = @_;
 
-	$options = $options ? "OPTIONS ($options)" : '';
 	return <<~"SQL";
-		CREATE FOREIGN TABLE $table (id int PRIMARY KEY, v text) SERVER dyntable $options;
+		CREATE FOREIGN TABLE $table (id int PRIMARY KEY, v text) SERVER dyntable;
 		CREATE TABLE ${table}_twin (id int PRIMARY KEY, v text) USING heap;
 		SQL
 }
@@ -43,61 +41,17 @@ sub digest
 	  . " FROM $table r)";
 }
 
-# is_whole(NODE, TABLE, NAME [, DATABASE]): it has its twin's rows, and passes verify().
+# is_whole(NODE, TABLE, NAME): it has its twin's rows, and passes verify().
 sub is_whole
 {
-	my ($node, $table, $name, $database) = @_;
+	my ($node, $table, $name) = @_;
 	my ($expected, @got) = split /\n/,
-	  $node->safe_psql($database // 'postgres',
+	  $node->safe_psql('postgres',
 		'SELECT ' . digest("${table}_twin") . '; SELECT ' . digest($table)
 		  . "; SELECT problem FROM dyntable.verify('$table')");
 
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 	return is(join("\n", @got), $expected, $name);
-}
-
-# wait_until(NODE, CONDITION [, DATABASE])
-sub wait_until
-{
-	my ($node, $condition, $database) = @_;
-
-	$node->poll_query_until($database // 'postgres', "SELECT $condition")
-	  or die "timed out waiting until $condition";
-	return;
-}
-
-# set_fault(NODE, FAULT): for every process that starts from now on, and soon for the rest.
-sub set_fault
-{
-	my ($node, $fault) = @_;
-
-	$node->append_conf('postgresql.conf', "dyntable.fault_injection = '$fault'");
-	$node->reload;
-	wait_until($node, "current_setting('dyntable.fault_injection') = '$fault'");
-	return;
-}
-
-# pause_at(NODE, POINT, CODE): runs the code, and returns the process that then pauses.
-sub pause_at
-{
-	my ($node, $point, $code) = @_;
-	my $offset = -s $node->logfile;
-	my $arrival = qr/\[(\d+)\].*fault injected at "$point"/;
-
-	set_fault($node, "$point:pause");
-	$code->();
-	$node->wait_for_log($arrival, $offset);
-	return (PostgreSQL::Test::Utils::slurp_file($node->logfile, $offset) =~ $arrival)[0];
-}
-
-# start_statement(NODE, SQL): a session that is running it.
-sub start_statement
-{
-	my ($node, $sql) = @_;
-	my $session = $node->background_psql('postgres', on_error_stop => 0);
-
-	$session->query_until(qr/started/, "\\echo started\n$sql;\n");
-	return $session;
 }
 
 # sql_error(NODE, SQL): what psql printed as errors, with their SQLSTATEs.

@@ -11,7 +11,7 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 
 our @EXPORT = qw(query sqlstate session create_twins churn fill_twins digest digest_sql
-  is_whole new_timestamp replay pause_in resume);
+  is_whole new_timestamp replay status eventually set_fault pause_in pause_worker resume);
 
 # A node, a database, and SQL to run first.
 sub place
@@ -147,6 +147,30 @@ sub replay
 	return;
 }
 
+sub status_sql
+{
+	my ($expression) = @_;
+	return "SELECT $expression FROM dyntable.tables WHERE table_name = 't'::regclass";
+}
+
+# status(WHERE, EXPRESSION): its value on t's row of dyntable.tables.
+sub status
+{
+	my ($where, $expression) = @_;
+	return query($where, status_sql($expression));
+}
+
+# eventually(WHERE, CONDITION, NAME): it comes to hold for that row.
+sub eventually
+{
+	my ($where, $condition, $name) = @_;
+	my ($node, $database, $setup) = place($where);
+
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	return ok($node->poll_query_until($database, $setup . status_sql($condition)), $name)
+	  || diag status($where, 'row_to_json(tables)');
+}
+
 sub set_fault
 {
 	my ($node, $fault) = @_;
@@ -172,6 +196,20 @@ sub pause_in
 	$session->query_until(qr/sent/, "\\echo sent\n$sql;\n");
 	$node->wait_for_log(qr/fault injected at "$point"/, $offset);
 	return $session;
+}
+
+# pause_worker(WHERE, POINT, SQL): returns the worker that the SQL leads to the point.
+sub pause_worker
+{
+	my ($where, $point, $sql) = @_;
+	my ($node) = place($where);
+	my $offset = -s $node->logfile;
+	my $arrival = qr/\[(\d+)\] dyntable .*fault injected at "$point"/;
+
+	set_fault($node, "$point:pause");
+	query($where, "SET dyntable.fault_injection = ''; $sql");
+	$node->wait_for_log($arrival, $offset);
+	return (slurp_file($node->logfile, $offset) =~ $arrival)[0];
 }
 
 # Lets the session of pause_in finish.

@@ -47,8 +47,8 @@ parse_fault(const char *text, Fault *fault)
 		text = end;
 	}
 	return *text == '\0' &&
-		   (strcmp(fault->action, "error") == 0 || strcmp(fault->action, "full") == 0 || strcmp(fault->action, "crash") == 0 ||
-			strcmp(fault->action, "pause") == 0);
+		   (strcmp(fault->action, "error") == 0 || strcmp(fault->action, "full") == 0 ||
+			strcmp(fault->action, "crash") == 0 || strcmp(fault->action, "pause") == 0);
 }
 
 static bool
@@ -58,7 +58,8 @@ check_fault(char **value, void **extra, GucSource source)
 
 	if (parse_fault(*value, &fault))
 		return true;
-	GUC_check_errhint("Use POINT:ACTION[:SKIP], where ACTION is error, full, crash or pause.");
+	GUC_check_errhint(
+		"Use POINT:ACTION[:SKIP], where ACTION is error, full, crash or pause.");
 	return false;
 }
 

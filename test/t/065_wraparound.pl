@@ -59,7 +59,7 @@ my $latest = leave_unresolved();
 
 is($reader->query_safe(digest_sql('t')), $expected, 'the snapshot sees nothing of it');
 $reader->quit;
-is_whole($node, $latest, 'others see writes whose 32-bit ids have been used before');
+is_whole($node, $latest, 'others see the writes of both epochs');
 query($node, "SELECT dyntable.compact('t')");
 is_whole($node, $latest, 'also after compaction');
 is(digest($node, 't', $timestamp), $original, 'and the history is intact');

@@ -125,7 +125,8 @@ subtest 'JDBC' => sub {
 	plan skip_all => 'a JDK or the JDBC driver is not installed'
 	  unless -f $jdbc_driver && grep { -x "$_/javac" } split /:/, $ENV{PATH};
 
-	succeeds('the client passes', 'java', '-cp', $jdbc_driver, 'test/clients/JdbcClient.java',
+	succeeds('the client passes', qw(java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC),
+		'-cp', $jdbc_driver, 'test/clients/JdbcClient.java',
 		"jdbc:postgresql://127.0.0.1:$ENV{PGPORT}/postgres?user=$user");
 	are_dynamic('orders');
 };

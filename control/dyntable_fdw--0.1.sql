@@ -39,6 +39,49 @@ CREATE FUNCTION dyntable.to_timestamptz(ts bigint) RETURNS timestamptz
 CREATE FUNCTION dyntable.from_timestamptz(moment timestamptz) RETURNS bigint
 	AS 'MODULE_PATHNAME', 'dyntable_from_timestamptz' LANGUAGE C STRICT IMMUTABLE PARALLEL SAFE;
 
+-- Named snapshots
+
+CREATE TABLE dyntable.snapshot_catalog (
+	table_id oid,
+	name name,
+	read_timestamp bigint NOT NULL,
+	PRIMARY KEY (table_id, name)
+) USING heap;
+ALTER TABLE dyntable.snapshot_catalog REPLICA IDENTITY NOTHING;
+COMMENT ON TABLE dyntable.snapshot_catalog IS 'holds the named snapshots; see dyntable.snapshots';
+
+CREATE FUNCTION dyntable.create_snapshot(t regclass, name text) RETURNS bigint
+	AS 'MODULE_PATHNAME', 'dyntable_create_snapshot' LANGUAGE C STRICT;
+
+CREATE FUNCTION dyntable.create_snapshot(t regclass, name text, ts text) RETURNS bigint
+	AS 'MODULE_PATHNAME', 'dyntable_create_snapshot' LANGUAGE C STRICT;
+
+CREATE FUNCTION dyntable.create_snapshot(t regclass, name text, ts bigint) RETURNS bigint
+	LANGUAGE sql STRICT RETURN dyntable.create_snapshot(t, name, ts::text);
+
+CREATE FUNCTION dyntable.create_snapshot(t regclass, name text, ts timestamptz) RETURNS bigint
+	LANGUAGE sql STRICT RETURN dyntable.create_snapshot(t, name, dyntable.from_timestamptz(ts));
+
+CREATE FUNCTION dyntable.drop_snapshot(t regclass, name text) RETURNS void
+	AS 'MODULE_PATHNAME', 'dyntable_drop_snapshot' LANGUAGE C STRICT;
+
+-- States and options
+
+CREATE FUNCTION dyntable.mount(t regclass, frozen boolean DEFAULT false) RETURNS void
+	AS 'MODULE_PATHNAME', 'dyntable_mount' LANGUAGE C STRICT;
+
+CREATE FUNCTION dyntable.unmount(t regclass) RETURNS void
+	AS 'MODULE_PATHNAME', 'dyntable_unmount' LANGUAGE C STRICT;
+
+CREATE FUNCTION dyntable.freeze(t regclass) RETURNS void
+	AS 'MODULE_PATHNAME', 'dyntable_freeze' LANGUAGE C STRICT;
+
+CREATE FUNCTION dyntable.unfreeze(t regclass) RETURNS void
+	AS 'MODULE_PATHNAME', 'dyntable_unfreeze' LANGUAGE C STRICT;
+
+CREATE FUNCTION dyntable.set_options(t regclass, options jsonb) RETURNS void
+	AS 'MODULE_PATHNAME', 'dyntable_set_options' LANGUAGE C STRICT;
+
 -- Maintenance
 
 CREATE FUNCTION dyntable.flush(t regclass) RETURNS void
@@ -57,7 +100,7 @@ CREATE FUNCTION dyntable.salvage(t regclass, dry_run boolean DEFAULT false) RETU
 -- Views. Their functions return no row for a table that the user may not monitor.
 
 CREATE FUNCTION dyntable.tablet_status(t regclass) RETURNS TABLE (
-		kind text, cell bigint, estimated_row_count bigint, flushed_row_count bigint,
+		kind text, state text, cell bigint, estimated_row_count bigint, flushed_row_count bigint,
 		chunk_count bigint, data_bytes bigint, journal_bytes bigint, disk_bytes bigint,
 		memory_bytes bigint, overlapping_store_count bigint, retained_timestamp bigint,
 		unflushed_timestamp bigint, lookups bigint, rows_read bigint, blocks_read bigint,
@@ -83,7 +126,7 @@ CREATE FUNCTION dyntable.timestamp_readers() RETURNS TABLE (pid integer, read_ti
 	AS 'MODULE_PATHNAME', 'dyntable_timestamp_readers' LANGUAGE C ROWS 10;
 
 CREATE VIEW dyntable.tables AS
-SELECT f.ftrelid::regclass AS table_name, s.kind, 'mounted'::text AS state,
+SELECT f.ftrelid::regclass AS table_name, s.kind, s.state,
 	1::bigint AS tablet_count, s.estimated_row_count, s.chunk_count, s.data_bytes,
 	s.journal_bytes, s.disk_bytes, s.memory_bytes, s.overlapping_store_count,
 	s.retained_timestamp, s.unflushed_timestamp, s.lookups, s.rows_read, s.blocks_read,
@@ -113,6 +156,15 @@ FROM pg_catalog.pg_foreign_table f, dyntable.chunk_status(f.ftrelid) s;
 CREATE VIEW dyntable.progress AS
 SELECT * FROM dyntable.progress_status();
 
+CREATE FUNCTION dyntable.may_monitor(t regclass) RETURNS boolean
+	AS 'MODULE_PATHNAME', 'dyntable_may_monitor' LANGUAGE C STRICT STABLE;
+
+CREATE VIEW dyntable.snapshots WITH (security_barrier) AS
+SELECT s.table_id::regclass AS table_name, s.name::text, s.read_timestamp,
+	dyntable.to_timestamptz(s.read_timestamp) AS read_time
+FROM dyntable.snapshot_catalog s
+WHERE dyntable.may_monitor(s.table_id);
+
 -- A session without a database, such as a standby's sender, holds space in all of them.
 CREATE VIEW dyntable.space_holders AS
 SELECT CASE WHEN a.datid IS NULL THEN 'standby' WHEN a.backend_xmin IS NULL THEN 'transaction'
@@ -134,7 +186,11 @@ WHERE p.database = current_database()
 UNION ALL
 SELECT 'timestamp reader', a.application_name, r.pid, a.usename, a.xact_start, NULL,
 	r.read_timestamp
-FROM dyntable.timestamp_readers() r LEFT JOIN pg_catalog.pg_stat_activity a USING (pid);
+FROM dyntable.timestamp_readers() r LEFT JOIN pg_catalog.pg_stat_activity a USING (pid)
+UNION ALL
+SELECT 'named snapshot', format('%s on %s', s.name, s.table_name), NULL, NULL, s.read_time, NULL,
+	s.read_timestamp
+FROM dyntable.snapshots s;
 
 GRANT SELECT ON dyntable.tables, dyntable.tablets, dyntable.chunks, dyntable.progress,
-	dyntable.space_holders TO PUBLIC;
+	dyntable.snapshots, dyntable.space_holders TO PUBLIC;

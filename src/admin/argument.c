@@ -24,24 +24,46 @@ open_table(Oid relid, LOCKMODE storage_lock)
 	return rel != NULL ? DynTableOpen(rel, storage_lock) : NULL;
 }
 
-DynTable *
-DynOpenOwnedTable(Oid relid, LOCKMODE storage_lock)
+static void
+reject_missing(Oid relid)
+{
+	ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
+					errmsg("relation with OID %u does not exist", relid)));
+}
+
+static void
+check_owned(Oid relid)
 {
 	const char *name = get_rel_name(relid);
-	DynTable *table;
 
-	if (name != NULL && !DynIsDynamicTable(relid))
+	if (name == NULL)
+		reject_missing(relid);
+	if (!DynIsDynamicTable(relid))
 		ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE),
 						errmsg("\"%s\" is not a dynamic table", name),
 						errhint("The view dyntable.tables lists the dynamic tables.")));
-	if (name != NULL && !DynOwnsRelation(relid))
+	if (!DynOwnsRelation(relid))
 		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_FOREIGN_TABLE, name);
+}
 
-	table = name != NULL ? open_table(relid, storage_lock) : NULL;
+DynTable *
+DynOpenOwnedTable(Oid relid, LOCKMODE storage_lock)
+{
+	DynTable *table;
+
+	check_owned(relid);
+	table = open_table(relid, storage_lock);
 	if (table == NULL)
-		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
-						errmsg("relation with OID %u does not exist", relid)));
+		reject_missing(relid);
 	return table;
+}
+
+DynTable *
+DynLockOwnedTable(Oid relid, LOCKMODE table_lock, LOCKMODE storage_lock)
+{
+	check_owned(relid);
+	LockRelationOid(relid, table_lock);
+	return DynOpenOwnedTable(relid, storage_lock);
 }
 
 bool

@@ -10,6 +10,9 @@
 /* Raises an error unless it is a dynamic table and the user owns it. */
 extern DynTable *DynOpenOwnedTable(Oid relid, LOCKMODE storage_lock);
 
+/* The same, with a stronger lock on the foreign table. */
+extern DynTable *DynLockOwnedTable(Oid relid, LOCKMODE table_lock, LOCKMODE storage_lock);
+
 /* May the user see the dynamic table in the views? False for any other OID. */
 extern bool DynMayMonitor(Oid relid);
 

@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 
 #include "src/admin/argument.h"
+#include "src/table/state.h"
 #include "src/tablet/compaction.h"
 #include "src/tablet/flush.h"
 #include "src/tablet/maintenance.h"
@@ -25,6 +26,8 @@ maintain(Oid relid, const char *function, bool compact)
 	PreventCommandDuringRecovery(function);
 	PreventCommandIfParallelMode(function);
 	table = DynOpenOwnedTable(relid, RowExclusiveLock);
+	if (compact)
+		DynCheckMounted(table);
 	tablet = DynTabletOpen(table->storage, &table->options);
 	DynFlushAll(tablet);
 	DynSettlePending(tablet);

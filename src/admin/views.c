@@ -19,10 +19,12 @@
 #include "src/runtime/compat.h"
 #include "src/runtime/progress.h"
 #include "src/table/key.h"
+#include "src/table/state.h"
 #include "src/tablet/replay.h"
 #include "src/tablet/size.h"
 #include "src/worker/schedule.h"
 
+PG_FUNCTION_INFO_V1(dyntable_may_monitor);
 PG_FUNCTION_INFO_V1(dyntable_tablet_status);
 PG_FUNCTION_INFO_V1(dyntable_chunk_status);
 PG_FUNCTION_INFO_V1(dyntable_progress_status);
@@ -53,6 +55,12 @@ typedef struct MountStatus
 	TimestampTz last_error_time;
 } MountStatus;
 
+Datum
+dyntable_may_monitor(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(DynMayMonitor(PG_GETARG_OID(0)));
+}
+
 static void
 read_mount(DynMountRef ref, MountStatus *status)
 {
@@ -77,6 +85,7 @@ static void
 start_tablet_row(DynResult *result, const DynTable *table)
 {
 	DynResultText(result, table->schema->nkeys > 0 ? "sorted" : "ordered");
+	DynResultText(result, DynStateName(table->options.state));
 	DynResultBigint(result, DynCellOfStorage(RelationGetRelid(table->storage)));
 }
 

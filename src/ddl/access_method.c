@@ -28,9 +28,10 @@
 #include "src/ddl/rows.h"
 #include "src/ddl/storage.h"
 #include "src/runtime/compat.h"
-#include "src/runtime/settings.h"
+#include "src/table/state.h"
 #include "src/tablet/maintenance.h"
 #include "src/txn/commit.h"
+#include "src/txn/point_in_time.h"
 
 typedef struct StorageScan
 {
@@ -94,7 +95,9 @@ start_scan(StorageScan *scan)
 	caller = MemoryContextSwitchTo(GetMemoryChunkContext(scan));
 	scan->rel = table_open(relid, AccessShareLock);
 	scan->table = DynTableOpen(scan->rel, AccessShareLock);
-	scan->reader = DynReadBegin(scan->table, scan->base.rs_snapshot, dyn_read_timestamp);
+	scan->table->enforced_state = DYN_MOUNTED;
+	scan->reader = DynReadBegin(scan->table, scan->base.rs_snapshot,
+								DynSessionTimestamp(scan->table));
 	MemoryContextSwitchTo(caller);
 }
 
@@ -153,6 +156,8 @@ multi_insert(Relation storage, TupleTableSlot **slots, int nslots, CommandId com
 		refuse(storage, "rows");
 
 	rel = table_open(relid, RowExclusiveLock);
+	if (!DynIsRestoring())
+		DynCheckRelationMounted(rel);
 	loader = DynLoadBegin(rel, command, DynRestoreSkipsDuplicates());
 	for (int i = 0; i < nslots; i++)
 		DynLoadRow(loader, slots[i]);

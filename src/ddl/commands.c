@@ -23,7 +23,9 @@
 #include "src/ddl/guard.h"
 #include "src/ddl/storage.h"
 #include "src/ddl/utility.h"
+#include "src/runtime/compat.h"
 #include "src/table/table.h"
+#include "src/tablet/snapshot.h"
 
 static Oid
 look_up_name_list(void *names)
@@ -132,7 +134,7 @@ check_truncate(const RangeVar *name, Oid relid, Oid old_relid, void *arg)
 
 /* As TRUNCATE of the table, but without triggers, which a restore must not fire. */
 static void
-empty_table(Oid relid)
+empty_table(Oid relid, bool drop_snapshots)
 {
 	Relation rel;
 
@@ -140,6 +142,8 @@ empty_table(Oid relid)
 									 check_truncate, NULL);
 	rel = table_open(relid, NoLock);
 	CheckTableNotInUse(rel, "TRUNCATE");
+	if (drop_snapshots && DynOwnsRelation(relid))
+		(void) DynRemoveSnapshots(relid, NULL);
 	DynExecForeignTruncate(list_make1(rel), DROP_RESTRICT, false);
 	table_close(rel, NoLock);
 }
@@ -156,7 +160,7 @@ DynTruncate(const DynUtility *call, TruncateStmt *stmt)
 
 		if (OidIsValid(table_id))
 		{
-			empty_table(table_id);
+			empty_table(table_id, false);
 			stmt->relations = foreach_delete_current(stmt->relations, cell);
 		}
 	}
@@ -204,7 +208,7 @@ DynDrop(const DynUtility *call, DropStmt *stmt)
 	{
 		if (!DynIsRestoring())
 			DynRefuseIfStorage(DynStorageOfTable(lfirst_oid(cell)), "drop");
-		empty_table(lfirst_oid(cell));
+		empty_table(lfirst_oid(cell), true);
 	}
 
 	if (dynamic->objects != NIL)

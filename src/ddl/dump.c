@@ -25,6 +25,7 @@
 #include "src/ddl/dump.h"
 #include "src/ddl/rows.h"
 #include "src/ddl/storage.h"
+#include "src/tablet/snapshot.h"
 
 /* How pg_dump turns a pattern into the OIDs of tables, or of foreign servers. */
 #define TABLE_PATTERN_QUERY                                                              \
@@ -174,11 +175,12 @@ receive_published(TupleTableSlot *slot, DestReceiver *self)
 {
 	DestReceiver *client = ((AmendingReceiver *) self)->client;
 	Oid namespace_id;
+	Oid relid;
 
 	slot_getsomeattrs(slot, 2);
 	namespace_id = get_namespace_oid(NameStr(*DatumGetName(slot->tts_values[0])), true);
-	return DynIsStorage(get_relname_relid(NameStr(*DatumGetName(slot->tts_values[1])),
-										  namespace_id)) ||
+	relid = get_relname_relid(NameStr(*DatumGetName(slot->tts_values[1])), namespace_id);
+	return DynIsStorage(relid) || DynIsSnapshotCatalog(relid) ||
 		   client->receiveSlot(slot, client);
 }
 

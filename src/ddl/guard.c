@@ -180,12 +180,10 @@ DynGuardStatement(Node *stmt)
 	{
 		case T_AlterDomainStmt:
 			/* Core would validate the rows of the past. */
-			if (dyn_read_timestamp != DYN_NO_TIMESTAMP)
-				ereport(
-					ERROR,
-					(errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
-					 errmsg(
-						 "cannot alter a domain while dyntable.read_timestamp is set")));
+			if (DynPastReadSetting() != NULL)
+				ereport(ERROR, (errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+								errmsg("cannot alter a domain while %s is set",
+									   DynPastReadSetting())));
 			break;
 		case T_AlterPublicationStmt:
 			if (((AlterPublicationStmt *) stmt)->action != AP_DropObjects)

@@ -33,8 +33,8 @@
 #include "src/ddl/reconcile.h"
 #include "src/ddl/rows.h"
 #include "src/ddl/storage.h"
+#include "src/ddl/state.h"
 #include "src/txn/commit.h"
-#include "src/txn/write.h"
 
 /* How to get a table from its old rows to its new ones. */
 typedef struct Change
@@ -259,7 +259,7 @@ rewrite_table(const Change *change, const DynSchema *old_schema)
 	Tuplestorestate *rows;
 	Relation storage;
 
-	DynCheckWritable(change->rel);
+	DynCheckResettable(change->rel);
 	find_composite_type_dependencies(change->rel->rd_rel->reltype, change->rel, NULL);
 
 	old.storage = table_open(storage_id, AccessExclusiveLock);
@@ -367,6 +367,7 @@ reconcile_table(const DynWatch *watch, Relation rel)
 	else
 		change_in_place(&change);
 	DynMirrorIdentity(rel);
+	DynEnterState(rel);
 }
 
 void

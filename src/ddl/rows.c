@@ -231,10 +231,12 @@ check_latest_rows(Relation rel, List *checks, uint64 limit)
 {
 	DynTable *table = DynTableOpen(rel, AccessShareLock);
 	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-	DynRowReader *reader = DynReadBegin(table, snapshot, DYN_NO_TIMESTAMP);
+	DynRowReader *reader;
 	Checker *checker = begin_checking(CreateExecutorState(), rel, checks);
 	uint64 count = 0;
 
+	table->enforced_state = DYN_MOUNTED;
+	reader = DynReadBegin(table, snapshot, DYN_NO_TIMESTAMP);
 	for (; count < limit && DynReadRow(reader, checker->slot); count++)
 	{
 		check_row(checker);
@@ -269,6 +271,7 @@ DynLoadBegin(Relation rel, CommandId command, bool skip_duplicates)
 	DynRowLoader *loader = palloc0(sizeof(DynRowLoader));
 
 	loader->table = DynTableOpen(rel, RowExclusiveLock);
+	loader->table->enforced_state = DYN_MOUNTED;
 	loader->writer = DynWriterBegin(loader->table, GetActiveSnapshot(), command);
 	loader->checker = begin_checking(estate, rel, DynListChecks(rel));
 	loader->skip_duplicates = skip_duplicates;

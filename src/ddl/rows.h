@@ -44,7 +44,10 @@ extern void DynValidateRows(Relation rel, List *checks);
 
 extern bool DynHasRows(Relation rel);
 
-/* Loading computes generated columns and applies the checks, but fires no trigger. */
+/*
+ * Loading computes generated columns and applies the checks, but fires no trigger.
+ * It works in any state.
+ */
 extern DynRowLoader *DynLoadBegin(Relation rel, CommandId command, bool skip_duplicates);
 extern void DynLoadRow(DynRowLoader *loader, TupleTableSlot *slot);
 extern void DynLoadEnd(DynRowLoader *loader);

@@ -27,11 +27,13 @@
 
 #include "src/storage/page.h"
 #include "src/ddl/ddl.h"
+#include "src/ddl/dump.h"
 #include "src/ddl/storage.h"
 #include "src/ddl/utility.h"
 #include "src/runtime/compat.h"
-#include "src/table/table.h"
+#include "src/table/state.h"
 #include "src/tablet/maintenance.h"
+#include "src/tablet/snapshot.h"
 #include "src/txn/commit.h"
 #include "src/txn/write.h"
 
@@ -300,11 +302,28 @@ DynMirrorColumns(Relation rel)
 }
 
 void
+DynCheckResettable(Relation rel)
+{
+	const char *snapshot = DynAnySnapshotName(RelationGetRelid(rel));
+
+	DynCheckWritable(rel);
+	if (snapshot != NULL)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+			 errmsg(
+				 "cannot truncate or rewrite dynamic table \"%s\", which has snapshot \"%s\"",
+				 RelationGetRelationName(rel), snapshot),
+			 errdetail("That would end the table's history."),
+			 errhint("Drop its snapshots with dyntable.drop_snapshot() first.")));
+}
+
+void
 DynResetStorage(Relation rel)
 {
 	Relation storage;
 
-	DynCheckWritable(rel);
+	DynCheckResettable(rel);
 	storage = table_open(DynStorageOfTable(RelationGetRelid(rel)), AccessExclusiveLock);
 	CheckTableNotInUse(storage, "TRUNCATE");
 	CheckTableForSerializableConflictIn(rel);
@@ -330,6 +349,8 @@ DynExecForeignTruncate(List *rels, DropBehavior behavior, bool restart_seqs)
 	{
 		/* Refuses a table whose definition is changing. */
 		DynTableClose(DynTableOpen(lfirst(cell), AccessExclusiveLock));
+		if (!DynIsRestoring())
+			DynCheckRelationMounted(lfirst(cell));
 		DynResetStorage(lfirst(cell));
 	}
 }
@@ -338,11 +359,15 @@ void
 DynBeforeStorageDrop(Oid storage_id)
 {
 	Relation storage = relation_open(storage_id, AccessExclusiveLock);
+	Oid relid = DynTableOfStorage(storage_id);
 
 	/* The clock, and the relation that takes away the old file after a copy, have no
 	 * table. */
-	if (OidIsValid(DynTableOfStorage(storage_id)))
+	if (OidIsValid(relid))
+	{
 		DynBeforeStorageLoss(storage);
+		(void) DynRemoveSnapshots(relid, NULL);
+	}
 	DynEvictStorage(storage);
 	relation_close(storage, NoLock);
 }

@@ -34,6 +34,9 @@ extern void DynMirrorColumns(Relation rel);
  */
 extern bool DynStorageIsChanging(Oid relid);
 
+/* Raises the errors that the next would, so that a rewrite fails before its work. */
+extern void DynCheckResettable(Relation rel);
+
 /* Gives the storage relation an empty file and the foreign table's columns. */
 extern void DynResetStorage(Relation rel);
 

@@ -123,6 +123,7 @@ sample_rows(Relation rel, int elevel, HeapTuple *rows, int target, double *total
 	sample.rows = palloc(sizeof(SampledRow) * target);
 	sample.capacity = target;
 	sample.max_bytes = (uint64) target * SAMPLE_BYTES_PER_ROW;
+	table->enforced_state = DYN_MOUNTED;
 	fill_reservoir(&sample, table);
 	DynTableClose(table);
 

@@ -8,10 +8,10 @@
 
 #include "src/fdw/key_set.h"
 #include "src/fdw/key_value.h"
+#include "src/fdw/query_time.h"
 #include "src/fdw/routines.h"
 #include "src/fdw/rowid.h"
 #include "src/fdw/scan_routines.h"
-#include "src/runtime/settings.h"
 #include "src/table/key.h"
 #include "src/txn/scan.h"
 
@@ -73,7 +73,8 @@ begin_scan(ForeignScanState *node, int eflags)
 	/* Not at the first fetch: a cursor reads as of its DECLARE. */
 	scan->table = DynTableOpen(node->ss.ss_currentRelation, AccessShareLock);
 	scan->reader = DynScanBegin(scan->table, node->ss.ps.state->es_snapshot,
-								dyn_read_timestamp, &scan->counters.reads);
+								DynQueryTimestamp(node->ss.ps.state, scan->table),
+								&scan->counters.reads);
 }
 
 static NullableDatum

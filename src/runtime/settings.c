@@ -7,15 +7,13 @@
 #include <limits.h>
 
 #include "utils/builtins.h"
-#include "utils/datetime.h"
 #include "utils/guc.h"
 #include "utils/plancache.h"
-#include "utils/timestamp.h"
 
-#include "src/runtime/clock.h"
 #include "src/runtime/compat.h"
 #include "src/runtime/fault.h"
 #include "src/runtime/settings.h"
+#include "src/runtime/time_text.h"
 
 #define MB 1024
 
@@ -26,59 +24,21 @@ int dyn_max_row_locks = 1024 * 1024;
 int dyn_max_mounted_tables = 4096;
 int dyn_cells = 2;
 bool dyn_enable_pushdown = true;
-DynTimestamp dyn_read_timestamp = DYN_NO_TIMESTAMP;
+bool dyn_enable_dynamic_store_read = true;
+char *dyn_read_timestamp;
 
-static char *read_timestamp_text;
-
-/* As timestamptz_in, which a check hook cannot call because it raises errors. */
-static bool
-parse_timestamptz(const char *text, TimestampTz *result)
-{
-	char work[MAXDATELEN + MAXDATEFIELDS];
-	char *fields[MAXDATEFIELDS];
-	int types[MAXDATEFIELDS];
-	int nfields;
-	int kind;
-	int zone;
-	fsec_t fraction;
-	struct pg_tm tm;
-
-	return ParseDateTime(text, work, sizeof(work), fields, types, MAXDATEFIELDS,
-						 &nfields) == 0 &&
-		   DynDecodeDateTime(fields, types, nfields, &kind, &tm, &fraction, &zone) == 0 &&
-		   kind == DTK_DATE && tm2timestamp(&tm, fraction, &zone, result) == 0;
-}
-
-static bool
-parse_point_in_time(const char *text, DynTimestamp *result)
-{
-	char *end;
-	TimestampTz time;
-	int64 number;
-
-	errno = 0;
-	number = strtoll(text, &end, 10);
-	if (end != text && end[strspn(end, " \t")] == '\0')
-	{
-		*result = (DynTimestamp) number;
-		return errno == 0 && number > 0;
-	}
-	return parse_timestamptz(text, &time) && DynTimestampFromTime(time, result);
-}
-
-/* Rewrites the value as a number, so that it means the same in any time zone. */
+/* Rewrites a time as a number, so that it means the same in any time zone. */
 static bool
 check_read_timestamp(char **value, void **extra, GucSource source)
 {
 	DynTimestamp timestamp;
 	char *number;
 
-	if (**value == '\0')
+	if (**value == '\0' || DynIsSnapshotName(*value))
 		return true;
-	if (!parse_point_in_time(*value, &timestamp))
+	if (!DynParseTimestamp(*value, &timestamp))
 	{
-		GUC_check_errhint(
-			"Give a value from dyntable.generate_timestamp(), or a timestamp with time zone between 1970 and 2255.");
+		GUC_check_errhint(DYN_POINT_IN_TIME_HINT);
 		return false;
 	}
 
@@ -89,12 +49,6 @@ check_read_timestamp(char **value, void **extra, GucSource source)
 	DynGucFree(*value);
 	*value = number;
 	return true;
-}
-
-static void
-assign_read_timestamp(const char *value, void *extra)
-{
-	dyn_read_timestamp = strtoull(value, NULL, 10);
 }
 
 /* The setting exists to check answers, so it must reach prepared statements too. */
@@ -141,8 +95,13 @@ DynSettingsInit(void)
 							 NULL, assign_enable_pushdown, NULL);
 	DefineCustomStringVariable(
 		"dyntable.read_timestamp", "Reads dynamic tables as of this point in time.",
-		"While it is set, dynamic tables are read-only.", &read_timestamp_text, "",
-		PGC_USERSET, GUC_EXPLAIN, check_read_timestamp, assign_read_timestamp, NULL);
+		"While it is set, dynamic tables are read-only.", &dyn_read_timestamp, "",
+		PGC_USERSET, GUC_EXPLAIN, check_read_timestamp, NULL, NULL);
+	DefineCustomBoolVariable(
+		"dyntable.enable_dynamic_store_read",
+		"Lets scans of dynamic tables see rows that are not in chunks.",
+		"While it is off, dynamic tables are read-only.", &dyn_enable_dynamic_store_read,
+		true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
 	DynDefineFaultSetting();
 
 	MarkGUCPrefixReserved("dyntable");

@@ -5,8 +5,6 @@
 #ifndef DYN_SETTINGS_H
 #define DYN_SETTINGS_H
 
-#include "src/runtime/types.h"
-
 extern int dyn_memory_limit_kb;
 extern int dyn_cache_size_kb;
 extern int dyn_write_buffer_size_kb;
@@ -14,10 +12,20 @@ extern int dyn_max_row_locks;
 extern int dyn_max_mounted_tables;
 extern int dyn_cells;
 extern bool dyn_enable_pushdown;
+extern bool dyn_enable_dynamic_store_read;
 
-/* dyntable.read_timestamp, or DYN_NO_TIMESTAMP. */
-extern DynTimestamp dyn_read_timestamp;
+/* Empty, a number or a snapshot's name. Scans ask src/txn/point_in_time.h. */
+extern char *dyn_read_timestamp;
 
 extern void DynSettingsInit(void);
+
+/* The setting that makes this session read the past, and only read; or NULL. */
+static inline const char *
+DynPastReadSetting(void)
+{
+	if (dyn_read_timestamp[0] != '\0')
+		return "dyntable.read_timestamp";
+	return dyn_enable_dynamic_store_read ? NULL : "dyntable.enable_dynamic_store_read";
+}
 
 #endif /* DYN_SETTINGS_H */

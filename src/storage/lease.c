@@ -281,34 +281,18 @@ await_replay(DynTimestamp timestamp)
 	}
 }
 
-void
-DynAwaitTimestamp(DynTimestamp timestamp)
+bool
+DynTryAwaitTimestamp(DynTimestamp timestamp)
 {
 	/* A closed timestamp stays closed, so repeated reads at one cost nothing. */
 	static DynTimestamp known_closed = DYN_NO_TIMESTAMP;
-	DynTimestamp readable;
 
 	if (timestamp <= known_closed)
-		return;
+		return true;
 
 	await_replay(timestamp);
-	readable = DynReadableTimestamp();
-	if (timestamp > readable)
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			 RecoveryInProgress()
-				 ? errmsg("timestamp %llu has not reached this standby yet",
-						  (unsigned long long) timestamp)
-				 : errmsg("timestamp %llu is in the future",
-						  (unsigned long long) timestamp),
-			 errdetail("The latest readable timestamp is %llu (%s).",
-					   (unsigned long long) readable,
-					   timestamptz_to_str(DynTimestampToTime(readable))),
-			 RecoveryInProgress()
-				 ? errhint(
-					   "Wait for replay. If the primary is idle, call dyntable.generate_timestamp() there.")
-				 : 0));
+	if (timestamp > DynReadableTimestamp())
+		return false;
 
 	if (!RecoveryInProgress())
 	{
@@ -317,4 +301,5 @@ DynAwaitTimestamp(DynTimestamp timestamp)
 			DynSleep(1, DYN_WAIT_COMMIT);
 	}
 	known_closed = timestamp;
+	return true;
 }

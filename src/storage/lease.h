@@ -23,7 +23,7 @@ extern void DynCloseLease(void);
 /* The greatest timestamp that can be read on this server, primary or standby. */
 extern DynTimestamp DynReadableTimestamp(void);
 
-/* Waits until the answer of a read at this timestamp can no longer change. */
-extern void DynAwaitTimestamp(DynTimestamp timestamp);
+/* Waits until a read at this timestamp has a final answer. False if it is yet to come. */
+extern bool DynTryAwaitTimestamp(DynTimestamp timestamp);
 
 #endif /* DYN_LEASE_H */

@@ -18,6 +18,7 @@
 
 #include "src/table/options.h"
 #include "src/table/schema.h"
+#include "src/table/state.h"
 
 #define KILOBYTE INT64CONST(1024)
 #define MEGABYTE (1024 * KILOBYTE)
@@ -140,8 +141,21 @@ parse_flush_period(const char *text, DynTableOptions *options)
 	options->tablet.auto_flush_period = parse_duration(text, 1);
 }
 
+static void
+parse_state(const char *text, DynTableOptions *options)
+{
+	for (DynState state = 0; state < DYN_STATE_COUNT; state++)
+	{
+		options->tablet.state = state;
+		if (pg_strcasecmp(text, DynStateName(state)) == 0)
+			return;
+	}
+	reject_value(text);
+}
+
 static const OptionDefinition table_options[] = {
 	{DYN_KEY_OPTION, parse_key, "List distinct column names, separated by commas."},
+	{DYN_STATE_OPTION, parse_state, "Use mounted, frozen or unmounted."},
 	{"compression", parse_compression,
 	 "Use none, lz4, zstd, or zstd:LEVEL with a level from 1 to 22."},
 	{"block_size", parse_block_size, "Use a size from 256B to 1MB."},

@@ -263,6 +263,7 @@ read_options(Oid relid, DynTableOptions *options)
 	array =
 		SysCacheGetAttr(FOREIGNTABLEREL, tuple, Anum_pg_foreign_table_ftoptions, &isnull);
 	DynParseOptions(isnull ? NIL : untransformRelOptions(array), options);
+	options->tablet.table_id = relid;
 	options->tablet.uncommitted = TransactionIdIsCurrentTransactionId(xmin);
 	ReleaseSysCache(tuple);
 	return xmin;
@@ -408,6 +409,7 @@ DynTableOpen(Relation rel, LOCKMODE storage_lock)
 	definition = find_definition(rel, table->storage);
 	table->schema = definition->schema;
 	table->options = definition->options;
+	table->enforced_state = table->options.state;
 	table->options.uncommitted =
 		TransactionIdIsCurrentTransactionId(definition->options_xmin);
 	return table;

@@ -19,6 +19,9 @@ typedef struct DynTable
 	Relation storage;		 /* the relation that holds its pages */
 	const DynSchema *schema; /* stays as it is until DynTableClose */
 	DynTabletOptions options;
+
+	/* What scans and writers obey. DDL and dumps set it to DYN_MOUNTED. */
+	DynState enforced_state;
 } DynTable;
 
 /*

@@ -6,7 +6,6 @@
 
 #include "utils/timestamp.h"
 
-#include "src/runtime/clock.h"
 #include "src/runtime/progress.h"
 #include "src/storage/lease.h"
 #include "src/tablet/compaction.h"
@@ -16,6 +15,7 @@
 #include "src/tablet/policy.h"
 #include "src/tablet/replay.h"
 #include "src/tablet/run_cursor.h"
+#include "src/tablet/snapshot.h"
 
 #define MIN_SWEEP_CHECK_DELAY USECS_PER_SEC
 #define MAX_SWEEP_CHECK_DELAY (5 * USECS_PER_MINUTE)
@@ -24,7 +24,7 @@ static DynTimestamp
 history_cutoff(const DynTabletOptions *options)
 {
 	DynTimestamp closed = DynClosedTimestamp();
-	DynTimestamp oldest_read = DynClockOldestRead();
+	DynTimestamp oldest_read = DynOldestPinned(options->table_id);
 	uint64 ttl = (uint64) options->min_data_ttl;
 
 	if (options->uncommitted || ttl >= closed >> DYN_TIMESTAMP_COUNTER_BITS)

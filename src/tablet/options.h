@@ -7,8 +7,19 @@
 
 #include "src/chunk/builder.h"
 
+typedef enum DynState
+{
+	DYN_MOUNTED,
+	DYN_FROZEN,
+	DYN_UNMOUNTED,
+	DYN_STATE_COUNT
+} DynState;
+
 typedef struct DynTabletOptions
 {
+	Oid table_id; /* the foreign table, whose named snapshots pin history */
+	DynState state;
+
 	DynChunkFormat format;
 	uint64 desired_chunk_size;
 	int64 min_data_ttl;		 /* microseconds */

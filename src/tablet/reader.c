@@ -177,7 +177,7 @@ open_sources(DynReader *reader)
 
 	narrow_range(reader);
 	DynLockStores(tablet, list);
-	for (int i = 0; i < list->count; i++)
+	for (int i = 0; i < list->count && !reader->plan.view->skips_stores; i++)
 		memtables[nmemtables++] = list->stores[i]->memtable;
 	DynUnlockStores(list);
 	if (tablet->own_writes != NULL)

@@ -197,7 +197,8 @@ void
 DynSearchView(DynSearch *search, const DynView *view, DynSlice key, uint64 hash,
 			  DynNewest *newest)
 {
-	ViewVisitor self = {{view_reset, view_wants_chunk, view_visit, true}, view, newest};
+	ViewVisitor self = {
+		{view_reset, view_wants_chunk, view_visit, !view->skips_stores}, view, newest};
 
 	DynSearchKey(search, key, hash, &self.visitor);
 	DynViewCheckRetention(view, &search->tablet->storage);

@@ -14,10 +14,90 @@
 #include "src/runtime/clock.h"
 #include "src/storage/lease.h"
 #include "src/tablet/pending.h"
+#include "src/tablet/replay.h"
 #include "src/tablet/view.h"
 
 /* PostgreSQL 17 dropped its name for this SQLSTATE. */
 #define ERRCODE_TOO_OLD MAKE_SQLSTATE('7', '2', '0', '0', '0')
+
+static char *
+describe_timestamp(DynTimestamp timestamp)
+{
+	if (timestamp == DYN_NO_TIMESTAMP)
+		return "its creation";
+	return psprintf("%llu (%s)", (unsigned long long) timestamp,
+					timestamptz_to_str(DynTimestampToTime(timestamp)));
+}
+
+static int
+errdetail_range(const DynStorage *storage, DynTimestamp last)
+{
+	return errdetail("The table can be read from %s up to %s.",
+					 describe_timestamp(storage->manifest->retained_timestamp),
+					 describe_timestamp(last));
+}
+
+static void
+reject_future(DynTimestamp timestamp, const DynStorage *storage)
+{
+	DynTimestamp readable = DynReadableTimestamp();
+
+	if (RecoveryInProgress())
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			 errmsg("timestamp %llu has not reached this standby yet",
+					(unsigned long long) timestamp),
+			 errdetail_range(storage, readable),
+			 errhint(
+				 "Wait for replay. If the primary is idle, call dyntable.generate_timestamp() there.")));
+	ereport(ERROR,
+			(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			 errmsg("timestamp %llu is in the future", (unsigned long long) timestamp),
+			 errdetail_range(storage, readable)));
+}
+
+static void
+reject_too_old(DynTimestamp timestamp, const DynStorage *storage)
+{
+	DynTimestamp readable = DynReadableTimestamp();
+
+	ereport(
+		ERROR,
+		(errcode(ERRCODE_TOO_OLD),
+		 errmsg("timestamp %llu is too old for dynamic table \"%s\"",
+				(unsigned long long) timestamp, DynTableName(storage)),
+		 errdetail_range(storage, readable),
+		 errhint(
+			 "To keep history longer, raise the option min_data_ttl or create a snapshot.")));
+}
+
+DynTimestamp
+DynChunkOnlyTimestamp(DynTablet *tablet, DynTimestamp wanted)
+{
+	DynTimestamp last = DynUnflushedTimestamp(tablet) - 1;
+	const DynStorage *storage = &tablet->storage;
+
+	if (last < Max(storage->manifest->retained_timestamp, DYN_NO_TIMESTAMP + 1))
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			 errmsg(
+				 "the chunks of dynamic table \"%s\" are complete at no retained timestamp",
+				 DynTableName(storage)),
+			 errhint(
+				 "Run dyntable.flush(), or RESET dyntable.enable_dynamic_store_read.")));
+	if (wanted > last)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			 errmsg("timestamp %llu is too new for the chunks of dynamic table \"%s\"",
+					(unsigned long long) wanted, DynTableName(storage)),
+			 errdetail_range(storage, last),
+			 errhint(
+				 "Run dyntable.flush(), or RESET dyntable.enable_dynamic_store_read.")));
+	return wanted != DYN_NO_TIMESTAMP ? wanted : last;
+}
 
 void
 DynViewInit(DynView *view, Relation rel, Snapshot snapshot, DynTimestamp timestamp)
@@ -26,7 +106,8 @@ DynViewInit(DynView *view, Relation rel, Snapshot snapshot, DynTimestamp timesta
 	if (timestamp != DYN_NO_TIMESTAMP)
 	{
 		DynClockPinRead(timestamp);
-		DynAwaitTimestamp(timestamp);
+		if (!DynTryAwaitTimestamp(timestamp))
+			reject_future(timestamp, &DynTabletOpen(rel, NULL)->storage);
 		return;
 	}
 
@@ -71,16 +152,7 @@ DynViewCheckRetention(const DynView *view, const DynStorage *storage)
 	const DynManifest *manifest = storage->manifest;
 
 	if (view->snapshot == NULL && view->timestamp < manifest->retained_timestamp)
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_TOO_OLD),
-			 errmsg("timestamp %llu is too old for dynamic table \"%s\"",
-					(unsigned long long) view->timestamp, DynTableName(storage)),
-			 errdetail(
-				 "The table can be read from its retained_timestamp, %llu (%s), up to now.",
-				 (unsigned long long) manifest->retained_timestamp,
-				 timestamptz_to_str(DynTimestampToTime(manifest->retained_timestamp))),
-			 errhint("Raise the option min_data_ttl to keep history longer.")));
+		reject_too_old(view->timestamp, storage);
 
 	if (may_miss_forgotten_commit(view, manifest->forgotten_xid))
 		ereport(

@@ -19,6 +19,7 @@ typedef struct DynView
 	DynXid xmin;
 	DynXid xmax;
 	bool is_serializable;
+	bool skips_stores; /* all that it sees is known to be in chunks */
 } DynView;
 
 /* Whose a version is. */
@@ -44,6 +45,12 @@ typedef struct DynCandidate
 /* For a timestamp, waits until its answer is final, and pins it. */
 extern void DynViewInit(DynView *view, Relation rel, Snapshot snapshot,
 						DynTimestamp timestamp);
+
+/*
+ * Returns "wanted" or, for DYN_NO_TIMESTAMP, the latest timestamp at which the chunks
+ * alone are complete. Raises an error if they are not.
+ */
+extern DynTimestamp DynChunkOnlyTimestamp(DynTablet *tablet, DynTimestamp wanted);
 
 /* Raises an error if the loaded manifest lacks versions that the view needs. */
 extern void DynViewCheckRetention(const DynView *view, const DynStorage *storage);

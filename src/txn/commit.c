@@ -19,6 +19,7 @@
 #include "src/tablet/flush.h"
 #include "src/tablet/pending.h"
 #include "src/tablet/replay.h"
+#include "src/tablet/snapshot.h"
 #include "src/tablet/throttle.h"
 #include "src/txn/commit.h"
 #include "src/txn/serializable.h"
@@ -118,7 +119,8 @@ get_ready(DynWriteSet *set)
 	const DynMemtable *memtable = set->tablet->own_writes;
 
 	if (set->writes > 0 &&
-		(set->has_chunks || memtable->bytes > DynStoreSizeLimit() / BULK_FRACTION))
+		(set->has_chunks || set->tablet->options.state != DYN_MOUNTED ||
+		 memtable->bytes > DynStoreSizeLimit() / BULK_FRACTION))
 		DynSpillWriteSet(set, false);
 	DynThrottleWriter(set->tablet, set->writes > 0 ? memtable->bytes : 0);
 }
@@ -146,6 +148,22 @@ has_new_file(Relation rel)
 		   DynFirstFileSubid(rel) != InvalidSubTransactionId;
 }
 
+/* COMMIT PREPARED ends the history of a new file that was written. */
+static void
+check_no_snapshots(const DynTablet *tablet)
+{
+	const char *snapshot = DynAnySnapshotName(tablet->options.table_id);
+
+	if (snapshot != NULL)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			 errmsg(
+				 "cannot PREPARE a transaction that has created or moved dynamic table \"%s\", and written it, while it has snapshot \"%s\"",
+				 DynTableName(&tablet->storage), snapshot),
+			 errhint("Write the table in a transaction of its own.")));
+}
+
 static void
 before_commit(bool is_prepare)
 {
@@ -158,7 +176,11 @@ before_commit(bool is_prepare)
 		DynSpillAll();
 	count = open_participants(&participants);
 	for (int i = 0; i < count; i++)
+	{
+		if (is_prepare && has_new_file(participants[i].rel))
+			check_no_snapshots(participants[i].set->tablet);
 		get_ready(participants[i].set);
+	}
 
 	for (int i = 0; i < count; i++)
 	{

@@ -15,6 +15,7 @@
 #include "storage/spin.h"
 #include "utils/memutils.h"
 
+#include "src/runtime/bytes.h"
 #include "src/runtime/compat.h"
 #include "src/runtime/settings.h"
 #include "src/runtime/shmem.h"

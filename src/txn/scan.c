@@ -5,6 +5,8 @@
 #include "postgres.h"
 
 #include "src/chunk/filter.h"
+#include "src/runtime/settings.h"
+#include "src/table/state.h"
 #include "src/tablet/reader.h"
 #include "src/tablet/search.h"
 #include "src/tablet/size.h"
@@ -35,10 +37,16 @@ DynScanBegin(const DynTable *table, Snapshot snapshot, DynTimestamp timestamp,
 	DynScan *scan = palloc0(sizeof(DynScan));
 
 	scan->context = CurrentMemoryContext;
+	DynCheckReadable(table);
 	DynViewInit(&scan->view, table->storage, snapshot, timestamp);
 	scan->tablet = DynTabletOpen(table->storage, &table->options);
 	scan->stats = stats != NULL ? stats : &scan->own_stats;
 	scan->stats_before = *scan->stats;
+	if (timestamp != DYN_NO_TIMESTAMP && !dyn_enable_dynamic_store_read)
+	{
+		(void) DynChunkOnlyTimestamp(scan->tablet, timestamp);
+		scan->view.skips_stores = true;
+	}
 	DynViewCheckRetention(&scan->view, &scan->tablet->storage);
 	DynSearchInit(&scan->search, scan->tablet, scan->stats);
 	DynBufferInit(&scan->newest.value);

@@ -24,6 +24,7 @@
 #include "src/table/table.h"
 #include "src/tablet/job.h"
 #include "src/tablet/pending.h"
+#include "src/tablet/snapshot.h"
 #include "src/txn/two_phase.h"
 #include "src/txn/write_set.h"
 
@@ -182,7 +183,8 @@ DynBeforeFinishPrepared(const char *gid, bool commit)
 
 /*
  * A new file's rows have had a timestamp since PREPARE. Reading them before the
- * commit's would show a part of the transaction.
+ * commit's would show a part of the transaction. A table with named snapshots has no such
+ * rows, or PREPARE would have failed.
  */
 void
 DynAfterFinishPrepared(const DynFinish *finish)
@@ -203,7 +205,8 @@ DynAfterFinishPrepared(const DynFinish *finish)
 			!ConditionalLockRelationOid(lfirst_oid(relid), RowExclusiveLock) ||
 			(rel = try_relation_open(lfirst_oid(relid), NoLock)) == NULL)
 			continue;
-		DynRaiseRetained(DynTabletOpen(rel, NULL), finish->timestamp);
+		if (DynAnySnapshotName(DynTableOfStorage(lfirst_oid(relid))) == NULL)
+			DynRaiseRetained(DynTabletOpen(rel, NULL), finish->timestamp);
 		relation_close(rel, NoLock);
 	}
 }

@@ -16,6 +16,7 @@
 #include "src/chunk/filter.h"
 #include "src/runtime/settings.h"
 #include "src/storage/lease.h"
+#include "src/table/state.h"
 #include "src/txn/probe.h"
 #include "src/txn/row_lock.h"
 #include "src/txn/serializable.h"
@@ -64,14 +65,14 @@ static const LOCKMODE queue_modes[] = {
 void
 DynCheckWritable(Relation rel)
 {
-	if (dyn_read_timestamp != DYN_NO_TIMESTAMP)
+	if (DynPastReadSetting() != NULL)
 		ereport(
 			ERROR,
 			(errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
 			 errmsg(
 				 "cannot change or lock rows of dynamic table \"%s\" while reading at a timestamp",
 				 RelationGetRelationName(rel)),
-			 errhint("Run RESET dyntable.read_timestamp first.")));
+			 errhint("Run RESET %s first.", DynPastReadSetting())));
 }
 
 DynWriter *
@@ -201,6 +202,7 @@ confirm_probe(const DynWriter *writer, Claim *claim)
 static void
 add_version(const DynWriter *writer, DynSlice key, DynSlice value, uint8 tag)
 {
+	DynCheckMounted(writer->table);
 	if (DynTagKind(tag) != DYN_VERSION_LOCK)
 		DynCheckWrite(writer->set->tablet, key);
 	DynAddVersion(writer->set, key, value, tag, writer->command);

@@ -51,7 +51,7 @@ typedef struct DynLatestRow
 extern DynWriter *DynWriterBegin(const DynTable *table, Snapshot snapshot,
 								 CommandId command);
 
-/* Raises 25006, naming the table, if dyntable.read_timestamp is set. */
+/* Raises 25006, naming the table, if the session is set to read the past. */
 extern void DynCheckWritable(Relation rel);
 
 /* Adds a row to a table without a key. */

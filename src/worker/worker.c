@@ -31,6 +31,7 @@
 #include "src/tablet/compaction.h"
 #include "src/tablet/flush.h"
 #include "src/tablet/maintenance.h"
+#include "src/tablet/pending.h"
 #include "src/worker/launcher.h"
 
 #define YIELD_INTERVAL_MS 20
@@ -114,6 +115,13 @@ do_job(DynTablet *tablet)
 
 	if (assignment.lane.kind == DYN_JOB_FLUSH)
 		return DynFlushOldest(tablet, false);
+
+	/* Only a load leaves work in such a table. */
+	if (tablet->options.state != DYN_MOUNTED)
+	{
+		DynSettlePending(tablet);
+		return true;
+	}
 
 	result = DynCompactIfDue(tablet);
 	if (result == DYN_COMPACTION_DONE)

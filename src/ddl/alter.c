@@ -17,16 +17,18 @@
 #include "parser/parse_relation.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/acl.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "src/ddl/expiry.h"
 #include "src/ddl/guard.h"
 #include "src/ddl/key_clause.h"
 #include "src/ddl/reconcile.h"
 #include "src/ddl/storage.h"
 #include "src/ddl/utility.h"
 #include "src/runtime/compat.h"
-#include "src/table/options.h"
+#include "src/table/ttl.h"
 
 /* An ALTER TABLE, sorted by who does which part and when. */
 typedef struct Alteration
@@ -37,6 +39,8 @@ typedef struct Alteration
 	DynWatch *own;	   /* the table's own watch, if it is dynamic */
 	List *commands;	   /* for core */
 	List *key_options; /* DefElem; applied when no event trigger can see the old rows */
+	bool changes_options;
+	bool changes_expiry;
 	DynKeyClause key;
 	List *storage_commands;
 	List *late_commands; /* for when old rows have their values in the added columns */
@@ -111,6 +115,8 @@ sort_options(Alteration *alteration, List *options)
 	{
 		DefElem *option = lfirst_node(DefElem, cell);
 
+		alteration->changes_options = true;
+		alteration->changes_expiry |= DynIsExpiryOption(option->defname);
 		if (strcmp(option->defname, DYN_KEY_OPTION) == 0)
 			add_key_option(alteration, option);
 		else
@@ -347,6 +353,8 @@ alter_watched_tree(const DynUtility *call, AlterTableStmt *stmt, Oid relid, List
 	sort_commands(&alteration, stmt->cmds);
 	table_close(alteration.rel, NoLock);
 
+	if (alteration.changes_options || alteration.key_options != NIL)
+		DynBeforeOptionsChange(alteration.own);
 	stmt->cmds = alteration.commands;
 	DynRunUtility(call, stmt);
 	CommandCounterIncrement();
@@ -355,6 +363,9 @@ alter_watched_tree(const DynUtility *call, AlterTableStmt *stmt, Oid relid, List
 		change_key(&alteration);
 	DynReconcile(watches);
 	DynAlterQuietly(DynStorageOfTable(relid), alteration.storage_commands);
+
+	if (alteration.changes_expiry)
+		DynAdviseOnOptions(relid);
 
 	late->cmds = alteration.late_commands;
 	if (late->cmds != NIL)
@@ -491,18 +502,32 @@ DynAlterTable(const DynUtility *call, AlterTableStmt *stmt)
 		DynRunUtility(call, stmt);
 }
 
-/* The key option holds names, so it must follow a renamed column. */
+/* Some options hold names, so they must follow a renamed column. */
 static void
 follow_rename(const DynWatch *watch, const char *new_name)
 {
+	AttrNumber ttl_column = watch->options.expiry.column;
 	List *columns = NIL;
+	List *options = NIL;
 	Relation rel;
 
 	for (int i = 0; i < watch->nkeys; i++)
 		columns = lappend(columns,
 						  makeString(get_attname(watch->relid, watch->keys[i], false)));
 	if (new_name != NULL && list_member(columns, makeString(pstrdup(new_name))))
-		set_options(watch->relid, list_make1(DynMakeKeyOption(columns, DEFELEM_SET)));
+		options = list_make1(DynMakeKeyOption(columns, DEFELEM_SET));
+	if (new_name != NULL && ttl_column > 0 &&
+		get_attnum(watch->relid, new_name) == ttl_column)
+		options = lappend(
+			options,
+			makeDefElemExtended(NULL, DYN_TTL_COLUMN_OPTION,
+								(Node *) makeString(pstrdup(quote_identifier(new_name))),
+								DEFELEM_SET, -1));
+	if (options != NIL)
+	{
+		DynBeforeOptionsChange(watch);
+		set_options(watch->relid, options);
+	}
 
 	rel = table_open(watch->relid, NoLock);
 	DynMirrorIdentity(rel);

@@ -21,6 +21,7 @@
 
 #include "src/ddl/create_from.h"
 #include "src/ddl/dump.h"
+#include "src/ddl/expiry.h"
 #include "src/ddl/guard.h"
 #include "src/ddl/key_clause.h"
 #include "src/ddl/reconcile.h"
@@ -60,9 +61,10 @@ finish_table(Oid relid, const char *key_name, const char *tablespace)
 	DynCheckKeyColumns(rel);
 	DynCreateStorage(rel, tablespace);
 
-	/* Refuses a key that cannot be encoded. */
+	/* Refuses a key that cannot be encoded, and an unfit ttl_column. */
 	DynTableClose(DynTableOpen(rel, AccessShareLock));
 	table_close(rel, NoLock);
+	DynAdviseOnOptions(relid);
 }
 
 static bool

@@ -64,6 +64,7 @@ DynWatchTree(Oid root, LOCKMODE lock_mode)
 		watch = palloc0(sizeof(DynWatch));
 		watch->relid = RelationGetRelid(rel);
 		watch->nkeys = DynResolveKey(rel, watch->keys);
+		(void) DynReadTabletOptions(watch->relid, &watch->options);
 		watch->checks = DynListChecks(rel);
 		watches = lappend(watches, watch);
 		table_close(rel, NoLock);
@@ -255,7 +256,8 @@ rewrite_table(const Change *change, const DynSchema *old_schema)
 {
 	Oid relid = RelationGetRelid(change->rel);
 	Oid storage_id = DynStorageOfTable(relid);
-	DynTable old = {.rel = change->rel, .schema = old_schema};
+	DynTable old = {
+		.rel = change->rel, .schema = old_schema, .options = change->watch->options};
 	Tuplestorestate *rows;
 	Relation storage;
 
@@ -263,7 +265,6 @@ rewrite_table(const Change *change, const DynSchema *old_schema)
 	find_composite_type_dependencies(change->rel->rd_rel->reltype, change->rel, NULL);
 
 	old.storage = table_open(storage_id, AccessExclusiveLock);
-	DynReadTabletOptions(relid, &old.options);
 	rows = convert_rows(change, &old);
 	table_close(old.storage, NoLock);
 

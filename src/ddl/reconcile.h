@@ -15,6 +15,7 @@ typedef struct DynWatch
 	Oid relid;
 	int nkeys;
 	AttrNumber keys[DYN_MAX_KEY_COLUMNS];
+	DynTabletOptions options;
 	List *checks;	   /* DynCheck: what the rows are known to pass */
 	List *conversions; /* TargetEntry: a USING expression over the old row, by attnum */
 	bool must_rewrite;

@@ -20,6 +20,7 @@
 
 #include "src/ddl/ddl.h"
 #include "src/ddl/dump.h"
+#include "src/ddl/expiry.h"
 #include "src/ddl/guard.h"
 #include "src/ddl/key_clause.h"
 #include "src/ddl/storage.h"
@@ -248,12 +249,13 @@ process_utility(PlannedStmt *pstmt, const char *query_string, bool read_only_tre
 }
 
 static void
-note_dropped_column(Oid relid)
+note_dropped_column(Oid relid, AttrNumber attnum)
 {
 	MemoryContext caller;
 
 	if (narrowed_tables == NULL || IsBinaryUpgrade || !DynIsDynamicTable(relid))
 		return;
+	DynRefuseIfTtlColumn(relid, attnum);
 	caller = MemoryContextSwitchTo(GetMemoryChunkContext((void *) narrowed_tables));
 	*narrowed_tables = list_append_unique_oid(*narrowed_tables, relid);
 	MemoryContextSwitchTo(caller);
@@ -274,7 +276,7 @@ object_access(ObjectAccessType access, Oid class_id, Oid object_id, int sub_id, 
 	else if (class_id != RelationRelationId)
 		return;
 	else if (access == OAT_DROP && sub_id != 0)
-		note_dropped_column(object_id);
+		note_dropped_column(object_id, (AttrNumber) sub_id);
 	else if (access == OAT_DROP && DynIsStorage(object_id))
 		DynBeforeStorageDrop(object_id);
 	else if (access == OAT_TRUNCATE)

@@ -21,10 +21,11 @@ typedef enum Purpose
 {
 	COMMITTING,
 	READING,
+	EXPIRING,
 	PURPOSE_COUNT
 } Purpose;
 
-/* Written by its backend alone. DYN_MAX_TIMESTAMP stands for none. */
+/* Written by its backend and its parallel workers. DYN_MAX_TIMESTAMP stands for none. */
 typedef struct BackendTimes
 {
 	pg_atomic_uint64 held[PURPOSE_COUNT];
@@ -124,7 +125,7 @@ tick(DynTimestamp floor, pg_atomic_uint64 *announcement)
 	SpinLockAcquire(&shared_clock->mutex);
 	now = Max(now, Max(floor, shared_clock->last) + 1);
 	shared_clock->last = now;
-	if (announcement != NULL)
+	if (announcement != NULL && pg_atomic_read_u64(announcement) == DYN_MAX_TIMESTAMP)
 		pg_atomic_write_u64(announcement, now);
 	SpinLockRelease(&shared_clock->mutex);
 	return now;
@@ -189,16 +190,48 @@ DynClockPinRead(DynTimestamp timestamp)
 		(void) pg_atomic_exchange_u64(pin, timestamp);
 }
 
+/* Parallel workers share their leader's. */
+static BackendTimes *
+transaction_entry(void)
+{
+	const PGPROC *leader = MyProc->lockGroupLeader;
+
+	return &shared_clock->backends[DynProcNumber(leader != NULL ? leader : MyProc)];
+}
+
+DynTimestamp
+DynClockExpiryTime(void)
+{
+	return pg_atomic_read_u64(&transaction_entry()->held[EXPIRING]);
+}
+
+/* It is set under the mutex, so whoever has a later timestamp sees it. */
+DynTimestamp
+DynClockFixExpiryTime(DynTimestamp floor)
+{
+	BackendTimes *entry = transaction_entry();
+
+	pg_atomic_write_u32(&entry->database, MyDatabaseId);
+	(void) tick(floor, &entry->held[EXPIRING]);
+	return DynClockExpiryTime();
+}
+
 DynTimestamp
 DynClockOldestRead(void)
 {
-	return oldest_held(READING, MyDatabaseId);
+	DynTimestamp reading = oldest_held(READING, MyDatabaseId);
+	DynTimestamp expiring = oldest_held(EXPIRING, MyDatabaseId);
+
+	return Min(reading, expiring);
 }
 
 DynTimestamp
 DynClockReadOf(int backend)
 {
-	return held_by(backend, READING, MyDatabaseId);
+	DynTimestamp reading = held_by(backend, READING, MyDatabaseId);
+	DynTimestamp expiring = held_by(backend, EXPIRING, MyDatabaseId);
+
+	return Min(reading, expiring);
 }
 
 void
@@ -206,7 +239,7 @@ DynClockEndTransaction(void)
 {
 	BackendTimes *entry;
 
-	if (!holds_timestamps)
+	if (!holds_timestamps && DynClockExpiryTime() == DYN_MAX_TIMESTAMP)
 		return;
 	entry = claim_entry();
 	for (int purpose = 0; purpose < PURPOSE_COUNT; purpose++)

@@ -35,6 +35,13 @@ extern bool DynClockIsCommitting(Oid database);
 /* Asks compaction to spare a timestamp until DynClockEndTransaction. */
 extern void DynClockPinRead(DynTimestamp timestamp);
 
+/* The time by which rows expire for this transaction, or DYN_MAX_TIMESTAMP if none yet.
+ */
+extern DynTimestamp DynClockExpiryTime(void);
+
+/* Sets that time, above "floor", and pins it. A parallel worker may have been first. */
+extern DynTimestamp DynClockFixExpiryTime(DynTimestamp floor);
+
 /* The least pinned timestamp of this database, or DYN_MAX_TIMESTAMP. */
 extern DynTimestamp DynClockOldestRead(void);
 

@@ -18,6 +18,23 @@ typedef uint64 DynTimestamp;
 #define DYN_NO_TIMESTAMP ((DynTimestamp) 0)
 #define DYN_MAX_TIMESTAMP ((DynTimestamp) PG_INT64_MAX)
 
+/* These stop at DYN_MAX_TIMESTAMP and at DYN_NO_TIMESTAMP. */
+static inline DynTimestamp
+DynTimestampPlus(DynTimestamp timestamp, int64 microseconds)
+{
+	uint64 span = (uint64) microseconds << DYN_TIMESTAMP_COUNTER_BITS;
+
+	return span < DYN_MAX_TIMESTAMP - timestamp ? timestamp + span : DYN_MAX_TIMESTAMP;
+}
+
+static inline DynTimestamp
+DynTimestampMinus(DynTimestamp timestamp, int64 microseconds)
+{
+	uint64 span = (uint64) microseconds << DYN_TIMESTAMP_COUNTER_BITS;
+
+	return span < timestamp ? timestamp - span : DYN_NO_TIMESTAMP;
+}
+
 /* A transaction id with its epoch. */
 typedef uint64 DynXid;
 

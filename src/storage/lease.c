@@ -263,6 +263,19 @@ DynReadableTimestamp(void)
 	return RecoveryInProgress() ? read_lease().closed : DynNewTimestamp();
 }
 
+/* A standby goes by its own clock too, because an idle primary tells it nothing. */
+DynTimestamp
+DynExpiryTime(DynTimestamp floor)
+{
+	DynTimestamp fixed = DynClockExpiryTime();
+	DynTimestamp readable;
+
+	if (fixed != DYN_MAX_TIMESTAMP)
+		return fixed;
+	readable = DynReadableTimestamp();
+	return DynClockFixExpiryTime(Max(floor, readable));
+}
+
 /* Gives replay a moment to reach a timestamp that is not plainly in the future. */
 static void
 await_replay(DynTimestamp timestamp)

@@ -23,6 +23,10 @@ extern void DynCloseLease(void);
 /* The greatest timestamp that can be read on this server, primary or standby. */
 extern DynTimestamp DynReadableTimestamp(void);
 
+/* The time by which rows expire for this transaction. A first call sets it past "floor".
+ */
+extern DynTimestamp DynExpiryTime(DynTimestamp floor);
+
 /* Waits until a read at this timestamp has a final answer. False if it is yet to come. */
 extern bool DynTryAwaitTimestamp(DynTimestamp timestamp);
 

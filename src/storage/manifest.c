@@ -134,6 +134,43 @@ get_chunk(DynByteReader *reader, DynChunk *chunk)
 		reader->failed = true;
 }
 
+static void
+put_expiry(DynBuffer *bytes, const DynManifest *manifest)
+{
+	DynPutVarint(bytes, manifest->expired_timestamp);
+	DynPutVarint(bytes, manifest->npast_rules);
+	for (int i = 0; i < manifest->npast_rules; i++)
+	{
+		const DynExpiryRule *rule = &manifest->past_rules[i];
+
+		DynPutByte(bytes, rule->is_set);
+		DynPutVarint(bytes, rule->column);
+		DynPutVarint(bytes, rule->delay);
+		DynPutVarint(bytes, rule->missing);
+		DynPutFixed(bytes, rule->until, 8);
+	}
+}
+
+static void
+get_expiry(DynByteReader *reader, DynManifest *manifest)
+{
+	manifest->expired_timestamp = DynGetVarint(reader);
+	manifest->npast_rules = get_count(reader);
+	manifest->past_rules = palloc(manifest->npast_rules * sizeof(DynExpiryRule));
+	for (int i = 0; i < manifest->npast_rules; i++)
+	{
+		DynExpiryRule *rule = &manifest->past_rules[i];
+
+		rule->is_set = DynGetByte(reader) != 0;
+		rule->column = (int16) DynGetVarint(reader);
+		rule->delay = (int64) DynGetVarint(reader);
+		rule->missing = DynGetVarint(reader);
+		rule->until = DynGetFixed(reader, 8);
+		if (rule->column < 0 || rule->delay < 0)
+			reader->failed = true;
+	}
+}
+
 void
 DynEncodeManifest(DynManifest *manifest, DynBuffer *bytes)
 {
@@ -143,6 +180,7 @@ DynEncodeManifest(DynManifest *manifest, DynBuffer *bytes)
 	DynPutVarint(bytes, 0); /* features that a reader must know */
 	DynPutFixed(bytes, manifest->retained_timestamp, 8);
 	DynPutVarint(bytes, manifest->forgotten_xid);
+	put_expiry(bytes, manifest);
 	DynPutVarint(bytes, manifest->journal_first_page);
 	put_extents(bytes, manifest->journal, manifest->njournal);
 
@@ -192,6 +230,7 @@ DynDecodeManifest(DynSlice bytes)
 		return NULL;
 	manifest->retained_timestamp = DynGetFixed(&reader, 8);
 	manifest->forgotten_xid = DynGetVarint(&reader);
+	get_expiry(&reader, manifest);
 	manifest->journal_first_page = DynGetVarint(&reader);
 	manifest->journal = get_extents(&reader, &manifest->njournal);
 

@@ -55,10 +55,27 @@ typedef struct DynRun
 	uint64 bytes;
 } DynRun;
 
+/* A row expires "delay" after the time in its column, or after it was last written. */
+typedef struct DynExpiryRule
+{
+	bool is_set;		  /* otherwise no row expires */
+	int16 column;		  /* an attribute number, or 0 */
+	int64 delay;		  /* microseconds */
+	DynTimestamp missing; /* the time of rows that were written before the column */
+	DynTimestamp until;	  /* of a past rule: when it ended */
+} DynExpiryRule;
+
 typedef struct DynManifest
 {
 	DynTimestamp retained_timestamp; /* reads below it fail */
 	DynXid forgotten_xid;			 /* the newest id that compaction has dropped */
+
+	/* Rows that expired at or before this may be gone. */
+	DynTimestamp expired_timestamp;
+
+	/* Those before the options' rule, oldest first: what they expired stays expired. */
+	int npast_rules;
+	DynExpiryRule *past_rules;
 
 	uint64 journal_first_page; /* the journal page that its first block holds */
 	int njournal;

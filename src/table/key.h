@@ -31,6 +31,10 @@ extern void DynEncodeKey(const DynSchema *schema, const char *table_name,
 extern bool DynDecodeKey(const DynSchema *schema, DynSlice key, int natts, Datum *values,
 						 bool *isnull);
 
+/* One exact key column of a type that is passed by value. False if the key is damaged. */
+extern bool DynDecodeKeyColumn(const DynSchema *schema, DynSlice key, AttrNumber attnum,
+							   Datum *value);
+
 /*
  * A whole key as text, such as (5, "abc"). A column that is not exact shows an
  * equal value. Bytes that are not a key of this schema show in hexadecimal.

@@ -258,6 +258,24 @@ DynDecodeKey(const DynSchema *schema, DynSlice key, int natts, Datum *values,
 	return true;
 }
 
+bool
+DynDecodeKeyColumn(const DynSchema *schema, DynSlice key, AttrNumber attnum, Datum *value)
+{
+	DynByteReader reader = DynMakeByteReader(key);
+
+	for (int i = 0; i < schema->nkeys; i++)
+	{
+		DynSlice bytes = get_column(&reader, schema->keys[i].codec);
+
+		if (!reader.failed && schema->keys[i].attnum == attnum)
+		{
+			*value = decode_column(schema->keys[i].codec, bytes);
+			return true;
+		}
+	}
+	return false;
+}
+
 static void
 describe_column(StringInfo text, const DynKeyColumn *column, Datum value)
 {

@@ -26,6 +26,11 @@
 
 #define DEFAULT_ZSTD_LEVEL 3
 #define MAX_DURATION (INT64CONST(36525) * USECS_PER_DAY)
+#define MAX_VERSIONS 10000
+
+/* Unless it is set, the flush period is min_data_ttl, within these bounds. */
+#define MIN_DEFAULT_FLUSH_PERIOD (20 * USECS_PER_SEC)
+#define MAX_DEFAULT_FLUSH_PERIOD (15 * USECS_PER_MINUTE)
 
 typedef struct OptionDefinition
 {
@@ -37,8 +42,11 @@ typedef struct OptionDefinition
 static const DynTabletOptions default_tablet_options = {
 	.format = {.codec = DYN_CODEC_LZ4, .block_size = 4 * KILOBYTE},
 	.desired_chunk_size = 64 * MEGABYTE,
-	.min_data_ttl = 30 * USECS_PER_MINUTE,
-	.auto_flush_period = 15 * USECS_PER_MINUTE,
+	.history = {.min_ttl = 30 * USECS_PER_MINUTE,
+				.max_ttl = 30 * USECS_PER_MINUTE,
+				.min_versions = 1,
+				.max_versions = 1},
+	.max_obsolete_ratio = 0.5,
 };
 
 PG_FUNCTION_INFO_V1(dyntable_fdw_validator);
@@ -132,7 +140,74 @@ parse_chunk_size(const char *text, DynTableOptions *options)
 static void
 parse_min_data_ttl(const char *text, DynTableOptions *options)
 {
-	options->tablet.min_data_ttl = parse_duration(text, 0);
+	options->tablet.history.min_ttl = parse_duration(text, 0);
+}
+
+static void
+parse_max_data_ttl(const char *text, DynTableOptions *options)
+{
+	options->tablet.history.max_ttl = parse_duration(text, 0);
+	options->has_max_data_ttl = true;
+}
+
+static int
+parse_version_count(const char *text)
+{
+	int count = pg_strtoint32(text);
+
+	if (count < 0 || count > MAX_VERSIONS)
+		reject_value(text);
+	return count;
+}
+
+static void
+parse_min_data_versions(const char *text, DynTableOptions *options)
+{
+	options->tablet.history.min_versions = parse_version_count(text);
+}
+
+static void
+parse_max_data_versions(const char *text, DynTableOptions *options)
+{
+	options->tablet.history.max_versions = parse_version_count(text);
+}
+
+static void
+parse_ttl_column(const char *text, DynTableOptions *options)
+{
+	List *names;
+
+	if (!SplitIdentifierString(pstrdup(text), ',', &names) || list_length(names) != 1)
+		reject_value(text);
+	options->ttl_column = linitial(names);
+}
+
+static void
+parse_ttl_after(const char *text, DynTableOptions *options)
+{
+	options->ttl_after = parse_duration(text, 0);
+}
+
+static void
+parse_merge_rows_on_flush(const char *text, DynTableOptions *options)
+{
+	if (!parse_bool(text, &options->tablet.merge_rows_on_flush))
+		reject_value(text);
+}
+
+static void
+parse_compaction_period(const char *text, DynTableOptions *options)
+{
+	options->tablet.auto_compaction_period = parse_duration(text, USECS_PER_SEC);
+}
+
+static void
+parse_obsolete_ratio(const char *text, DynTableOptions *options)
+{
+	double *ratio = &options->tablet.max_obsolete_ratio;
+
+	if (!parse_real(text, ratio, 0, NULL) || *ratio < 0 || *ratio > 1)
+		reject_value(text);
 }
 
 static void
@@ -161,6 +236,15 @@ static const OptionDefinition table_options[] = {
 	{"block_size", parse_block_size, "Use a size from 256B to 1MB."},
 	{"desired_chunk_size", parse_chunk_size, "Use a size from 8kB to 16GB."},
 	{"min_data_ttl", parse_min_data_ttl, "Use an interval from 0 to 100 years."},
+	{"max_data_ttl", parse_max_data_ttl, "Use an interval from 0 to 100 years."},
+	{"min_data_versions", parse_min_data_versions, "Use an integer from 0 to 10000."},
+	{"max_data_versions", parse_max_data_versions, "Use an integer from 0 to 10000."},
+	{DYN_TTL_COLUMN_OPTION, parse_ttl_column, "Use the name of one column."},
+	{"ttl_after", parse_ttl_after, "Use an interval from 0 to 100 years."},
+	{"merge_rows_on_flush", parse_merge_rows_on_flush, "Use on or off."},
+	{"auto_compaction_period", parse_compaction_period,
+	 "Use an interval from 1 second to 100 years."},
+	{"max_obsolete_timestamp_ratio", parse_obsolete_ratio, "Use a number from 0 to 1."},
 	{"dynamic_store_auto_flush_period", parse_flush_period,
 	 "Use a positive interval of at most 100 years."},
 };
@@ -202,8 +286,7 @@ DynParseOptions(List *definitions, DynTableOptions *options)
 {
 	ListCell *cell;
 
-	options->key = NIL;
-	options->tablet = default_tablet_options;
+	*options = (DynTableOptions){.tablet = default_tablet_options};
 
 	foreach (cell, definitions)
 	{
@@ -222,6 +305,12 @@ DynParseOptions(List *definitions, DynTableOptions *options)
 		option->parse(defGetString(definition), options);
 		error_context_stack = context.previous;
 	}
+
+	/* Only what is in chunks can be removed, so it should be there when it falls due. */
+	if (options->tablet.auto_flush_period == 0)
+		options->tablet.auto_flush_period =
+			Min(Max(options->tablet.history.min_ttl, MIN_DEFAULT_FLUSH_PERIOD),
+				MAX_DEFAULT_FLUSH_PERIOD);
 }
 
 bool

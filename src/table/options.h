@@ -10,11 +10,15 @@
 #include "src/tablet/options.h"
 
 #define DYN_KEY_OPTION "key"
+#define DYN_TTL_COLUMN_OPTION "ttl_column"
 
 typedef struct DynTableOptions
 {
 	List *key; /* column names, as String nodes */
-	DynTabletOptions tablet;
+	const char *ttl_column;
+	int64 ttl_after;
+	bool has_max_data_ttl;
+	DynTabletOptions tablet; /* without its expiry, until DynResolveExpiry */
 } DynTableOptions;
 
 /* Applies a list of DefElem to the defaults. Raises an error for a bad one. */

@@ -228,13 +228,58 @@ decode_value(const DynSchema *schema, DynSlice value, int natts, Datum *values,
 	return (uint64) natts < count || DynBytesLeft(&reader) == 0;
 }
 
+static void
+reject_row(const DynSchema *schema)
+{
+	ereport(ERROR, (errcode(ERRCODE_DATA_CORRUPTED),
+					errmsg("invalid row in dynamic table \"%s\"", schema->table_name),
+					errdetail("The stored bytes do not match the table's columns.")));
+}
+
 void
 DynDecodeRow(const DynSchema *schema, DynRow row, int natts, Datum *values, bool *isnull)
 {
 	Assert(natts <= schema->desc->natts);
 	if (unlikely(!decode_value(schema, row.value, natts, values, isnull) ||
 				 !DynDecodeKey(schema, row.key, natts, values, isnull)))
-		ereport(ERROR, (errcode(ERRCODE_DATA_CORRUPTED),
-						errmsg("invalid row in dynamic table \"%s\"", schema->table_name),
-						errdetail("The stored bytes do not match the table's columns.")));
+		reject_row(schema);
+}
+
+bool
+DynPeekColumn(const DynSchema *schema, DynRow row, AttrNumber attnum, Datum *value,
+			  bool *isnull)
+{
+	DynByteReader reader = DynMakeByteReader(row.value);
+	uint64 count = DynGetVarint(&reader);
+	const uint8 *bitmap = DynGetBytes(&reader, BITMAPLEN(count)).data;
+
+	if (reader.failed || count > MaxTupleAttributeNumber || attnum > schema->desc->natts)
+		reject_row(schema);
+
+	*value = (Datum) 0;
+	*isnull = false;
+	if (schema->columns[attnum - 1].place == DYN_COLUMN_IN_KEY)
+	{
+		if (!DynDecodeKeyColumn(schema, row.key, attnum, value))
+			reject_row(schema);
+		return true;
+	}
+	if ((uint64) attnum > count)
+		return false;
+
+	*isnull = att_isnull(attnum - 1, bitmap);
+	for (int i = 0; i < attnum && !*isnull; i++)
+	{
+		size_t size;
+
+		if (att_isnull(i, bitmap))
+			continue;
+		size = stored_size(&schema->columns[i], reader.next, DynBytesLeft(&reader));
+		if (unlikely(size == 0))
+			reject_row(schema);
+		if (i == attnum - 1)
+			*value = load_by_value(reader.next, size);
+		reader.next += size;
+	}
+	return true;
 }

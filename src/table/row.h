@@ -29,4 +29,11 @@ extern void DynEncodeRow(const DynSchema *schema, const char *table_name,
 extern void DynDecodeRow(const DynSchema *schema, DynRow row, int natts, Datum *values,
 						 bool *isnull);
 
+/*
+ * One column of a type that is passed by value, even if it has been dropped.
+ * False if the row was written before the column was added.
+ */
+extern bool DynPeekColumn(const DynSchema *schema, DynRow row, AttrNumber attnum,
+						  Datum *value, bool *isnull);
+
 #endif /* DYN_ROW_H */

@@ -29,6 +29,7 @@
 
 #include "src/table/options.h"
 #include "src/table/table.h"
+#include "src/table/ttl.h"
 
 #define HANDLER_NAME "dyntable_fdw_handler"
 
@@ -269,24 +270,12 @@ read_options(Oid relid, DynTableOptions *options)
 	return xmin;
 }
 
-bool
-DynReadTabletOptions(Oid relid, DynTabletOptions *options)
+static int
+find_key_columns(Relation rel, List *names, AttrNumber *attnums)
 {
-	DynTableOptions all;
-	TransactionId xmin = read_options(relid, &all);
-
-	*options = all.tablet;
-	return TransactionIdIsValid(xmin);
-}
-
-int
-DynResolveKey(Relation rel, AttrNumber *attnums)
-{
-	DynTableOptions options;
 	ListCell *cell;
 
-	read_options(RelationGetRelid(rel), &options);
-	foreach (cell, options.key)
+	foreach (cell, names)
 	{
 		const char *name = strVal(lfirst(cell));
 		AttrNumber attnum = get_attnum(RelationGetRelid(rel), name);
@@ -298,7 +287,42 @@ DynResolveKey(Relation rel, AttrNumber *attnums)
 							name, RelationGetRelationName(rel))));
 		attnums[foreach_current_index(cell)] = attnum;
 	}
-	return list_length(options.key);
+	return list_length(names);
+}
+
+/* The storage relation has the table's columns, and a lock on it keeps them. */
+bool
+DynReadTabletOptions(Oid relid, DynTabletOptions *options)
+{
+	AttrNumber key[DYN_MAX_KEY_COLUMNS];
+	DynTableOptions all;
+	MemoryContext caller;
+	Relation storage;
+	int nkeys;
+
+	if (!TransactionIdIsValid(read_options(relid, &all)))
+		return false;
+
+	storage = table_open(DynStorageOfTable(relid), AccessShareLock);
+	nkeys = find_key_columns(storage, all.key, key);
+	caller = MemoryContextSwitchTo(TopTransactionContext);
+	DynResolveExpiry(&all,
+					 DynBuildSchema(get_rel_name(relid),
+									CreateTupleDescCopyConstr(RelationGetDescr(storage)),
+									nkeys, key));
+	MemoryContextSwitchTo(caller);
+	table_close(storage, NoLock);
+	*options = all.tablet;
+	return true;
+}
+
+int
+DynResolveKey(Relation rel, AttrNumber *attnums)
+{
+	DynTableOptions options;
+
+	read_options(RelationGetRelid(rel), &options);
+	return find_key_columns(rel, options.key, attnums);
 }
 
 /* Between core's part of a CREATE or ALTER and ours, event triggers can run queries. */
@@ -360,10 +384,11 @@ build_definition(Relation rel, Relation storage)
 	caller = MemoryContextSwitchTo(AllocSetContextCreate(
 		CurrentMemoryContext, "dyntable definition", ALLOCSET_SMALL_SIZES));
 	definition = palloc(sizeof(Definition));
-	definition->options = options.tablet;
 	definition->options_xmin = xmin;
 	definition->schema = DynBuildSchema(RelationGetRelationName(rel),
 										describe_rows(rel, storage), nkeys, key);
+	DynResolveExpiry(&options, definition->schema);
+	definition->options = options.tablet;
 	MemoryContextSwitchTo(caller);
 	return definition;
 }

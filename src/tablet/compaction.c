@@ -25,11 +25,10 @@ history_cutoff(const DynTabletOptions *options)
 {
 	DynTimestamp closed = DynClosedTimestamp();
 	DynTimestamp oldest_read = DynOldestPinned(options->table_id);
-	uint64 ttl = (uint64) options->min_data_ttl;
 
-	if (options->uncommitted || ttl >= closed >> DYN_TIMESTAMP_COUNTER_BITS)
+	if (options->uncommitted)
 		return DYN_NO_TIMESTAMP;
-	return Min(closed - (ttl << DYN_TIMESTAMP_COUNTER_BITS), oldest_read);
+	return Min(DynTimestampMinus(closed, options->history.min_ttl), oldest_read);
 }
 
 /* The least timestamp of the chunks outside the merge that may share keys with it. */
@@ -73,7 +72,7 @@ is_sweep_due(const DynManifest *manifest, const DynMergePlan *plan,
 static void
 schedule_sweep_check(const DynTablet *tablet)
 {
-	int64 delay = Max(tablet->options.min_data_ttl / 4, MIN_SWEEP_CHECK_DELAY);
+	int64 delay = Max(tablet->options.history.min_ttl / 4, MIN_SWEEP_CHECK_DELAY);
 
 	if (DynWillSweepBeDue(tablet->storage.manifest) && DynMountRefIsValid(tablet->ref))
 		tablet->ref.mount->sweep_check =

@@ -182,6 +182,9 @@ DynCopyStorage(Relation source, Relation target, const DynTabletOptions *options
 	manifest = DynBeginEdit(to);
 	manifest->retained_timestamp = old->retained_timestamp;
 	manifest->forgotten_xid = old->forgotten_xid;
+	manifest->expired_timestamp = old->expired_timestamp;
+	manifest->npast_rules = old->npast_rules;
+	manifest->past_rules = old->past_rules;
 	manifest->chunks = copies;
 	manifest->nchunks = old->nchunks;
 	DynCommitEdit(to, manifest);

@@ -6,6 +6,25 @@
 #define DYN_TABLET_OPTIONS_H
 
 #include "src/chunk/builder.h"
+#include "src/storage/manifest.h"
+
+/* Which overwritten versions are kept. Durations here and below are microseconds. */
+typedef struct DynHistoryOptions
+{
+	int64 min_ttl;
+	int64 max_ttl;
+	int min_versions;
+	int max_versions;
+} DynHistoryOptions;
+
+/* Finds the time in a rule's column, for layers that do not know how rows are encoded. */
+struct DynSchema;
+typedef struct DynTimeReader
+{
+	DynTimestamp (*read)(const struct DynSchema *schema, const DynExpiryRule *rule,
+						 DynSlice key, DynSlice value);
+	const struct DynSchema *schema;
+} DynTimeReader;
 
 typedef enum DynState
 {
@@ -22,8 +41,15 @@ typedef struct DynTabletOptions
 
 	DynChunkFormat format;
 	uint64 desired_chunk_size;
-	int64 min_data_ttl;		 /* microseconds */
-	int64 auto_flush_period; /* microseconds */
+	int64 auto_flush_period;
+	bool merge_rows_on_flush;
+
+	DynHistoryOptions history;
+	DynExpiryRule expiry;
+	DynTimeReader times; /* lasts until the transaction ends */
+
+	int64 auto_compaction_period; /* 0 if unset */
+	double max_obsolete_ratio;
 
 	/* This transaction has changed the options, so they may not discard history. */
 	bool uncommitted;

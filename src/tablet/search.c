@@ -159,6 +159,23 @@ DynOfferNewest(DynNewest *newest, const DynCandidate *candidate)
 }
 
 bool
+DynExpireNewest(DynNewest *newest, const DynView *view, DynSlice key)
+{
+	DynVersion *version = &newest->candidate.version;
+	DynVersion row;
+
+	if (view->expiry.nrules == 0 || !DynNewestIsRow(newest))
+		return false;
+	row = *version;
+	row.key = key;
+	if (!DynViewHidesRow(view, &row))
+		return false;
+	version->tag = (version->tag & DYN_TAG_LOCK_MASK) | DYN_VERSION_TOMBSTONE;
+	version->value.size = newest->value.size = 0;
+	return true;
+}
+
+bool
 DynChunkMayBeNewer(const DynChunk *chunk, const DynNewest *newest)
 {
 	return !newest->found || DynChunkIsPending(chunk) ||
@@ -202,4 +219,5 @@ DynSearchView(DynSearch *search, const DynView *view, DynSlice key, uint64 hash,
 
 	DynSearchKey(search, key, hash, &self.visitor);
 	DynViewCheckRetention(view, &search->tablet->storage);
+	(void) DynExpireNewest(newest, view, key);
 }

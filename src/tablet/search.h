@@ -52,6 +52,9 @@ extern void DynSearchView(DynSearch *search, const DynView *view, DynSlice key,
 
 extern void DynOfferNewest(DynNewest *newest, const DynCandidate *candidate);
 
+/* If what was found under the key is an expired row, makes it a tombstone and says so. */
+extern bool DynExpireNewest(DynNewest *newest, const DynView *view, DynSlice key);
+
 /* Could the chunk hold a version newer than the one found? */
 extern bool DynChunkMayBeNewer(const DynChunk *chunk, const DynNewest *newest);
 

@@ -101,6 +101,13 @@ DynTabletOpen(Relation rel, const DynTabletOptions *options)
 	DynTablet *tablet = DynTabletHandle(RelationGetRelid(rel));
 
 	DynEnterDatabase();
+
+	/* After a rewrite is rolled back, its options describe other rows than these. */
+	if (tablet->file != DynRelFileNumber(rel))
+	{
+		tablet->options.expiry.is_set = false;
+		tablet->options.uncommitted = true;
+	}
 	if (tablet->is_stale || tablet->file != DynRelFileNumber(rel))
 	{
 		forget_file(tablet);

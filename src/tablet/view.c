@@ -120,6 +120,20 @@ DynViewInit(DynView *view, Relation rel, Snapshot snapshot, DynTimestamp timesta
 		IsolationIsSerializable() && CheckForSerializableConflictOutNeeded(rel, snapshot);
 }
 
+void
+DynViewInitExpiry(DynView *view, const DynTablet *tablet)
+{
+	const DynManifest *manifest = tablet->storage.manifest;
+	DynTimestamp floor = manifest->expired_timestamp;
+
+	DynExpiryInit(&view->expiry, manifest, &tablet->options);
+	if (view->snapshot == NULL)
+		view->expiry_time = view->timestamp;
+	else
+		view->expiry_time =
+			view->expiry.nrules > 0 ? DynExpiryTime(floor) : DYN_MAX_TIMESTAMP;
+}
+
 /*
  * A primary spares the snapshots that it knows of, which need not include a
  * standby's. What it has forgotten had committed, so a transaction that is still
@@ -153,6 +167,17 @@ DynViewCheckRetention(const DynView *view, const DynStorage *storage)
 
 	if (view->snapshot == NULL && view->timestamp < manifest->retained_timestamp)
 		reject_too_old(view->timestamp, storage);
+
+	/* A primary spares the times that it knows of. */
+	if (view->expiry.nrules > 0 && view->expiry_time < manifest->expired_timestamp)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			 errmsg("canceling statement due to conflict with recovery"),
+			 errdetail(
+				 "Compaction of dynamic table \"%s\" has removed rows that expired after the transaction began.",
+				 DynTableName(storage)),
+			 errhint("Retry the transaction, or raise the option min_data_ttl.")));
 
 	if (may_miss_forgotten_commit(view, manifest->forgotten_xid))
 		ereport(

@@ -7,6 +7,7 @@
 
 #include "utils/snapshot.h"
 
+#include "src/tablet/expiry.h"
 #include "src/tablet/run_cursor.h"
 #include "src/tablet/tablet.h"
 
@@ -20,6 +21,9 @@ typedef struct DynView
 	DynXid xmax;
 	bool is_serializable;
 	bool skips_stores; /* all that it sees is known to be in chunks */
+
+	DynExpiry expiry;
+	DynTimestamp expiry_time; /* rows that expire at or before it are not there */
 } DynView;
 
 /* Whose a version is. */
@@ -51,6 +55,17 @@ extern void DynViewInit(DynView *view, Relation rel, Snapshot snapshot,
  * alone are complete. Raises an error if they are not.
  */
 extern DynTimestamp DynChunkOnlyTimestamp(DynTablet *tablet, DynTimestamp wanted);
+
+/* Makes the view hide the tablet's expired rows. Allocates. */
+extern void DynViewInitExpiry(DynView *view, const DynTablet *tablet);
+
+/* For the whole row, with its key, that wins among the versions that the view sees. */
+static inline bool
+DynViewHidesRow(const DynView *view, const DynVersion *row)
+{
+	return view->expiry.nrules > 0 &&
+		   DynExpiryOf(&view->expiry, row) <= view->expiry_time;
+}
 
 /* Raises an error if the loaded manifest lacks versions that the view needs. */
 extern void DynViewCheckRetention(const DynView *view, const DynStorage *storage);

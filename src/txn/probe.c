@@ -127,4 +127,9 @@ DynProbeKey(DynProbe *probe, DynSlice key, uint64 hash, DynProbeGoal goal,
 	/* Stores come in no order, so others' versions may have been noted before ours. */
 	if (probe->sees_own && probe->first.found)
 		DynSearchKey(&probe->search, key, hash, &probe->visitor);
+
+	/* An update that makes a row expire ends it, as a delete does. */
+	if (DynExpireNewest(&probe->newest, probe->view, key) && goal == DYN_PROBE_UNSEEN &&
+		mark_if_older(&probe->ending, &probe->newest.candidate))
+		probe->successor.size = 0;
 }

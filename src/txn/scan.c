@@ -40,6 +40,7 @@ DynScanBegin(const DynTable *table, Snapshot snapshot, DynTimestamp timestamp,
 	DynCheckReadable(table);
 	DynViewInit(&scan->view, table->storage, snapshot, timestamp);
 	scan->tablet = DynTabletOpen(table->storage, &table->options);
+	DynViewInitExpiry(&scan->view, scan->tablet);
 	scan->stats = stats != NULL ? stats : &scan->own_stats;
 	scan->stats_before = *scan->stats;
 	if (timestamp != DYN_NO_TIMESTAMP && !dyn_enable_dynamic_store_read)

@@ -85,6 +85,7 @@ DynWriterBegin(const DynTable *table, Snapshot snapshot, CommandId command)
 	writer->set = DynGetWriteSet(DynTabletOpen(table->storage, &table->options));
 	writer->command = command;
 	DynViewInit(&writer->view, table->storage, snapshot, DYN_NO_TIMESTAMP);
+	DynViewInitExpiry(&writer->view, writer->set->tablet);
 	writer->view.is_serializable = false;
 	DynProbeInit(&writer->probe, writer->set->tablet, &writer->view, &writer->stats);
 	DynBufferInit(&writer->latest_key);

@@ -57,6 +57,7 @@ _PG_init(void)
 	DynLauncherInit();
 	DynDdlInit();
 	DynPlanInit();
+	DynHistoryInit();
 	DynModifyInit();
 }
 

@@ -39,6 +39,28 @@ CREATE FUNCTION dyntable.to_timestamptz(ts bigint) RETURNS timestamptz
 CREATE FUNCTION dyntable.from_timestamptz(moment timestamptz) RETURNS bigint
 	AS 'MODULE_PATHNAME', 'dyntable_from_timestamptz' LANGUAGE C STRICT IMMUTABLE PARALLEL SAFE;
 
+-- A point in time has one of three types; a bare literal resolves to text.
+DO $$
+DECLARE
+	types CONSTANT text[] := '{bigint,timestamptz,text}';
+	from_type text;
+	to_type text;
+BEGIN
+	FOREACH from_type IN ARRAY types LOOP
+		EXECUTE format($f$
+			CREATE FUNCTION dyntable.as_of(t anyelement, ts %s) RETURNS SETOF anyelement
+				AS 'MODULE_PATHNAME', 'dyntable_as_of' LANGUAGE C STABLE PARALLEL RESTRICTED
+			$f$, from_type);
+		FOREACH to_type IN ARRAY types LOOP
+			EXECUTE format($f$
+				CREATE FUNCTION dyntable.changes(t anyelement, from_ts %s, to_ts %s)
+					RETURNS TABLE (commit_ts bigint, op text, old_row anyelement, new_row anyelement)
+					AS 'MODULE_PATHNAME', 'dyntable_changes' LANGUAGE C STABLE PARALLEL RESTRICTED
+				$f$, from_type, to_type);
+		END LOOP;
+	END LOOP;
+END $$;
+
 -- Named snapshots
 
 CREATE TABLE dyntable.snapshot_catalog (

@@ -23,7 +23,6 @@
 
 #include "src/fdw/key_match.h"
 #include "src/fdw/key_value.h"
-#include "src/fdw/rel_info.h"
 #include "src/runtime/compat.h"
 
 /* How far the product of two ORs may grow. A single OR may be of any length. */
@@ -32,7 +31,7 @@
 typedef struct DynClauseMatch
 {
 	PlannerInfo *root;
-	RelOptInfo *rel;
+	const DynKeyInfo *key;
 	RestrictInfo *rinfo;
 	List *arms;
 	bool lossy;
@@ -41,17 +40,11 @@ typedef struct DynClauseMatch
 
 static List *match_expression(DynClauseMatch *match, Expr *expr);
 
-static const DynPlannerKey *
-key_at(const RelOptInfo *rel, int column)
-{
-	return &((const DynRelInfo *) rel->fdw_private)->keys[column];
-}
-
 /* Whether an expression can be evaluated once, before the scan. */
 static bool
 is_search_value(const DynClauseMatch *match, Expr *expr)
 {
-	return IsA(expr, Const) || (!bms_is_member((int) match->rel->relid,
+	return IsA(expr, Const) || (!bms_is_member((int) match->key->rel->relid,
 											   pull_varnos(match->root, (Node *) expr)) &&
 								!contain_volatile_functions((Node *) expr));
 }
@@ -66,7 +59,7 @@ equality_is_bytewise(Oid collation)
 static bool
 order_is_bytewise(const DynPlannerKey *key, Oid collation)
 {
-	if (!OidIsValid(key->var->varcollid) || collation == key->var->varcollid)
+	if (!OidIsValid(key->collation) || collation == key->collation)
 		return key->ordered;
 	return collation == C_COLLATION_OID;
 }
@@ -131,11 +124,11 @@ describe_comparison(const DynClauseMatch *match, Expr *operand, Oid opno, Oid co
 	const DynPlannerKey *key;
 	int strategy;
 
-	condition->column = DynKeyColumnOf(match->rel, operand);
+	condition->column = DynKeyColumnOf(match->key, operand);
 	if (condition->column < 0)
 		return DYN_CONVERSION_NONE;
 
-	key = key_at(match->rel, condition->column);
+	key = &match->key->keys[condition->column];
 	strategy = get_op_opfamily_strategy(opno, key->opfamily);
 	if (strategy == InvalidStrategy || !is_search_value(match, value))
 		return DYN_CONVERSION_NONE;
@@ -202,10 +195,10 @@ match_prefix(DynClauseMatch *match, Expr *expr, Oid function, List *args, Oid co
 			return NIL;
 	}
 
-	condition.column = DynKeyColumnOf(match->rel, linitial(args));
+	condition.column = DynKeyColumnOf(match->key, linitial(args));
 	value = lsecond(args);
 	if (condition.column < 0 ||
-		key_at(match->rel, condition.column)->opcintype != condition.key_type ||
+		match->key->keys[condition.column].opcintype != condition.key_type ||
 		!equality_is_bytewise(collation) || !is_search_value(match, value))
 		return NIL;
 
@@ -233,7 +226,7 @@ match_operator(DynClauseMatch *match, OpExpr *expr)
 	left = linitial(expr->args);
 	right = lsecond(expr->args);
 
-	if (DynKeyColumnOf(match->rel, right) >= 0)
+	if (DynKeyColumnOf(match->key, right) >= 0)
 		return match_comparison(match, expr, right, get_commutator(expr->opno), left);
 
 	arms = match_comparison(match, expr, left, expr->opno, right);
@@ -265,21 +258,28 @@ match_constant(DynClauseMatch *match, Expr *expr, Expr *operand, Node *value)
 {
 	DynKeyCondition condition = {.op = DYN_KEY_EQUAL};
 
-	condition.column = DynKeyColumnOf(match->rel, operand);
+	condition.column = DynKeyColumnOf(match->key, operand);
 	if (condition.column < 0)
 		return NIL;
-	condition.key_type = key_at(match->rel, condition.column)->opcintype;
+	condition.key_type = match->key->keys[condition.column].opcintype;
 	condition.value_type = condition.key_type;
 	return make_arms(match, condition, (Expr *) value, expr);
 }
 
-/* Keys are never null, so IS NOT FALSE is the same as IS TRUE. */
+static bool
+is_never_null(const DynKeyInfo *key, const Expr *expr)
+{
+	return key->column_of == NULL && DynKeyColumnOf(key, expr) >= 0;
+}
+
+/* Without nulls, IS NOT FALSE is the same as IS TRUE. */
 static List *
 match_boolean_test(DynClauseMatch *match, BooleanTest *test)
 {
 	BoolTestType type = test->booltesttype;
 
-	if (type == IS_UNKNOWN || type == IS_NOT_UNKNOWN)
+	if (type == IS_UNKNOWN || type == IS_NOT_UNKNOWN ||
+		(type != IS_TRUE && type != IS_FALSE && !is_never_null(match->key, test->arg)))
 		return NIL;
 	return match_constant(match, (Expr *) test, test->arg,
 						  makeBoolConst(type == IS_TRUE || type == IS_NOT_FALSE, false));
@@ -289,7 +289,8 @@ match_boolean_test(DynClauseMatch *match, BooleanTest *test)
 static List *
 match_null_test(DynClauseMatch *match, NullTest *test)
 {
-	if (test->nulltesttype != IS_NULL || test->argisrow)
+	if (test->nulltesttype != IS_NULL || test->argisrow ||
+		!is_never_null(match->key, test->arg))
 		return NIL;
 	return match_constant(match, (Expr *) test, test->arg,
 						  (Node *) makeNullConst(exprType((Node *) test->arg), -1,
@@ -407,24 +408,24 @@ match_expression(DynClauseMatch *match, Expr *expr)
 }
 
 static DynClauseMatch *
-match_clause(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *rinfo)
+match_clause(PlannerInfo *root, const DynKeyInfo *key, RestrictInfo *rinfo)
 {
 	DynClauseMatch *match = palloc0(sizeof(DynClauseMatch));
 
 	match->root = root;
-	match->rel = rel;
+	match->key = key;
 	match->rinfo = rinfo;
 
 	/* Key conditions act before any filter, that of a security barrier included. */
-	if (!rinfo->pseudoconstant && restriction_is_securely_promotable(rinfo, rel))
+	if (!rinfo->pseudoconstant && restriction_is_securely_promotable(rinfo, key->rel))
 		match->arms = match_expression(match, rinfo->clause);
 	return match;
 }
 
 bool
-DynIsKeyClause(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *clause)
+DynIsKeyClause(PlannerInfo *root, const DynKeyInfo *key, RestrictInfo *clause)
 {
-	return match_clause(root, rel, clause)->arms != NIL;
+	return match_clause(root, key, clause)->arms != NIL;
 }
 
 int
@@ -584,18 +585,17 @@ find_fixed_columns(const List *arm)
 
 /* "key IS NOT NULL", which the planner adds for min and max. */
 static bool
-is_always_true(const RelOptInfo *rel, const Expr *clause)
+is_always_true(const DynKeyInfo *key, const Expr *clause)
 {
 	const NullTest *test = (const NullTest *) clause;
 
 	return IsA(clause, NullTest) && test->nulltesttype == IS_NOT_NULL &&
-		   !test->argisrow && DynKeyColumnOf(rel, test->arg) >= 0;
+		   !test->argisrow && is_never_null(key, test->arg);
 }
 
 DynKeyMatch *
-DynMatchKey(PlannerInfo *root, RelOptInfo *rel, List *clauses)
+DynMatchKey(PlannerInfo *root, const DynKeyInfo *key, List *clauses)
 {
-	const DynRelInfo *info = rel->fdw_private;
 	DynKeyMatch *result = palloc0(sizeof(DynKeyMatch));
 	List *matches = NIL;
 	List *disjunctions = NIL;
@@ -608,9 +608,9 @@ DynMatchKey(PlannerInfo *root, RelOptInfo *rel, List *clauses)
 		DynClauseMatch *match;
 
 		/* A gating node above the scan tests the pseudoconstants. */
-		if (rinfo->pseudoconstant || is_always_true(rel, rinfo->clause))
+		if (rinfo->pseudoconstant || is_always_true(key, rinfo->clause))
 			continue;
-		match = match_clause(root, rel, rinfo);
+		match = match_clause(root, key, rinfo);
 		matches = lappend(matches, match);
 		if (list_length(match->arms) == 1)
 			arms = multiply(arms, match->arms);
@@ -621,7 +621,7 @@ DynMatchKey(PlannerInfo *root, RelOptInfo *rel, List *clauses)
 	if (arms != NIL)
 		result->fixed_columns = find_fixed_columns(linitial(arms));
 	result->arms = trim_arms(add_disjunctions(arms, disjunctions));
-	result->access = classify_access(result->arms, info->nkeys);
+	result->access = classify_access(result->arms, key->nkeys);
 
 	foreach (cell, matches)
 	{

@@ -5,8 +5,7 @@
 #ifndef DYN_KEY_MATCH_H
 #define DYN_KEY_MATCH_H
 
-#include "nodes/pathnodes.h"
-
+#include "src/fdw/key_info.h"
 #include "src/fdw/scan_spec.h"
 
 typedef struct DynMatchedCondition
@@ -29,12 +28,16 @@ typedef struct DynKeyMatch
 } DynKeyMatch;
 
 /* The arms hold every row that passes all of "clauses", a list of RestrictInfos. */
-extern DynKeyMatch *DynMatchKey(PlannerInfo *root, RelOptInfo *rel, List *clauses);
+extern DynKeyMatch *DynMatchKey(PlannerInfo *root, const DynKeyInfo *key, List *clauses);
 
 /* Whether the clause could narrow a scan, given the right other clauses. */
-extern bool DynIsKeyClause(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *clause);
+extern bool DynIsKeyClause(PlannerInfo *root, const DynKeyInfo *key,
+						   RestrictInfo *clause);
 
 /* The number of leading key columns for which an arm has an equality. */
 extern int DynEqualityDepth(const List *arm);
+
+/* Makes a search as in scan_spec.h, and appends its conditions' values to *values. */
+extern List *DynPlanSearch(const DynKeyMatch *match, bool backward, List **values);
 
 #endif /* DYN_KEY_MATCH_H */

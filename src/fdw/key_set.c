@@ -391,7 +391,7 @@ compare_arms(Datum a, Datum b, void *arg)
 }
 
 static void
-add_arm(DynKeySet *set, const DynScanSpec *spec, const List *members,
+add_arm(DynKeySet *set, const DynKeySpec *spec, const List *members,
 		const ColumnSet *condition_sets)
 {
 	Arm *arm = palloc0(offsetof(Arm, columns) + sizeof(ArmColumn) * set->nkeys);
@@ -425,7 +425,7 @@ add_arm(DynKeySet *set, const DynScanSpec *spec, const List *members,
 }
 
 DynKeySet *
-DynKeySetCreate(const DynSchema *schema, const DynScanSpec *spec, const List *arms,
+DynKeySetCreate(const DynSchema *schema, const DynKeySpec *spec, const List *arms,
 				const NullableDatum *values)
 {
 	DynKeySet *set = palloc0(sizeof(DynKeySet));

@@ -12,7 +12,7 @@
 typedef struct DynKeySet DynKeySet;
 
 /* The set lives in the current memory context. There is a value for each condition. */
-extern DynKeySet *DynKeySetCreate(const DynSchema *schema, const DynScanSpec *spec,
+extern DynKeySet *DynKeySetCreate(const DynSchema *schema, const DynKeySpec *spec,
 								  const List *arms, const NullableDatum *values);
 
 /*

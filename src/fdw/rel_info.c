@@ -10,11 +10,13 @@
 #include "nodes/makefuncs.h"
 #include "optimizer/paths.h"
 #include "optimizer/plancat.h"
-#include "utils/typcache.h"
+#include "parser/parsetree.h"
 
+#include "src/fdw/history_plan.h"
 #include "src/fdw/rel_info.h"
 #include "src/fdw/routines.h"
 #include "src/fdw/scan_routines.h"
+#include "src/runtime/compat.h"
 #include "src/runtime/settings.h"
 #include "src/txn/scan.h"
 
@@ -35,28 +37,6 @@ is_dynamic_table(const RelOptInfo *rel)
 		   rel->fdwroutine->GetForeignRelSize == DynGetRelSize;
 }
 
-static void
-describe_key(DynRelInfo *info, const DynSchema *schema, int varno)
-{
-	info->nkeys = schema->nkeys;
-	info->keys = palloc(sizeof(DynPlannerKey) * schema->nkeys);
-	for (int i = 0; i < schema->nkeys; i++)
-	{
-		const DynKeyColumn *column = &schema->keys[i];
-		Form_pg_attribute attribute = TupleDescAttr(schema->desc, column->attnum - 1);
-		const TypeCacheEntry *type =
-			lookup_type_cache(column->type, TYPECACHE_BTREE_OPFAMILY | TYPECACHE_LT_OPR);
-		DynPlannerKey *key = &info->keys[i];
-
-		key->var = makeVar(varno, column->attnum, attribute->atttypid,
-						   attribute->atttypmod, attribute->attcollation, 0);
-		key->opfamily = type->btree_opf;
-		key->opcintype = type->btree_opintype;
-		key->less_than = type->lt_opr;
-		key->ordered = column->ordered;
-	}
-}
-
 DynRelInfo *
 DynGetRelInfo(RelOptInfo *rel, Oid relid)
 {
@@ -70,8 +50,9 @@ DynGetRelInfo(RelOptInfo *rel, Oid relid)
 	info = palloc0(sizeof(DynRelInfo));
 	relation = table_open(relid, NoLock);
 	table = DynTableOpen(relation, AccessShareLock);
-	if (dyn_enable_pushdown)
-		describe_key(info, table->schema, (int) rel->relid);
+	DynDescribeTableKey(&info->key, rel, table->schema);
+	if (!dyn_enable_pushdown)
+		info->key.nkeys = 0;
 	DynEstimateTableSize(table, &info->size);
 	if (relation->rd_rel->reltuples < 0)
 	{
@@ -90,35 +71,13 @@ DynGetRelInfo(RelOptInfo *rel, Oid relid)
 	return info;
 }
 
-int
-DynKeyColumnOf(const RelOptInfo *rel, const Expr *expr)
-{
-	const DynRelInfo *info = rel->fdw_private;
-	const Var *var;
-
-	while (IsA(expr, RelabelType))
-		expr = ((const RelabelType *) expr)->arg;
-	if (!IsA(expr, Var))
-		return -1;
-
-	var = (const Var *) expr;
-	if (var->varno != (int) rel->relid || var->varlevelsup != 0)
-		return -1;
-	for (int i = 0; i < info->nkeys; i++)
-	{
-		if (info->keys[i].var->varattno == var->varattno)
-			return i;
-	}
-	return -1;
-}
-
 /*
  * The planner learns of uniqueness only from indexes, and uses it to estimate
  * rows and to shorten or remove joins. It builds no index path for a foreign
  * table and never opens a hypothetical index.
  */
 static IndexOptInfo *
-make_key_index(RelOptInfo *rel, const DynRelInfo *info)
+make_key_index(RelOptInfo *rel, const DynKeyInfo *info)
 {
 	IndexOptInfo *index = makeNode(IndexOptInfo);
 
@@ -136,31 +95,56 @@ make_key_index(RelOptInfo *rel, const DynRelInfo *info)
 	{
 		const DynPlannerKey *key = &info->keys[i];
 
-		index->indexkeys[i] = key->var->varattno;
-		index->indexcollations[i] = key->var->varcollid;
+		index->indexkeys[i] = castNode(Var, key->expr)->varattno;
+		index->indexcollations[i] = key->collation;
 		index->opfamily[i] = key->opfamily;
 		index->opcintype[i] = key->opcintype;
-		index->indextlist = lappend(
-			index->indextlist,
-			makeTargetEntry((Expr *) key->var, (AttrNumber) (i + 1), NULL, false));
+		index->indextlist =
+			lappend(index->indextlist,
+					makeTargetEntry(key->expr, (AttrNumber) (i + 1), NULL, false));
 	}
 	return index;
 }
 
-static void
-declare_unique_key(PlannerInfo *root, Oid relid, bool inhparent, RelOptInfo *rel)
+static bool
+has_constraints_beyond_key(Oid relid, const DynRelInfo *info)
 {
+	Relation relation = table_open(relid, NoLock);
+	TupleDesc desc = RelationGetDescr(relation);
+	bool has_checks = desc->constr != NULL && desc->constr->num_check > 0;
+	int not_null = 0;
+
+	for (int i = 0; i < desc->natts; i++)
+		not_null += TupleDescAttr(desc, i)->attnotnull;
+	table_close(relation, NoLock);
+	return has_checks || not_null > info->key.nkeys;
+}
+
+static void
+describe_relation(PlannerInfo *root, Oid relid, bool inhparent, RelOptInfo *rel)
+{
+	bool is_as_of = DynAsOfArgument(planner_rt_fetch(rel->relid, root)) != NULL;
+	bool reads_past = is_as_of || DynPastReadSetting() != NULL;
+	const DynRelInfo *info;
+
 	if (previous_relation_info_hook != NULL)
 		previous_relation_info_hook(root, relid, inhparent, rel);
 
-	/* The key is not unique across a table and its children. */
-	if (!inhparent && is_dynamic_table(rel))
-	{
-		const DynRelInfo *info = DynGetRelInfo(rel, relid);
+	/* Also for each partition, before the planner could take it for a sampled heap. */
+	if (is_as_of)
+		DynRequireHistory(relid);
+	if (reads_past)
+		DynForgetNotNull(rel);
 
-		if (info->nkeys > 0)
-			rel->indexlist = lappend(rel->indexlist, make_key_index(rel, info));
-	}
+	/* The key is not unique across a table and its children. */
+	if (inhparent || !is_dynamic_table(rel))
+		return;
+
+	info = DynGetRelInfo(rel, relid);
+	if (info->key.nkeys > 0)
+		rel->indexlist = lappend(rel->indexlist, make_key_index(rel, &info->key));
+	if (!reads_past && has_constraints_beyond_key(relid, info))
+		dyn_plans_assume_present = true;
 }
 
 /*
@@ -193,7 +177,7 @@ void
 DynPlanInit(void)
 {
 	previous_relation_info_hook = get_relation_info_hook;
-	get_relation_info_hook = declare_unique_key;
+	get_relation_info_hook = describe_relation;
 	previous_join_pathlist_hook = set_join_pathlist_hook;
 	set_join_pathlist_hook = limit_join_size;
 }

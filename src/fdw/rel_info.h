@@ -5,24 +5,13 @@
 #ifndef DYN_REL_INFO_H
 #define DYN_REL_INFO_H
 
-#include "nodes/pathnodes.h"
-
+#include "src/fdw/key_info.h"
 #include "src/tablet/stats.h"
-
-typedef struct DynPlannerKey
-{
-	Var *var;
-	Oid opfamily; /* of the type's default B-tree class */
-	Oid opcintype;
-	Oid less_than;
-	bool ordered; /* stored in the order of the column's own collation */
-} DynPlannerKey;
 
 /* Kept in RelOptInfo.fdw_private. */
 typedef struct DynRelInfo
 {
-	int nkeys; /* 0 also if dyntable.enable_pushdown is off */
-	DynPlannerKey *keys;
+	DynKeyInfo key; /* without columns also if dyntable.enable_pushdown is off */
 	DynSizeEstimate size;
 
 	/* Set by DynGetRelSize: */
@@ -33,8 +22,5 @@ typedef struct DynRelInfo
 } DynRelInfo;
 
 extern DynRelInfo *DynGetRelInfo(RelOptInfo *rel, Oid relid);
-
-/* The position in the key of the column that "expr" is, or -1. */
-extern int DynKeyColumnOf(const RelOptInfo *rel, const Expr *expr);
 
 #endif /* DYN_REL_INFO_H */

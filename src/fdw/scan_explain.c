@@ -103,7 +103,7 @@ find_ancestors(const PlannedStmt *statement, Node *node, const ForeignScan *targ
 }
 
 static void
-show_key_conditions(ForeignScan *plan, ExplainState *es)
+show_expression(const char *title, Expr *expr, ForeignScan *plan, ExplainState *es)
 {
 	List *ancestors = NIL;
 	List *context;
@@ -111,10 +111,7 @@ show_key_conditions(ForeignScan *plan, ExplainState *es)
 	find_ancestors(es->pstmt, (Node *) es->pstmt->planTree, plan, &ancestors);
 	context = set_deparse_context_plan(es->deparse_cxt, &plan->scan.plan, ancestors);
 	ExplainPropertyText(
-		"Key Cond",
-		deparse_expression((Node *) make_ands_explicit(plan->fdw_recheck_quals), context,
-						   es->verbose, false),
-		es);
+		title, deparse_expression((Node *) expr, context, es->verbose, false), es);
 }
 
 /* As text, one line without the zeroes, like that for buffers. */
@@ -173,7 +170,7 @@ DynExplainScan(ForeignScan *plan, const DynScanCounters *counters, ExplainState 
 		[DYN_ACCESS_LOOKUPS] = "Lookup",
 		[DYN_ACCESS_ONE_KEY] = "Lookup",
 	};
-	const DynScanSpec *spec = DynGetScanSpec(plan);
+	const DynKeySpec *spec = DynGetKeySpec(DynGetTableSearch(plan));
 	const char *access = access_names[spec->access];
 
 	if (es->format == EXPLAIN_FORMAT_TEXT)
@@ -186,8 +183,11 @@ DynExplainScan(ForeignScan *plan, const DynScanCounters *counters, ExplainState 
 							es);
 	}
 
+	if (DynGetScanSpec(plan)->is_as_of)
+		show_expression("As Of", llast(plan->fdw_exprs), plan, es);
 	if (plan->fdw_recheck_quals != NIL)
-		show_key_conditions(plan, es);
+		show_expression("Key Cond", make_ands_explicit(plan->fdw_recheck_quals), plan,
+						es);
 	if (es->analyze && counters != NULL)
 		show_work(counters, es);
 }

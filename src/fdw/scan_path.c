@@ -11,6 +11,7 @@
 
 #include "catalog/pg_collation.h"
 #include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -103,7 +104,7 @@ estimate_volume(PlannerInfo *root, const RelOptInfo *rel, const DynKeyMatch *mat
 		double ranges = count_arm_ranges(root, arm);
 
 		volume.ranges += ranges;
-		if (DynEqualityDepth(arm) == info->nkeys)
+		if (DynEqualityDepth(arm) == info->key.nkeys)
 			volume.rows += ranges;
 		else
 			volume.rows += arm_selectivity(root, rel, arm) * rel->tuples;
@@ -123,7 +124,7 @@ DynGetRelSize(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 		clauselist_selectivity(root, rel->baserestrictinfo, 0, JOIN_INNER, NULL);
 	ScanVolume volume;
 
-	info->base_match = DynMatchKey(root, rel, rel->baserestrictinfo);
+	info->base_match = DynMatchKey(root, &info->key, rel->baserestrictinfo);
 	volume = estimate_volume(root, rel, info->base_match);
 	info->base_ranges = volume.ranges;
 	info->base_rows = volume.rows;
@@ -214,14 +215,14 @@ find_column_pathkey(PlannerInfo *root, const RelOptInfo *rel, const DynPlannerKe
 	ListCell *cell;
 
 	if (key->ordered)
-		pathkeys = DynExpressionPathKey(root, (Expr *) key->var, opno, rel->relids);
+		pathkeys = DynExpressionPathKey(root, key->expr, opno, rel->relids);
 
 	/* Strings are stored in byte order, whatever the column's collation. */
-	if (pathkeys == NIL && OidIsValid(key->var->varcollid))
+	if (pathkeys == NIL && OidIsValid(key->collation))
 	{
-		RelabelType *bytewise =
-			makeRelabelType((Expr *) key->var, key->var->vartype, key->var->vartypmod,
-							C_COLLATION_OID, COERCE_IMPLICIT_CAST);
+		RelabelType *bytewise = makeRelabelType(key->expr, exprType((Node *) key->expr),
+												exprTypmod((Node *) key->expr),
+												C_COLLATION_OID, COERCE_IMPLICIT_CAST);
 
 		pathkeys = DynExpressionPathKey(root, (Expr *) bytewise, opno, rel->relids);
 	}
@@ -252,7 +253,7 @@ build_pathkeys(PlannerInfo *root, RelOptInfo *rel, const DynKeyMatch *match,
 	if (!has_useful_pathkeys(root, rel))
 		return NIL;
 
-	for (int i = 0; i < info->nkeys; i++)
+	for (int i = 0; i < info->key.nkeys; i++)
 	{
 		PathKey *pathkey;
 
@@ -260,7 +261,7 @@ build_pathkeys(PlannerInfo *root, RelOptInfo *rel, const DynKeyMatch *match,
 			continue;
 
 		/* A constant that does not fix the column may equal several of its values. */
-		pathkey = find_column_pathkey(root, rel, &info->keys[i], backward);
+		pathkey = find_column_pathkey(root, rel, &info->key.keys[i], backward);
 		if (pathkey == NULL || EC_MUST_BE_REDUNDANT(pathkey->pk_eclass))
 			break;
 		pathkeys = list_append_unique_ptr(pathkeys, pathkey);
@@ -289,9 +290,10 @@ add_scan_paths(PlannerInfo *root, RelOptInfo *rel, Relids outer, const DynKeyMat
 static void
 add_parameterized_paths(PlannerInfo *root, RelOptInfo *rel, Relids outer)
 {
+	const DynRelInfo *info = rel->fdw_private;
 	const ParamPathInfo *params = get_baserel_parampathinfo(root, rel, outer);
 	const DynKeyMatch *match = DynMatchKey(
-		root, rel, list_concat_copy(rel->baserestrictinfo, params->ppi_clauses));
+		root, &info->key, list_concat_copy(rel->baserestrictinfo, params->ppi_clauses));
 	ScanVolume volume;
 
 	/* Not if no join clause reaches the key, unless there is no other way to scan. */
@@ -307,7 +309,9 @@ static bool
 is_key_member(PlannerInfo *root, RelOptInfo *rel, EquivalenceClass *class,
 			  EquivalenceMember *member, void *column)
 {
-	return DynKeyColumnOf(rel, member->em_expr) == *(const int *) column;
+	const DynRelInfo *info = rel->fdw_private;
+
+	return DynKeyColumnOf(&info->key, member->em_expr) == *(const int *) column;
 }
 
 static List *
@@ -332,7 +336,7 @@ find_outer_sets(PlannerInfo *root, RelOptInfo *rel)
 	List *sets = NIL;
 	ListCell *cell;
 
-	for (int i = 0; i < info->nkeys && rel->has_eclass_joins; i++)
+	for (int i = 0; i < info->key.nkeys && rel->has_eclass_joins; i++)
 		clauses = list_concat(
 			clauses, generate_implied_equalities_for_column(root, rel, is_key_member, &i,
 															rel->lateral_referencers));
@@ -346,7 +350,7 @@ find_outer_sets(PlannerInfo *root, RelOptInfo *rel)
 		int known = list_length(sets);
 
 		if (bms_is_empty(outer) || !join_clause_is_movable_to(clause, rel) ||
-			!DynIsKeyClause(root, rel, clause))
+			!DynIsKeyClause(root, &info->key, clause))
 			continue;
 
 		outer = bms_add_members(outer, rel->lateral_relids);

@@ -13,8 +13,10 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/planmain.h"
 #include "optimizer/prep.h"
+#include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 
+#include "src/fdw/history_plan.h"
 #include "src/fdw/key_match.h"
 #include "src/fdw/rel_info.h"
 #include "src/fdw/scan_routines.h"
@@ -147,7 +149,7 @@ number_conditions(const List *arms, List **conditions)
 
 /* With the key on the left of a comparison, as EXPLAIN shows an index's conditions. */
 static List *
-make_key_quals(const RelOptInfo *rel, const DynKeyMatch *match)
+make_key_quals(const DynKeyInfo *key, const DynKeyMatch *match)
 {
 	List *quals = NIL;
 	ListCell *cell;
@@ -156,7 +158,7 @@ make_key_quals(const RelOptInfo *rel, const DynKeyMatch *match)
 	{
 		Expr *clause = lfirst_node(RestrictInfo, cell)->clause;
 
-		if (is_opclause(clause) && DynKeyColumnOf(rel, (Expr *) get_rightop(clause)) >= 0)
+		if (is_opclause(clause) && DynKeyColumnOf(key, (Expr *) get_rightop(clause)) >= 0)
 		{
 			clause = copyObject(clause);
 			CommuteOpExpr((OpExpr *) clause);
@@ -183,15 +185,26 @@ make_filter(const List *clauses, const DynKeyMatch *match)
 	return filter;
 }
 
-static DynScanSpec *
-make_spec(const List *conditions, List **values)
+static Const *
+wrap_spec(void *spec, size_t size)
 {
-	size_t size = offsetof(DynScanSpec, conditions) +
+	SET_VARSIZE(spec, size);
+	return makeConst(BYTEAOID, -1, InvalidOid, -1, PointerGetDatum(spec), false, false);
+}
+
+List *
+DynPlanSearch(const DynKeyMatch *match, bool backward, List **values)
+{
+	List *conditions = NIL;
+	List *arms = number_conditions(match->arms, &conditions);
+	size_t size = offsetof(DynKeySpec, conditions) +
 				  sizeof(DynKeyCondition) * list_length(conditions);
-	DynScanSpec *spec = palloc0(size);
+	DynKeySpec *spec = palloc0(size);
 	ListCell *cell;
 
-	SET_VARSIZE(spec, size);
+	spec->access = match->access;
+	spec->backward = backward;
+	spec->first_value = list_length(*values);
 	foreach (cell, conditions)
 	{
 		const DynMatchedCondition *matched = lfirst(cell);
@@ -199,7 +212,7 @@ make_spec(const List *conditions, List **values)
 		spec->conditions[spec->nconditions++] = matched->condition;
 		*values = lappend(*values, matched->value);
 	}
-	return spec;
+	return list_make2(wrap_spec(spec, size), arms);
 }
 
 ForeignScan *
@@ -212,16 +225,14 @@ DynGetPlan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, Lis
 	/* A partitionwise join may have rewritten the clauses since the path was made. */
 	const DynKeyMatch *match = path->path.param_info == NULL
 								   ? info->base_match
-								   : DynMatchKey(root, rel, clauses);
-	List *key_quals = make_key_quals(rel, match);
+								   : DynMatchKey(root, &info->key, clauses);
+	List *key_quals = make_key_quals(&info->key, match);
 	List *filter = make_filter(clauses, match);
 	Bitmapset *columns = bms_copy(info->output_columns);
-	List *conditions = NIL;
-	List *arms = number_conditions(match->arms, &conditions);
 	List *values = NIL;
-	DynScanSpec *spec = make_spec(conditions, &values);
-	Const *spec_node =
-		makeConst(BYTEAOID, -1, InvalidOid, -1, PointerGetDatum(spec), false, false);
+	List *search = DynPlanSearch(match, boolVal(linitial(path->fdw_private)), &values);
+	Expr *point_in_time = DynAsOfArgument(planner_rt_fetch(rel->relid, root));
+	DynScanSpec *spec = palloc0(sizeof(DynScanSpec));
 
 	pull_varattnos((Node *) filter, rel->relid, &columns);
 
@@ -230,11 +241,13 @@ DynGetPlan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, Lis
 		!bms_is_member((int) rel->relid, root->all_result_relids))
 		check_system_columns(root, relid, columns, mark);
 
-	spec->access = match->access;
-	spec->backward = boolVal(linitial(path->fdw_private));
+	spec->is_as_of = point_in_time != NULL;
+	if (spec->is_as_of)
+		values = lappend(values, point_in_time);
 	spec->assign_row_ids = mark != NULL && mark->markType != ROW_MARK_COPY;
 	spec->natts = count_needed_columns(rel, columns);
 
 	return make_foreignscan(tlist, filter, rel->relid, values,
-							list_make2(spec_node, arms), NIL, key_quals, outer_plan);
+							list_make2(wrap_spec(spec, sizeof(DynScanSpec)), search), NIL,
+							key_quals, outer_plan);
 }

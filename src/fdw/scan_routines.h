@@ -7,15 +7,7 @@
 
 #include "foreign/fdwapi.h"
 
-#include "src/tablet/stats.h"
-
-/* What a scan did, over all its rescans. */
-typedef struct DynScanCounters
-{
-	uint64 lookups;
-	uint64 ranges;
-	DynReadStats reads;
-} DynScanCounters;
+#include "src/fdw/key_scan.h"
 
 /* scan_path.c */
 extern void DynGetRelSize(PlannerInfo *root, RelOptInfo *rel, Oid relid);

@@ -2,12 +2,14 @@
  * scan_spec.h
  *	  What the planner tells the executor about a scan.
  *
- * The keys to read are a union of "arms", and an arm is a conjunction of
- * conditions on single key columns. Within an arm, every key column before the
- * last one that it mentions has an equality condition.
+ * A scan makes one "search" of a key, that of the table or of an index. The keys
+ * to read are a union of "arms", and an arm is a conjunction of conditions on
+ * single key columns. Within an arm, every key column before the last one that
+ * it mentions has an equality condition.
  *
- * In the ForeignScan node, fdw_exprs holds each condition's value and
- * fdw_recheck_quals the clauses that the conditions came from.
+ * In the ForeignScan node, fdw_exprs holds each condition's value, then the point
+ * in time if there is one. fdw_recheck_quals holds the clauses that the
+ * conditions came from.
  */
 #ifndef DYN_SCAN_SPEC_H
 #define DYN_SCAN_SPEC_H
@@ -42,16 +44,23 @@ typedef enum DynKeyAccess
 	DYN_ACCESS_ONE_KEY	/* just a DYN_KEY_EQUAL for each key column, in key order */
 } DynKeyAccess;
 
-/* A bytea, so that the plan can be copied and the executor has nothing to parse. */
-typedef struct DynScanSpec
+/* The specs are byteas, so that the plan can be copied and nothing needs parsing. */
+typedef struct DynKeySpec
 {
 	int32 vl_len_;
 	DynKeyAccess access;
 	bool backward;
-	bool assign_row_ids;
-	int natts; /* how many leading columns to decode */
+	int first_value; /* the place of the first condition's value among the scan's */
 	int nconditions;
 	DynKeyCondition conditions[FLEXIBLE_ARRAY_MEMBER];
+} DynKeySpec;
+
+typedef struct DynScanSpec
+{
+	int32 vl_len_;
+	bool assign_row_ids;
+	bool is_as_of;
+	int natts; /* how many leading columns to decode */
 } DynScanSpec;
 
 static inline const DynScanSpec *
@@ -62,11 +71,23 @@ DynGetScanSpec(const ForeignScan *plan)
 	return (const DynScanSpec *) DatumGetPointer(spec->constvalue);
 }
 
-/* For each arm, an integer list of indexes into the conditions. */
 static inline List *
-DynGetScanArms(const ForeignScan *plan)
+DynGetTableSearch(const ForeignScan *plan)
 {
 	return (List *) lsecond(plan->fdw_private);
+}
+
+static inline const DynKeySpec *
+DynGetKeySpec(const List *search)
+{
+	return (const DynKeySpec *) DatumGetPointer(linitial_node(Const, search)->constvalue);
+}
+
+/* For each arm, an integer list of indexes into the conditions. */
+static inline List *
+DynGetArms(const List *search)
+{
+	return (List *) lsecond(search);
 }
 
 static inline bool

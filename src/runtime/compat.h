@@ -42,6 +42,12 @@
 #endif
 
 #if PG_VERSION_NUM >= 170000
+#define DynForgetNotNull(rel) ((rel)->notnullattnums = NULL)
+#else
+#define DynForgetNotNull(rel) ((void) 0)
+#endif
+
+#if PG_VERSION_NUM >= 170000
 #define DynEstimateArrayLength(root, array) estimate_array_length(root, (Node *) (array))
 #else
 #define DynEstimateArrayLength(root, array) estimate_array_length((Node *) (array))
@@ -56,8 +62,15 @@
 #endif
 
 #if PG_VERSION_NUM >= 160000
+#define DynAddPermissions(query, rte) addRTEPermissionInfo(&(query)->rteperminfos, rte)
+#define DynMayExecute(function)                                                          \
+	(object_aclcheck(ProcedureRelationId, function, GetUserId(), ACL_EXECUTE) ==         \
+	 ACLCHECK_OK)
 #define DynPermissionsOf(query, rte) getRTEPermissionInfo((query)->rteperminfos, rte)
 #else
+#define DynAddPermissions(query, rte) ((void) 0)
+#define DynMayExecute(function)                                                          \
+	(pg_proc_aclcheck(function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK)
 #define DynPermissionsOf(query, rte) (rte)
 #endif
 

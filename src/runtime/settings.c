@@ -26,6 +26,7 @@ int dyn_cells = 2;
 bool dyn_enable_pushdown = true;
 bool dyn_enable_dynamic_store_read = true;
 char *dyn_read_timestamp;
+bool dyn_plans_assume_present = false;
 
 /* Rewrites a time as a number, so that it means the same in any time zone. */
 static bool
@@ -49,6 +50,28 @@ check_read_timestamp(char **value, void **extra, GucSource source)
 	DynGucFree(*value);
 	*value = number;
 	return true;
+}
+
+static void
+prepare_to_read_past(void)
+{
+	if (dyn_plans_assume_present)
+		ResetPlanCache();
+	dyn_plans_assume_present = false;
+}
+
+static void
+assign_read_timestamp(const char *value, void *extra)
+{
+	if (value[0] != '\0')
+		prepare_to_read_past();
+}
+
+static void
+assign_enable_dynamic_store_read(bool value, void *extra)
+{
+	if (!value)
+		prepare_to_read_past();
 }
 
 /* The setting exists to check answers, so it must reach prepared statements too. */
@@ -96,12 +119,12 @@ DynSettingsInit(void)
 	DefineCustomStringVariable(
 		"dyntable.read_timestamp", "Reads dynamic tables as of this point in time.",
 		"While it is set, dynamic tables are read-only.", &dyn_read_timestamp, "",
-		PGC_USERSET, GUC_EXPLAIN, check_read_timestamp, NULL, NULL);
+		PGC_USERSET, GUC_EXPLAIN, check_read_timestamp, assign_read_timestamp, NULL);
 	DefineCustomBoolVariable(
 		"dyntable.enable_dynamic_store_read",
 		"Lets scans of dynamic tables see rows that are not in chunks.",
 		"While it is off, dynamic tables are read-only.", &dyn_enable_dynamic_store_read,
-		true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
+		true, PGC_USERSET, GUC_EXPLAIN, NULL, assign_enable_dynamic_store_read, NULL);
 	DynDefineFaultSetting();
 
 	MarkGUCPrefixReserved("dyntable");

@@ -17,6 +17,9 @@ extern bool dyn_enable_dynamic_store_read;
 /* Empty, a number or a snapshot's name. Scans ask src/txn/point_in_time.h. */
 extern char *dyn_read_timestamp;
 
+/* Set when a plan may rely on a constraint, which need not hold in the past. */
+extern bool dyn_plans_assume_present;
+
 extern void DynSettingsInit(void);
 
 /* The setting that makes this session read the past, and only read; or NULL. */

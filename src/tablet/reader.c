@@ -253,8 +253,9 @@ DynReaderNext(DynReader *reader)
 			break;
 		DynBufferSet(&reader->last_key, source->version.key);
 		reader->has_last_key = true;
-		if (DynTagKind(source->version.tag) == DYN_VERSION_ROW &&
-			!DynViewHidesRow(reader->plan.view, &source->version))
+		if (reader->plan.view->since != DYN_NO_TIMESTAMP ||
+			(DynTagKind(source->version.tag) == DYN_VERSION_ROW &&
+			 !DynViewHidesRow(reader->plan.view, &source->version)))
 			return &source->version;
 	}
 	reader->is_finished = true;

@@ -17,9 +17,6 @@
 #include "src/tablet/replay.h"
 #include "src/tablet/view.h"
 
-/* PostgreSQL 17 dropped its name for this SQLSTATE. */
-#define ERRCODE_TOO_OLD MAKE_SQLSTATE('7', '2', '0', '0', '0')
-
 static char *
 describe_timestamp(DynTimestamp timestamp)
 {
@@ -164,9 +161,10 @@ void
 DynViewCheckRetention(const DynView *view, const DynStorage *storage)
 {
 	const DynManifest *manifest = storage->manifest;
+	DynTimestamp oldest = view->since != DYN_NO_TIMESTAMP ? view->since : view->timestamp;
 
-	if (view->snapshot == NULL && view->timestamp < manifest->retained_timestamp)
-		reject_too_old(view->timestamp, storage);
+	if (view->snapshot == NULL && oldest < manifest->retained_timestamp)
+		reject_too_old(oldest, storage);
 
 	/* A primary spares the times that it knows of. */
 	if (view->expiry.nrules > 0 && view->expiry_time < manifest->expired_timestamp)
@@ -194,7 +192,7 @@ static inline bool
 sees_commit(const DynView *view, const DynVersion *version)
 {
 	if (view->snapshot == NULL)
-		return version->timestamp <= view->timestamp;
+		return version->timestamp <= view->timestamp && version->timestamp > view->since;
 	return version->xid < view->xmin ||
 		   (version->xid < view->xmax &&
 			!XidInMVCCSnapshot((TransactionId) version->xid, view->snapshot));
@@ -223,6 +221,8 @@ bool
 DynViewSkipsChunk(const DynView *view, const DynChunk *chunk)
 {
 	return chunk->versions == 0 ||
+		   (chunk->max_timestamp <= view->since &&
+			chunk->max_timestamp != DYN_NO_TIMESTAMP) ||
 		   (view->snapshot == NULL && chunk->min_timestamp > view->timestamp);
 }
 

@@ -11,11 +11,15 @@
 #include "src/tablet/run_cursor.h"
 #include "src/tablet/tablet.h"
 
+/* PostgreSQL 17 dropped its name for this SQLSTATE. */
+#define ERRCODE_TOO_OLD MAKE_SQLSTATE('7', '2', '0', '0', '0')
+
 /* Either an MVCC snapshot or a timestamp. */
 typedef struct DynView
 {
 	Relation rel;
 	DynTimestamp timestamp;
+	DynTimestamp since; /* if set, only later commits count, and only for their keys */
 	Snapshot snapshot;
 	DynXid xmin;
 	DynXid xmax;

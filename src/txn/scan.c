@@ -7,11 +7,13 @@
 #include "src/chunk/filter.h"
 #include "src/runtime/settings.h"
 #include "src/table/state.h"
+#include "src/tablet/commits.h"
 #include "src/tablet/reader.h"
 #include "src/tablet/search.h"
 #include "src/tablet/size.h"
 #include "src/txn/scan.h"
 #include "src/txn/serializable.h"
+#include "src/txn/write_set.h"
 
 struct DynScan
 {
@@ -29,6 +31,19 @@ struct DynScan
 	DynReader *reader; /* made for the first range */
 	bool has_range;
 };
+
+/* The retained timestamp of a new file rises only when its transaction commits. */
+static void
+check_own_history(const DynTablet *tablet)
+{
+	const DynWriteSet *set = DynFindWriteSet(tablet->relid);
+
+	if (set != NULL && set->history_level > 0)
+		ereport(ERROR, (errcode(ERRCODE_TOO_OLD),
+						errmsg("dynamic table \"%s\" has no history",
+							   DynTableName(&tablet->storage)),
+						errdetail("This transaction has truncated or rewritten it.")));
+}
 
 DynScan *
 DynScanBegin(const DynTable *table, Snapshot snapshot, DynTimestamp timestamp,
@@ -49,9 +64,41 @@ DynScanBegin(const DynTable *table, Snapshot snapshot, DynTimestamp timestamp,
 		scan->view.skips_stores = true;
 	}
 	DynViewCheckRetention(&scan->view, &scan->tablet->storage);
+	if (timestamp != DYN_NO_TIMESTAMP)
+		check_own_history(scan->tablet);
 	DynSearchInit(&scan->search, scan->tablet, scan->stats);
 	DynBufferInit(&scan->newest.value);
 	return scan;
+}
+
+DynScan *
+DynScanBeginChanges(const DynTable *table, DynTimestamp since, DynTimestamp timestamp)
+{
+	DynScan *scan = DynScanBegin(table, NULL, timestamp, NULL);
+
+	scan->view.since = since;
+	scan->view.expiry.nrules = 0;
+	return scan;
+}
+
+DynTimestamp
+DynScanNextCommit(DynScan *scan, DynSlice key, DynTimestamp after, bool *is_last)
+{
+	DynView view = scan->view;
+
+	view.since = after;
+	return DynSearchFirstCommit(&scan->search, &view, key, is_last);
+}
+
+void
+DynScanMoveTo(DynScan *scan, DynTimestamp timestamp)
+{
+	bool skips_stores = scan->view.skips_stores;
+
+	scan->has_range = false;
+	DynViewInit(&scan->view, scan->view.rel, NULL, timestamp);
+	DynViewInitExpiry(&scan->view, scan->tablet);
+	scan->view.skips_stores = skips_stores;
 }
 
 void
@@ -76,7 +123,8 @@ DynScanLookup(DynScan *scan, DynSlice key, DynRow *row)
 	scan->lookups++;
 	DynPredicateLockKey(&scan->view, hash);
 	DynSearchView(&scan->search, &scan->view, key, hash, &scan->newest);
-	if (!DynNewestIsRow(&scan->newest))
+	if (scan->view.since != DYN_NO_TIMESTAMP ? !scan->newest.found
+											 : !DynNewestIsRow(&scan->newest))
 		return false;
 
 	scan->rows++;

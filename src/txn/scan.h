@@ -25,6 +25,21 @@ extern DynScan *DynScanBegin(const DynTable *table, Snapshot snapshot,
 							 DynTimestamp timestamp, DynReadStats *stats);
 extern void DynScanEnd(DynScan *scan);
 
+/*
+ * Yields the keys that were written in (since, timestamp], deleted ones too, with
+ * meaningless values. The caller keeps a scan at "since" open, which pins that.
+ */
+extern DynScan *DynScanBeginChanges(const DynTable *table, DynTimestamp since,
+									DynTimestamp timestamp);
+
+/* For such a scan: the key's first commit after "after", or DYN_NO_TIMESTAMP. */
+extern DynTimestamp DynScanNextCommit(DynScan *scan, DynSlice key, DynTimestamp after,
+									  bool *is_last);
+
+/* Makes the scan read as of a later timestamp, which another scan has checked. It ends
+ * the current range. */
+extern void DynScanMoveTo(DynScan *scan, DynTimestamp timestamp);
+
 /* A returned row lasts until the next call on its scan. */
 extern bool DynScanLookup(DynScan *scan, DynSlice key, DynRow *row);
 

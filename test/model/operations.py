@@ -35,6 +35,7 @@ WEIGHTS: dict[Operation, float] = {
     reads.read_everything: 3,
     reads.remember: 2,
     reads.read_past: 6,
+    reads.replay_changes: 2,
     reads.declare_cursor: 3,
     reads.fetch: 6,
     transactions.commit: 8,

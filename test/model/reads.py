@@ -5,7 +5,7 @@ from random import Random
 
 from cluster import Connection, Failure
 from datatypes import COLLATIONS
-from predicates import operand, operand_type, predicate
+from predicates import key_prefix, operand, operand_type, predicate
 from schema import DYNAMIC, HEAP, HISTORY, Schema, join_names, random_collation
 from world import TABLE, Cursor, Moment, Session, World, compare, compare_rows
 
@@ -164,6 +164,10 @@ def check_expiry(connection: Connection, schema: Schema, moment: Moment) -> None
         raise Failure(f"the state at {moment.timestamp} was discarded within min_data_ttl")
 
 
+def as_of(table: str, moment: Moment) -> str:
+    return f"dyntable.as_of(NULL::{table}, {moment.timestamp})"
+
+
 def read_past(world: World, rng: Random) -> bool:
     if world.exclusive or not world.moments:
         return False
@@ -175,15 +179,47 @@ def read_past(world: World, rng: Random) -> bool:
 
     connection = world.admin
     expected = connection.attempt(query.on(history))
-    connection.run(f"SET dyntable.read_timestamp = {moment.timestamp}")
-    outcome = connection.attempt(query.on(DYNAMIC))
-    connection.run("RESET dyntable.read_timestamp")
+    if rng.random() < 0.5:
+        outcome = connection.attempt(query.on(as_of(DYNAMIC, moment)))
+    else:
+        connection.run(f"SET dyntable.read_timestamp = {moment.timestamp}")
+        outcome = connection.attempt(query.on(DYNAMIC))
+        connection.run("RESET dyntable.read_timestamp")
     if outcome.sqlstate == SNAPSHOT_TOO_OLD:
         check_expiry(connection, world.schema, moment)
         world.tally[f"error {SNAPSHOT_TOO_OLD}"] += 1
     else:
         compare(query.sql, expected, outcome, query.ordered)
     return not outcome.failed
+
+
+def replay_changes(world: World, rng: Random) -> bool:
+    """One remembered state, less the old rows and plus the new ones, is a later one."""
+    if world.exclusive or len(world.moments) < 2:
+        return False
+    schema = world.schema
+    start, end = sorted(rng.sample(world.moments, 2), key=lambda moment: moment.timestamp)
+    outputs = ", ".join(column.output for column in schema.columns)
+    condition = rng.choice((key_prefix(rng, schema), "true"))
+
+    def remembered(moment: Moment) -> str:
+        return f"SELECT {outputs} FROM {HISTORY} WHERE moment = {moment.timestamp} AND {condition}"
+
+    def changed(side: str) -> str:
+        return " UNION ALL ".join(
+            f"SELECT {outputs} FROM (SELECT ({side}).* FROM "
+            f"dyntable.changes(NULL::{leaf}, {start.timestamp}, {end.timestamp}) "
+            f"WHERE op <> '{'insert' if side == 'old_row' else 'delete'}') c WHERE {condition}"
+            for leaf in schema.leaves()
+        )
+
+    gained = world.admin.attempt(f"{remembered(start)} UNION ALL {changed('new_row')}")
+    lost = world.admin.attempt(f"{remembered(end)} UNION ALL {changed('old_row')}")
+    if SNAPSHOT_TOO_OLD in (gained.sqlstate, lost.sqlstate):
+        check_expiry(world.admin, schema, start)
+        return False
+    compare(f"changes where {condition}", gained, lost)
+    return bool(gained.rows)
 
 
 def declare_cursor(world: World, rng: Random) -> bool:

@@ -1,0 +1,182 @@
+/*
+ * key_scan.c
+ *	  Reads the rows that a search asks for, in its order.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "src/fdw/key_scan.h"
+#include "src/fdw/key_value.h"
+#include "src/table/key.h"
+
+/* After so many empty ranges in a row, a product of lists looks for the next row. */
+#define MISSES_BEFORE_SKIP 32
+
+void
+DynKeyScanInit(DynKeyScan *scan, const List *search, const DynSchema *schema,
+			   DynScanCounters *counters)
+{
+	*scan = (DynKeyScan){.context = CurrentMemoryContext,
+						 .spec = DynGetKeySpec(search),
+						 .arms = DynGetArms(search),
+						 .schema = schema,
+						 .counters = counters};
+	DynBufferInit(&scan->key);
+}
+
+static bool
+look_up(DynKeyScan *scan, DynSlice key, DynRow *row)
+{
+	if (key.size > DYN_MAX_KEY_SIZE)
+		return false;
+	scan->counters->lookups++;
+	return DynScanLookup(scan->reader, key, row);
+}
+
+static void
+seek(DynKeyScan *scan, const DynKeyRange *range)
+{
+	scan->counters->ranges++;
+	DynScanSeek(scan->reader, range, scan->spec->backward);
+}
+
+/* The most common scan needs no key set. False if no key can match. */
+static bool
+encode_one_key(DynKeyScan *scan, const NullableDatum *values)
+{
+	scan->key.size = 0;
+	for (int i = 0; i < scan->spec->nconditions; i++)
+	{
+		DynKeyValue value;
+
+		if (values[i].isnull)
+			return false;
+		value = DynConvertKeyValue(&scan->spec->conditions[i], values[i].value);
+		if (value.side != 0)
+			return false;
+		DynEncodeKeyColumn(&scan->schema->keys[i], value.datum, &scan->key);
+	}
+	return true;
+}
+
+static void
+build_key_set(DynKeyScan *scan, const NullableDatum *values)
+{
+	MemoryContext caller;
+
+	if (scan->key_set_context == NULL)
+		scan->key_set_context = AllocSetContextCreate(scan->context, "dyntable key set",
+													  ALLOCSET_DEFAULT_SIZES);
+	else
+		MemoryContextReset(scan->key_set_context);
+
+	caller = MemoryContextSwitchTo(scan->key_set_context);
+	scan->key_set = DynKeySetCreate(scan->schema, scan->spec, scan->arms, values);
+	MemoryContextSwitchTo(caller);
+	scan->misses = 0;
+}
+
+void
+DynKeyScanStart(DynKeyScan *scan, DynScan *reader, const NullableDatum *values)
+{
+	static const DynKeyRange everything;
+
+	scan->reader = reader;
+	values += scan->spec->first_value;
+	switch (scan->spec->access)
+	{
+		case DYN_ACCESS_ONE_KEY:
+			scan->phase =
+				encode_one_key(scan, values) ? DYN_PHASE_ONE_KEY : DYN_PHASE_FINISHED;
+			break;
+		case DYN_ACCESS_FULL:
+			seek(scan, &everything);
+			scan->phase = DYN_PHASE_IN_RANGE;
+			break;
+		default:
+			build_key_set(scan, values);
+			scan->phase = DYN_PHASE_BETWEEN_RANGES;
+			break;
+	}
+}
+
+/*
+ * Drops the ranges before the table's next row, so that the time spent on a
+ * product of lists is bounded by the table's size. False if no row is left.
+ */
+static bool
+skip_empty_ranges(DynKeyScan *scan)
+{
+	DynKeyRange remainder;
+	DynRow row;
+
+	if (!DynKeySetRemainder(scan->key_set, &remainder))
+		return false;
+	seek(scan, &remainder);
+	if (!DynScanNext(scan->reader, &row))
+		return false;
+	DynKeySetSkipTo(scan->key_set, row.key);
+	return true;
+}
+
+static bool
+next_range(DynKeyScan *scan, DynKeyRange *range, bool *is_key)
+{
+	if (scan->key_set == NULL)
+		return false;
+	if (DynKeySetIsProduct(scan->key_set) && scan->misses++ == MISSES_BEFORE_SKIP)
+	{
+		scan->misses = 0;
+		if (!skip_empty_ranges(scan))
+			return false;
+	}
+	return DynKeySetNext(scan->key_set, range, is_key);
+}
+
+static bool
+fetch_row(DynKeyScan *scan, DynRow *row)
+{
+	DynKeyRange range;
+	bool is_key;
+
+	for (;;)
+	{
+		switch (scan->phase)
+		{
+			case DYN_PHASE_ONE_KEY:
+				scan->phase = DYN_PHASE_FINISHED;
+				return look_up(scan, DynBufferSlice(&scan->key), row);
+
+			case DYN_PHASE_BETWEEN_RANGES:
+				if (!next_range(scan, &range, &is_key))
+					scan->phase = DYN_PHASE_FINISHED;
+				else if (!is_key)
+				{
+					seek(scan, &range);
+					scan->phase = DYN_PHASE_IN_RANGE;
+				}
+				else if (look_up(scan, range.lower, row))
+					return true;
+				break;
+
+			case DYN_PHASE_IN_RANGE:
+				if (DynScanNext(scan->reader, row))
+					return true;
+				scan->phase = DYN_PHASE_BETWEEN_RANGES;
+				break;
+
+			case DYN_PHASE_FINISHED:
+				return false;
+		}
+	}
+}
+
+bool
+DynKeyScanNext(DynKeyScan *scan, DynRow *row)
+{
+	bool found = fetch_row(scan, row);
+
+	scan->misses = 0;
+	return found;
+}

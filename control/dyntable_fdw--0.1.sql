@@ -28,6 +28,31 @@ COMMENT ON ACCESS METHOD dyntable IS 'creates a dynamic table';
 CREATE TABLE dyntable.clock () USING dyntable_storage;
 COMMENT ON TABLE dyntable.clock IS 'keeps timestamps increasing across restarts';
 
+-- Indexes. CREATE INDEX on a dynamic table turns btree and gin into these methods.
+
+CREATE FUNCTION dyntable.dyntable_btree_handler(internal) RETURNS index_am_handler
+	AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
+
+CREATE ACCESS METHOD dyntable_btree TYPE INDEX HANDLER dyntable.dyntable_btree_handler;
+COMMENT ON ACCESS METHOD dyntable_btree IS 'an ordered index of a dynamic table';
+
+CREATE OPERATOR CLASS dyntable.key_ops DEFAULT FOR TYPE anyelement USING dyntable_btree
+	AS STORAGE anyelement;
+
+CREATE FUNCTION dyntable.dyntable_gin_handler(internal) RETURNS index_am_handler
+	AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
+
+CREATE ACCESS METHOD dyntable_gin TYPE INDEX HANDLER dyntable.dyntable_gin_handler;
+COMMENT ON ACCESS METHOD dyntable_gin IS 'an index of the array elements in a dynamic table';
+
+CREATE OPERATOR CLASS dyntable.element_ops DEFAULT FOR TYPE anyelement USING dyntable_gin
+	AS STORAGE anyelement;
+
+CREATE FUNCTION dyntable.is_unique(VARIADIC "any") RETURNS boolean
+	AS 'MODULE_PATHNAME', 'dyntable_is_unique' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION dyntable.is_unique IS
+	'marks a constraint that the unique index of the same name enforces';
+
 -- Time
 
 CREATE FUNCTION dyntable.generate_timestamp() RETURNS bigint

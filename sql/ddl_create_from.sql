@@ -32,6 +32,4 @@ INSERT INTO second_copy DEFAULT VALUES RETURNING *;
 INSERT INTO second_copy (v) VALUES (0);
 INSERT INTO bare_copy (id) VALUES (1);
 
-CREATE INDEX ON original (v);
-CREATE TABLE bad (LIKE original INCLUDING INDEXES) USING dyntable;
 DROP TABLE original, first_copy, second_copy, bare_copy, heap_copy;

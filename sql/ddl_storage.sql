@@ -34,7 +34,6 @@ ALTER TABLE "stored$storage" OWNER TO regress_heir;
 ALTER TABLE "stored$storage" RENAME TO other;
 ALTER TABLE "stored$storage" RENAME v TO other;
 ALTER TABLE "stored$storage" SET SCHEMA moved;
-CREATE INDEX ON "stored$storage" (v);
 CREATE TRIGGER t BEFORE UPDATE ON "stored$storage" FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger();
 CREATE RULE r AS ON INSERT TO "stored$storage" DO INSTEAD NOTHING;
 CREATE TABLE child () INHERITS ("stored$storage");

@@ -18,6 +18,7 @@
 #include "src/admin/result.h"
 #include "src/runtime/compat.h"
 #include "src/runtime/progress.h"
+#include "src/table/index_file.h"
 #include "src/table/key.h"
 #include "src/table/state.h"
 #include "src/tablet/replay.h"
@@ -236,7 +237,7 @@ dyntable_progress_status(PG_FUNCTION_ARGS)
 			continue;
 
 		/* A table that its loader has only just created has no name here yet. */
-		table = DynTableOfStorage(progress.storage);
+		table = DynTableOfFile(progress.storage);
 		if (!sees_all && !DynMayMonitor(table))
 			continue;
 		DynResultAdd(result, Int32GetDatum(progress.pid), false);

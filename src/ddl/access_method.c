@@ -10,6 +10,7 @@
 #include "postgres.h"
 
 #include "access/multixact.h"
+#include "access/relation.h"
 #include "access/table.h"
 #include "access/tableam.h"
 #include "catalog/storage.h"
@@ -25,9 +26,11 @@
 #include "utils/snapmgr.h"
 
 #include "src/ddl/dump.h"
+#include "src/ddl/index_method.h"
 #include "src/ddl/rows.h"
 #include "src/ddl/storage.h"
 #include "src/runtime/compat.h"
+#include "src/table/index_file.h"
 #include "src/table/state.h"
 #include "src/tablet/maintenance.h"
 #include "src/txn/commit.h"
@@ -160,7 +163,12 @@ multi_insert(Relation storage, TupleTableSlot **slots, int nslots, CommandId com
 		DynCheckRelationMounted(rel);
 	loader = DynLoadBegin(rel, command, DynRestoreSkipsDuplicates());
 	for (int i = 0; i < nslots; i++)
+	{
 		DynLoadRow(loader, slots[i]);
+
+		/* Core wants one to pass to the indexes, which ignore it. */
+		ItemPointerSet(&slots[i]->tts_tid, 0, FirstOffsetNumber);
+	}
 	DynLoadEnd(loader);
 	table_close(rel, NoLock);
 }
@@ -284,7 +292,7 @@ static void
 index_validate_scan(Relation storage, Relation index, struct IndexInfo *info,
 					Snapshot snapshot, struct ValidateIndexState *state)
 {
-	refuse(storage, "indexes");
+	DynValidateIndex(storage, index);
 }
 
 static bool
@@ -401,6 +409,25 @@ copy_for_cluster(Relation source, Relation target, Relation index, bool use_sort
 	*min_multixact = InvalidMultiXactId;
 }
 
+/* The storage relation's relfrozenxid stands for its indexes too. */
+static TransactionId
+vacuum_indexes(Relation storage, TransactionId frozen_xid)
+{
+	ListCell *cell;
+
+	foreach (cell, RelationGetIndexList(storage))
+	{
+		Relation index = relation_open(lfirst_oid(cell), RowExclusiveLock);
+		DynTabletOptions options;
+
+		if (DynReadFileOptions(lfirst_oid(cell), &options))
+			frozen_xid =
+				TransactionIdOlder(frozen_xid, DynVacuumStorage(index, &options));
+		relation_close(index, NoLock);
+	}
+	return frozen_xid;
+}
+
 static void
 vacuum_storage(Relation storage, VacuumParams *params, BufferAccessStrategy strategy)
 {
@@ -411,14 +438,16 @@ vacuum_storage(Relation storage, VacuumParams *params, BufferAccessStrategy stra
 								   ? DynVacuumStorage(storage, &options)
 								   : GetOldestNonRemovableTransactionId(storage);
 	BlockNumber pages = RelationGetNumberOfBlocks(storage);
+	bool has_index = RelationGetIndexList(storage) != NIL;
 
+	frozen_xid = vacuum_indexes(storage, frozen_xid);
 #if PG_VERSION_NUM >= 180000
-	vac_update_relstats(storage, pages, 0, 0, 0, false, frozen_xid, InvalidMultiXactId,
-						NULL, NULL, false);
+	vac_update_relstats(storage, pages, 0, 0, 0, has_index, frozen_xid,
+						InvalidMultiXactId, NULL, NULL, false);
 	pgstat_report_vacuum(storage_id, false, 0, 0, start);
 #else
-	vac_update_relstats(storage, pages, 0, 0, false, frozen_xid, InvalidMultiXactId, NULL,
-						NULL, false);
+	vac_update_relstats(storage, pages, 0, 0, has_index, frozen_xid, InvalidMultiXactId,
+						NULL, NULL, false);
 	pgstat_report_vacuum(storage_id, false, 0, 0);
 #endif
 }

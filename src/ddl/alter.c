@@ -26,6 +26,7 @@
 #include "src/ddl/key_clause.h"
 #include "src/ddl/reconcile.h"
 #include "src/ddl/storage.h"
+#include "src/ddl/unique.h"
 #include "src/ddl/utility.h"
 #include "src/runtime/compat.h"
 #include "src/table/ttl.h"
@@ -42,6 +43,7 @@ typedef struct Alteration
 	bool changes_options;
 	bool changes_expiry;
 	DynKeyClause key;
+	List *uniques; /* Constraint */
 	List *storage_commands;
 	List *late_commands; /* for when old rows have their values in the added columns */
 } Alteration;
@@ -184,6 +186,16 @@ take_conversion(Alteration *alteration, const AlterTableCmd *command)
 	column->raw_default = NULL;
 }
 
+/* Returns true if nothing is left of the element. */
+static bool
+extract_keys(Alteration *alteration, Node *element)
+{
+	const char *name = RelationGetRelationName(alteration->rel);
+
+	return DynExtractKey(element, name, &alteration->key) ||
+		   DynExtractUnique(element, name, &alteration->uniques);
+}
+
 /* For a command on the dynamic table itself. Returns false if core should not see it. */
 static bool
 sort_own_command(Alteration *alteration, AlterTableCmd *command)
@@ -199,9 +211,9 @@ sort_own_command(Alteration *alteration, AlterTableCmd *command)
 						   castNode(ColumnDef, command->def)->colname) !=
 					InvalidAttrNumber)
 				return true;
-			return !DynExtractKey(command->def, name, &alteration->key);
+			return !extract_keys(alteration, command->def);
 		case AT_AddConstraint:
-			return !DynExtractKey(command->def, name, &alteration->key);
+			return !extract_keys(alteration, command->def);
 		case AT_DropConstraint:
 			key_name = DynKeyConstraintName(alteration->rel);
 			if (alteration->own->nkeys > 0 && key_name != NULL &&
@@ -268,6 +280,9 @@ guard_partition_constraint(const Alteration *alteration, Node *constraint)
 	if (castNode(Constraint, constraint)->contype == CONSTR_PRIMARY)
 		DynRefuseFeature(name, "a primary key on its partitioned table",
 						 "Give each partition a primary key of its own.");
+	if (castNode(Constraint, constraint)->contype == CONSTR_UNIQUE)
+		DynRefuseFeature(name, "a unique constraint on its partitioned table",
+						 "Give each partition a unique constraint of its own.");
 	DynGuardElement(constraint, name, true);
 }
 
@@ -343,6 +358,7 @@ alter_watched_tree(const DynUtility *call, AlterTableStmt *stmt, Oid relid, List
 {
 	Alteration alteration = {.call = call, .watches = watches};
 	AlterTableStmt *late = copyObject(stmt);
+	List *old_uniques;
 
 	if (((DynWatch *) linitial(watches))->relid == relid)
 		alteration.own = linitial(watches);
@@ -351,6 +367,7 @@ alter_watched_tree(const DynUtility *call, AlterTableStmt *stmt, Oid relid, List
 	alteration.rel = table_open(relid, NoLock);
 	CheckTableNotInUse(alteration.rel, "ALTER TABLE");
 	sort_commands(&alteration, stmt->cmds);
+	old_uniques = DynUniqueConstraintNames(alteration.rel);
 	table_close(alteration.rel, NoLock);
 
 	if (alteration.changes_options || alteration.key_options != NIL)
@@ -359,9 +376,11 @@ alter_watched_tree(const DynUtility *call, AlterTableStmt *stmt, Oid relid, List
 	DynRunUtility(call, stmt);
 	CommandCounterIncrement();
 
+	DynDropOrphanedIndexes(relid, old_uniques);
 	if (alteration.key_options != NIL)
 		change_key(&alteration);
 	DynReconcile(watches);
+	DynAddUniqueConstraints(call, relid, alteration.uniques);
 	DynAlterQuietly(DynStorageOfTable(relid), alteration.storage_commands);
 
 	if (alteration.changes_expiry)

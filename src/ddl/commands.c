@@ -22,6 +22,7 @@
 #include "src/ddl/dump.h"
 #include "src/ddl/guard.h"
 #include "src/ddl/storage.h"
+#include "src/ddl/unique.h"
 #include "src/ddl/utility.h"
 #include "src/runtime/compat.h"
 #include "src/table/table.h"
@@ -175,6 +176,8 @@ DynDrop(const DynUtility *call, DropStmt *stmt)
 	List *relids = NIL;
 	ListCell *cell;
 
+	if (stmt->removeType == OBJECT_INDEX)
+		DynGuardDropIndex(stmt);
 	if (stmt->removeType != OBJECT_TABLE)
 	{
 		DynRunUtility(call, stmt);

@@ -26,6 +26,7 @@
 #include "src/ddl/key_clause.h"
 #include "src/ddl/reconcile.h"
 #include "src/ddl/storage.h"
+#include "src/ddl/unique.h"
 #include "src/ddl/utility.h"
 #include "src/table/options.h"
 
@@ -84,6 +85,7 @@ create_dynamic_table(const DynUtility *call, CreateForeignTableStmt *stmt,
 	CreateStmt *base = &stmt->base;
 	const char *name = base->relation->relname;
 	DynKeyClause key = {0};
+	List *uniques = NIL;
 	List *followers;
 	ListCell *cell;
 	Oid relid;
@@ -102,7 +104,8 @@ create_dynamic_table(const DynUtility *call, CreateForeignTableStmt *stmt,
 	foreach (cell, base->tableElts)
 	{
 		DynGuardElement(lfirst(cell), name, true);
-		if (DynExtractKey(lfirst(cell), name, &key))
+		if (DynExtractKey(lfirst(cell), name, &key) ||
+			DynExtractUnique(lfirst(cell), name, &uniques))
 			base->tableElts = foreach_delete_current(base->tableElts, cell);
 	}
 	if (key.columns != NIL)
@@ -118,6 +121,7 @@ create_dynamic_table(const DynUtility *call, CreateForeignTableStmt *stmt,
 
 	relid = get_relname_relid(name, namespace_id);
 	finish_table(relid, key.name, tablespace);
+	DynAddUniqueConstraints(call, relid, DynOmitRedundantUnique(uniques, key.columns));
 	DynFinishLike(call, relid, followers);
 	return relid;
 }

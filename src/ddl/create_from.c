@@ -20,12 +20,13 @@
 
 #include "src/ddl/create_from.h"
 #include "src/ddl/guard.h"
+#include "src/ddl/index.h"
 #include "src/ddl/key_clause.h"
 #include "src/ddl/rows.h"
 
 /* The PRIMARY KEY of a heap or dynamic table, or NULL. */
 static Constraint *
-copy_primary_key(Relation source, const CreateStmt *target)
+copy_primary_key(Relation source)
 {
 	Constraint *key = makeNode(Constraint);
 	AttrNumber attnums[DYN_MAX_KEY_COLUMNS];
@@ -45,8 +46,6 @@ copy_primary_key(Relation source, const CreateStmt *target)
 			memcpy(attnums, index->rd_index->indkey.values, nkeys * sizeof(AttrNumber));
 			key->deferrable = !index->rd_index->indimmediate;
 		}
-		else if (IsA(target, CreateForeignTableStmt))
-			DynRefuseIndex(target->relation->relname, "indexes");
 		relation_close(index, AccessShareLock);
 	}
 
@@ -91,7 +90,7 @@ expand_clause(const DynUtility *call, const CreateStmt *target, TableLikeClause 
 	if (clause->options & CREATE_TABLE_LIKE_INDEXES)
 	{
 		Relation source = relation_open(clause->relationOid, NoLock);
-		Constraint *key = copy_primary_key(source, target);
+		Constraint *key = copy_primary_key(source);
 
 		if (key != NULL)
 			elements = lappend(elements, key);
@@ -120,14 +119,14 @@ DynExpandLike(const DynUtility *call, CreateStmt *stmt)
 }
 
 static bool
-is_named(const char *name, const char *wanted)
+is_named(const char *name, const List *wanted)
 {
-	return name != NULL && wanted != NULL && strcmp(name, wanted) == 0;
+	return name != NULL && list_member(wanted, makeString(pstrdup(name)));
 }
 
-/* Strips the source's key from what LIKE copies. False if nothing is left. */
+/* Strips the source's keys from what LIKE copies. False if nothing is left. */
 static bool
-omit_key(Node *stmt, const char *key_name)
+omit_keys(Node *stmt, const List *names)
 {
 	ListCell *cell;
 
@@ -135,8 +134,7 @@ omit_key(Node *stmt, const char *key_name)
 		return !((IndexStmt *) stmt)->primary;
 
 	if (IsA(stmt, CommentStmt) && ((CommentStmt *) stmt)->objtype == OBJECT_TABCONSTRAINT)
-		return !is_named(strVal(llast((List *) ((CommentStmt *) stmt)->object)),
-						 key_name);
+		return !is_named(strVal(llast((List *) ((CommentStmt *) stmt)->object)), names);
 
 	if (IsA(stmt, AlterTableStmt))
 	{
@@ -147,7 +145,7 @@ omit_key(Node *stmt, const char *key_name)
 			const AlterTableCmd *command = lfirst_node(AlterTableCmd, cell);
 
 			if (command->subtype == AT_AddConstraint &&
-				is_named(castNode(Constraint, command->def)->conname, key_name))
+				is_named(castNode(Constraint, command->def)->conname, names))
 				alter->cmds = foreach_delete_current(alter->cmds, cell);
 		}
 	}
@@ -158,14 +156,24 @@ static void
 finish_clause(const DynUtility *call, Oid relid, TableLikeClause *clause)
 {
 	Relation source = relation_open(clause->relationOid, NoLock);
-	const char *key_name =
-		DynIsDynamicTable(clause->relationOid) ? DynKeyConstraintName(source) : NULL;
+	List *key_names = NIL;
+	List *indexes = NIL;
 	ListCell *cell;
 
-	relation_close(source, NoLock);
-	foreach (cell, expandTableLikeClause(DynNameOfRelation(relid), clause))
+	if (DynIsDynamicTable(clause->relationOid))
 	{
-		if (omit_key(lfirst(cell), key_name))
+		key_names = DynUniqueConstraintNames(source);
+		if (DynKeyConstraintName(source) != NULL)
+			key_names = lappend(key_names, makeString(DynKeyConstraintName(source)));
+		if (clause->options & CREATE_TABLE_LIKE_INDEXES)
+			indexes = DynCloneIndexes(source, relid);
+	}
+	relation_close(source, NoLock);
+
+	foreach (cell, list_concat(expandTableLikeClause(DynNameOfRelation(relid), clause),
+							   indexes))
+	{
+		if (omit_keys(lfirst(cell), key_names))
 			DynRunSubcommand(call, lfirst(cell));
 	}
 }

@@ -234,6 +234,15 @@ does_nothing_on_conflict(const QueryDesc *query)
 		   ((const ModifyTable *) plan)->onConflictAction == ONCONFLICT_NOTHING;
 }
 
+/* Core would look for conflicts in them itself. It takes an empty array for open ones. */
+static void
+hide_indexes(ResultRelInfo *target)
+{
+	if (DynIsStorage(RelationGetRelid(target->ri_RelationDesc)))
+		target->ri_IndexRelationDescs =
+			MemoryContextAlloc(GetMemoryChunkContext(target), 0);
+}
+
 #if PG_VERSION_NUM >= 180000
 #define RUN_PARAMETERS QueryDesc *query, ScanDirection direction, uint64 count
 #define RUN_ARGUMENTS query, direction, count
@@ -257,6 +266,8 @@ run_restored_query(RUN_PARAMETERS)
 	bool outer = skipping_duplicates;
 
 	skipping_duplicates = does_nothing_on_conflict(query);
+	if (skipping_duplicates)
+		hide_indexes(castNode(ModifyTableState, query->planstate)->resultRelInfo);
 	PG_TRY();
 	{
 		run_next(RUN_ARGUMENTS);

@@ -50,13 +50,6 @@ refuse_foreign_key(const char *table_name)
 }
 
 void
-DynRefuseIndex(const char *table_name, const char *feature)
-{
-	DynRefuseFeature(table_name, feature,
-					 "Put the columns in the primary key, or use a heap table.");
-}
-
-void
 DynRefuseIfStorage(Oid relid, const char *action)
 {
 	Oid table_id;
@@ -83,8 +76,6 @@ guard_constraint(const Constraint *constraint, const char *table_name, bool dyna
 		if (DynIsDynamicTable(DynLookUpRelation(constraint->pktable)))
 			refuse_foreign_key(constraint->pktable->relname);
 	}
-	else if (dynamic && constraint->contype == CONSTR_UNIQUE)
-		DynRefuseIndex(table_name, "unique constraints");
 	else if (dynamic && constraint->contype == CONSTR_EXCLUSION)
 		DynRefuseFeature(table_name, "exclusion constraints", "Use a heap table.");
 }
@@ -101,16 +92,6 @@ DynGuardElement(Node *element, const char *table_name, bool dynamic)
 		foreach (cell, ((ColumnDef *) element)->constraints)
 			guard_constraint(lfirst_node(Constraint, cell), table_name, dynamic);
 	}
-}
-
-static void
-guard_index(const IndexStmt *stmt)
-{
-	Oid relid = DynLookUpRelation(stmt->relation);
-
-	DynRefuseIfStorage(relid, "index");
-	if (DynIsDynamicTable(relid))
-		DynRefuseIndex(stmt->relation->relname, "indexes");
 }
 
 static void
@@ -199,9 +180,6 @@ DynGuardStatement(Node *stmt)
 		case T_CreateTrigStmt:
 			DynRefuseIfStorage(DynLookUpRelation(((CreateTrigStmt *) stmt)->relation),
 							   "create a trigger on");
-			break;
-		case T_IndexStmt:
-			guard_index((IndexStmt *) stmt);
 			break;
 		case T_RuleStmt:
 			DynRefuseIfStorage(DynLookUpRelation(((RuleStmt *) stmt)->relation),

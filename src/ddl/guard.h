@@ -21,7 +21,6 @@ extern void DynRefuseIfStorage(Oid relid, const char *action);
 /* "feature" is a plural or a mass noun. */
 extern void DynRefuseFeature(const char *table_name, const char *feature,
 							 const char *hint);
-extern void DynRefuseIndex(const char *table_name, const char *feature);
 extern void DynRefuseRowSecurity(const char *table_name);
 
 #endif /* DYN_GUARD_H */

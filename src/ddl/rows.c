@@ -17,8 +17,10 @@
 #include "utils/snapmgr.h"
 
 #include "src/ddl/rows.h"
+#include "src/index/indexer.h"
 #include "src/runtime/compat.h"
 #include "src/table/key.h"
+#include "src/table/key_name.h"
 #include "src/txn/scan.h"
 #include "src/txn/write.h"
 
@@ -45,6 +47,8 @@ struct DynRowLoader
 	ResultRelInfo *result;
 	DynTable *table;
 	DynWriter *writer;
+	DynIndexer *indexer;
+	bool has_index_arbiter;
 	bool skip_duplicates;
 	DynBuffer key;
 	DynBuffer value;
@@ -150,7 +154,7 @@ DynListChecks(Relation rel)
 	{
 		const ConstrCheck *constraint = &desc->constr->check[i];
 
-		if (constraint->ccvalid)
+		if (constraint->ccvalid && !DynCheckIsOnlyName(constraint))
 			checks = lappend(checks, make_check(DYN_CHECK_CONSTRAINT, constraint->ccname,
 												stringToNode(constraint->ccbin)));
 	}
@@ -273,6 +277,9 @@ DynLoadBegin(Relation rel, CommandId command, bool skip_duplicates)
 	loader->table = DynTableOpen(rel, RowExclusiveLock);
 	loader->table->enforced_state = DYN_MOUNTED;
 	loader->writer = DynWriterBegin(loader->table, GetActiveSnapshot(), command);
+	loader->indexer = DynIndexerBegin(loader->table, GetActiveSnapshot(), command);
+	loader->has_index_arbiter =
+		skip_duplicates && DynSetArbiters(loader->indexer, &DYN_ALL_ARBITERS);
 	loader->checker = begin_checking(estate, rel, DynListChecks(rel));
 	loader->skip_duplicates = skip_duplicates;
 	loader->result = makeNode(ResultRelInfo);
@@ -315,7 +322,7 @@ report_duplicate(const DynTable *table, const Datum *values)
 }
 
 static void
-write_row(DynRowLoader *loader, const TupleTableSlot *slot)
+write_row(DynRowLoader *loader, TupleTableSlot *slot)
 {
 	const DynSchema *schema = loader->table->schema;
 	const char *table_name = RelationGetRelationName(loader->table->rel);
@@ -331,7 +338,11 @@ write_row(DynRowLoader *loader, const TupleTableSlot *slot)
 
 	DynEncodeKey(schema, table_name, slot->tts_values, &loader->key);
 	row.key = DynBufferSlice(&loader->key);
-	if (!DynInsertRow(loader->writer, row, NULL) && !loader->skip_duplicates)
+	if (loader->has_index_arbiter)
+		(void) DynInsertArbitrated(loader->indexer, loader->writer, row, slot, NULL);
+	else if (DynInsertRow(loader->writer, row, NULL))
+		DynIndexChange(loader->indexer, DYN_NO_ROW, (DynRowImage){slot, row.key});
+	else if (!loader->skip_duplicates)
 		report_duplicate(loader->table, slot->tts_values);
 }
 
@@ -364,6 +375,7 @@ DynLoadRow(DynRowLoader *loader, TupleTableSlot *slot)
 void
 DynLoadEnd(DynRowLoader *loader)
 {
+	DynIndexerEnd(loader->indexer);
 	DynTableClose(loader->table);
 	FreeExecutorState(loader->checker->estate);
 }

@@ -25,6 +25,7 @@
 #include "utils/pg_crc.h"
 #include "utils/syscache.h"
 
+#include "src/index/build.h"
 #include "src/storage/page.h"
 #include "src/ddl/ddl.h"
 #include "src/ddl/dump.h"
@@ -36,6 +37,7 @@
 #include "src/tablet/snapshot.h"
 #include "src/txn/commit.h"
 #include "src/txn/write.h"
+#include "src/txn/write_set.h"
 
 static Oid changing_table = InvalidOid;
 
@@ -251,6 +253,12 @@ column_commands(const FormData_pg_attribute *column, const FormData_pg_attribute
 					  DynMakeAlterCommand(AT_AlterColumnType, name, definition));
 }
 
+static Oid
+file_of(Oid relid)
+{
+	return GetSysCacheOid1(RELOID, Anum_pg_class_relfilenode, ObjectIdGetDatum(relid));
+}
+
 static void
 mirror_columns(Relation rel, bool empty)
 {
@@ -283,8 +291,7 @@ mirror_columns(Relation rel, bool empty)
 	CacheInvalidateRelcache(rel);
 	CommandCounterIncrement();
 
-	if (!empty && file != GetSysCacheOid1(RELOID, Anum_pg_class_relfilenode,
-										  ObjectIdGetDatum(storage_id)))
+	if (!empty && file != file_of(storage_id))
 		elog(ERROR, "storage of \"%s\" was rewritten unexpectedly",
 			 RelationGetRelationName(rel));
 }
@@ -295,10 +302,48 @@ DynStorageIsChanging(Oid relid)
 	return relid == changing_table;
 }
 
+static List *
+list_indexes(Relation rel)
+{
+	Relation storage =
+		table_open(DynStorageOfTable(RelationGetRelid(rel)), AccessShareLock);
+	List *indexes = RelationGetIndexList(storage);
+
+	table_close(storage, NoLock);
+	return indexes;
+}
+
+/*
+ * Core makes a retyped column's indexes anew: empty, or with their old files, which lack
+ * what this transaction has written.
+ */
 void
 DynMirrorColumns(Relation rel)
 {
+	List *old_indexes = list_indexes(rel);
+	List *complete_files = NIL;
+	ListCell *cell;
+
+	foreach (cell, old_indexes)
+	{
+		if (DynFindWriteSet(lfirst_oid(cell)) == NULL)
+			complete_files = lappend_oid(complete_files, file_of(lfirst_oid(cell)));
+	}
+
 	mirror_columns(rel, false);
+	foreach (cell, list_difference_oid(list_indexes(rel), old_indexes))
+	{
+		if (!list_member_oid(complete_files, file_of(lfirst_oid(cell))))
+			DynRebuildIndex(lfirst_oid(cell));
+	}
+}
+
+static void
+reset_file(Relation file)
+{
+	DynBeforeStorageReset(file);
+	DynEvictStorage(file);
+	RelationSetNewRelfilenumber(file, RELPERSISTENCE_PERMANENT);
 }
 
 void
@@ -322,6 +367,7 @@ void
 DynResetStorage(Relation rel)
 {
 	Relation storage;
+	ListCell *cell;
 
 	DynCheckResettable(rel);
 	storage = table_open(DynStorageOfTable(RelationGetRelid(rel)), AccessExclusiveLock);
@@ -329,10 +375,16 @@ DynResetStorage(Relation rel)
 	CheckTableForSerializableConflictIn(rel);
 	CheckTableForSerializableConflictIn(storage);
 
-	DynBeforeStorageReset(storage);
-	DynEvictStorage(storage);
-	RelationSetNewRelfilenumber(storage, RELPERSISTENCE_PERMANENT);
+	reset_file(storage);
 	table_close(storage, NoLock);
+	foreach (cell, list_indexes(rel))
+	{
+		Relation index = relation_open(lfirst_oid(cell), AccessExclusiveLock);
+
+		CheckTableForSerializableConflictIn(index);
+		reset_file(index);
+		relation_close(index, NoLock);
+	}
 
 	mirror_columns(rel, true);
 
@@ -370,4 +422,14 @@ DynBeforeStorageDrop(Oid storage_id)
 	}
 	DynEvictStorage(storage);
 	relation_close(storage, NoLock);
+}
+
+void
+DynBeforeIndexDrop(Oid index_id)
+{
+	Relation index = relation_open(index_id, AccessExclusiveLock);
+
+	DynBeforeStorageLoss(index);
+	DynEvictStorage(index);
+	relation_close(index, NoLock);
 }

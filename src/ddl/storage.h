@@ -37,9 +37,10 @@ extern bool DynStorageIsChanging(Oid relid);
 /* Raises the errors that the next would, so that a rewrite fails before its work. */
 extern void DynCheckResettable(Relation rel);
 
-/* Gives the storage relation an empty file and the foreign table's columns. */
+/* Empties the storage relation and its indexes, and gives it the table's columns. */
 extern void DynResetStorage(Relation rel);
 
 extern void DynBeforeStorageDrop(Oid storage_id);
+extern void DynBeforeIndexDrop(Oid index_id);
 
 #endif /* DYN_DDL_STORAGE_H */

@@ -6,6 +6,7 @@
 
 #include "access/relation.h"
 #include "access/xact.h"
+#include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/objectaccess.h"
 #include "catalog/pg_database.h"
@@ -22,9 +23,12 @@
 #include "src/ddl/dump.h"
 #include "src/ddl/expiry.h"
 #include "src/ddl/guard.h"
+#include "src/ddl/index.h"
 #include "src/ddl/key_clause.h"
 #include "src/ddl/storage.h"
+#include "src/ddl/unique.h"
 #include "src/ddl/utility.h"
+#include "src/table/index_file.h"
 #include "src/table/table.h"
 #include "src/tablet/maintenance.h"
 #include "src/txn/two_phase.h"
@@ -161,8 +165,12 @@ dispatch_definition(const DynUtility *call, Node *stmt)
 		case T_GrantStmt:
 			DynGrant(call, (GrantStmt *) stmt);
 			break;
+		case T_IndexStmt:
+			DynCreateIndex(call, (IndexStmt *) stmt);
+			break;
 		case T_RenameStmt:
-			DynRename(call, (RenameStmt *) stmt);
+			if (!DynRenameUnique(call, (RenameStmt *) stmt))
+				DynRename(call, (RenameStmt *) stmt);
 			break;
 		case T_TruncateStmt:
 			DynTruncate(call, (TruncateStmt *) stmt);
@@ -232,6 +240,8 @@ process_utility(PlannedStmt *pstmt, const char *query_string, bool read_only_tre
 							 params, environment,  dest,		   completion};
 	Node *stmt = pstmt->utilityStmt;
 
+	DynProtectIndexWrites(stmt);
+
 	if (IsA(stmt, TransactionStmt))
 		run_transaction_command(&call, (TransactionStmt *) stmt);
 	else if (!OidIsValid(get_table_am_oid(DYN_STORAGE_METHOD, true)))
@@ -242,6 +252,8 @@ process_utility(PlannedStmt *pstmt, const char *query_string, bool read_only_tre
 		DynLock(&call, (LockStmt *) stmt);
 	else if (IsA(stmt, VacuumStmt) && !RecoveryInProgress())
 		DynVacuum(&call, (VacuumStmt *) stmt);
+	else if (IsA(stmt, ReindexStmt) && !RecoveryInProgress())
+		DynReindex(&call, (ReindexStmt *) stmt);
 	else if (XactReadOnly || IsInParallelMode())
 		DynRunUtility(&call, stmt); /* core refuses all that we would handle */
 	else
@@ -279,6 +291,12 @@ object_access(ObjectAccessType access, Oid class_id, Oid object_id, int sub_id, 
 		note_dropped_column(object_id, (AttrNumber) sub_id);
 	else if (access == OAT_DROP && DynIsStorage(object_id))
 		DynBeforeStorageDrop(object_id);
+	else if (access == OAT_DROP && DynIsIndex(object_id))
+	{
+		/* Dropped concurrently, it has writers yet; a worker will free its memory. */
+		if (!(((ObjectAccessDrop *) arg)->dropflags & PERFORM_DELETION_CONCURRENTLY))
+			DynBeforeIndexDrop(object_id);
+	}
 	else if (access == OAT_TRUNCATE)
 		DynRefuseIfStorage(object_id, "truncate");
 }

@@ -1,6 +1,9 @@
 /*
  * arbiter.c
- *	  Matches the conflict target of ON CONFLICT to a dynamic table's key.
+ *	  Matches the conflict target of ON CONFLICT to a dynamic table's key or indexes.
+ *
+ * The planner would find no index on a foreign table, so the target is taken out of the
+ * query, and what it matched is put into the plan.
  */
 #include "postgres.h"
 
@@ -10,13 +13,18 @@
 #include "catalog/pg_index.h"
 #include "catalog/pg_inherits.h"
 #include "commands/defrem.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "parser/parse_relation.h"
 #include "parser/parsetree.h"
+#include "rewrite/rewriteManip.h"
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
 #include "utils/syscache.h"
 
 #include "src/fdw/arbiter.h"
+#include "src/index/index.h"
 #include "src/runtime/compat.h"
 #include "src/table/key_name.h"
 #include "src/table/table.h"
@@ -100,6 +108,74 @@ constraint_is_key(Query *query, RangeTblEntry *rte, Relation rel)
 												  FirstLowInvalidHeapAttributeNumber);
 	DynTableClose(table);
 	return nkeys > 0;
+}
+
+/* An expression of the query, in the form in which an index keeps its own. */
+static Node *
+as_in_index(Node *expr, const Query *query, bool is_qual)
+{
+	expr = copyObject(expr);
+	ChangeVarNodes(expr, query->resultRelation, 1, 0);
+	expr = eval_const_expressions(NULL, expr);
+	if (is_qual && expr != NULL)
+		expr = (Node *) make_ands_implicit(canonicalize_qual((Expr *) expr, false));
+	fix_opfuncids(expr);
+	return expr;
+}
+
+static bool
+index_matches(const Query *query, const DynIndex *index)
+{
+	const OnConflictExpr *clause = query->onConflict;
+	Bitmapset *named = NULL;
+	ListCell *cell;
+
+	if (OidIsValid(clause->constraint))
+		return strcmp(get_constraint_name(clause->constraint), DynIndexName(index)) == 0;
+
+	foreach (cell, clause->arbiterElems)
+	{
+		const InferenceElem *element = lfirst_node(InferenceElem, cell);
+		Node *expr = as_in_index(element->expr, query, false);
+		bool fits = false;
+
+		for (int i = 0; i < index->ncolumns; i++)
+		{
+			if (!equal(expr, index->columns[i].expr) ||
+				!element_fits(element, &index->columns[i].key))
+				continue;
+			named = bms_add_member(named, i);
+			fits = true;
+		}
+		if (!fits)
+			return false;
+	}
+	return bms_num_members(named) == index->ncolumns &&
+		   predicate_implied_by(index->predicate,
+								(List *) as_in_index(clause->arbiterWhere, query, true),
+								false);
+}
+
+static List *
+match_indexes(const Query *query, Oid relid)
+{
+	Relation rel = table_open(relid, NoLock);
+	DynTable *table = DynTableOpen(rel, RowExclusiveLock);
+	List *indexes = DynOpenIndexes(table, DYN_INDEX_VALID, RowExclusiveLock);
+	List *matches = NIL;
+	ListCell *cell;
+
+	foreach (cell, indexes)
+	{
+		const DynIndex *index = lfirst(cell);
+
+		if (index->is_unique && index_matches(query, index))
+			matches = lappend_oid(matches, DynIndexId(index));
+	}
+	DynCloseIndexes(indexes);
+	DynTableClose(table);
+	table_close(rel, NoLock);
+	return matches;
 }
 
 static bool
@@ -209,39 +285,54 @@ match_partition_tree(const List *elements, Oid root)
 	return tree;
 }
 
-static List *
+/* What a conflict target has matched. */
+typedef struct Match
+{
+	bool is_ours;		/* and so taken out of the query */
+	List *indexes;		/* OIDs; NIL for the key */
+	List *dependencies; /* OIDs */
+} Match;
+
+static Match *
 resolve_arbiter(Query *query)
 {
 	OnConflictExpr *clause = query->onConflict;
 	RangeTblEntry *rte = rt_fetch(query->resultRelation, query->rtable);
-	List *tree = NIL;
-	bool matches = false;
+	Match *match = palloc0(sizeof(Match));
 
 	if (clause->arbiterElems == NIL && !OidIsValid(clause->constraint))
-		return NIL;
+		return match;
 
-	if (rte->relkind == RELKIND_FOREIGN_TABLE)
-		matches = DynIsDynamicTable(rte->relid) && table_matches(query, rte);
-	else if (rte->relkind == RELKIND_PARTITIONED_TABLE)
-	{
-		tree = match_partition_tree(clause->arbiterElems, rte->relid);
-		matches = tree != NIL;
-	}
-
-	if (matches)
+	if (rte->relkind == RELKIND_FOREIGN_TABLE && DynIsDynamicTable(rte->relid))
 	{
 		/* The key covers every row, so it satisfies any index predicate. */
+		match->is_ours = table_matches(query, rte);
+		if (!match->is_ours)
+		{
+			match->indexes = match_indexes(query, rte->relid);
+			match->is_ours = match->indexes != NIL;
+			match->dependencies = list_make1_oid(DynStorageOfTable(rte->relid));
+		}
+	}
+	else if (rte->relkind == RELKIND_PARTITIONED_TABLE)
+	{
+		match->dependencies = match_partition_tree(clause->arbiterElems, rte->relid);
+		match->is_ours = match->dependencies != NIL;
+	}
+
+	if (match->is_ours)
+	{
 		clause->arbiterElems = NIL;
 		clause->arbiterWhere = NULL;
 		clause->constraint = InvalidOid;
 	}
-	return tree;
+	return match;
 }
 
 List *
 DynResolveArbiters(Query *query)
 {
-	List *dependencies = query->onConflict != NULL ? resolve_arbiter(query) : NIL;
+	List *matches = NIL;
 	ListCell *cell;
 
 	/* Only the top level can have a WITH that writes. */
@@ -250,7 +341,45 @@ DynResolveArbiters(Query *query)
 		Query *cte = castNode(Query, lfirst_node(CommonTableExpr, cell)->ctequery);
 
 		if (cte->onConflict != NULL)
-			dependencies = list_concat(dependencies, resolve_arbiter(cte));
+			matches = lappend(matches, resolve_arbiter(cte));
 	}
-	return dependencies;
+	return query->onConflict != NULL ? lappend(matches, resolve_arbiter(query)) : matches;
+}
+
+void
+DynPutArbitersInPlan(const List *matches, PlannedStmt *stmt)
+{
+	int next = 0;
+	ListCell *cell;
+
+	if (matches == NIL)
+		return;
+
+	/* Every WITH query that writes is planned, in order. */
+	foreach (cell, lappend(list_copy(stmt->subplans), stmt->planTree))
+	{
+		ModifyTable *plan = lfirst(cell);
+		const Match *match;
+
+		if (plan == NULL || !IsA(plan, ModifyTable) ||
+			plan->onConflictAction == ONCONFLICT_NONE)
+			continue;
+		match = list_nth(matches, next++);
+		stmt->relationOids = list_concat(stmt->relationOids, match->dependencies);
+		if (!match->is_ours)
+			continue;
+
+		/* A list beyond those of the result relations says that there was a target. */
+		plan->arbiterIndexes = match->indexes;
+		plan->fdwPrivLists = lappend(plan->fdwPrivLists, NIL);
+	}
+}
+
+DynArbiters
+DynArbitersOfPlan(const ModifyTable *plan)
+{
+	if (list_length(plan->fdwPrivLists) == list_length(plan->resultRelations))
+		return DYN_ALL_ARBITERS;
+	return (DynArbiters){.key = plan->arbiterIndexes == NIL,
+						 .indexes = plan->arbiterIndexes};
 }

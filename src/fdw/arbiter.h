@@ -1,17 +1,21 @@
 /*
  * arbiter.h
- *	  Matches the conflict target of ON CONFLICT to a dynamic table's key.
+ *	  Matches the conflict target of ON CONFLICT to a dynamic table's key or indexes.
  */
 #ifndef DYN_ARBITER_H
 #define DYN_ARBITER_H
 
 #include "nodes/parsenodes.h"
+#include "nodes/plannodes.h"
 
-/*
- * Removes each conflict target that names a dynamic table's key, for which the
- * planner would find no index. It refuses the others itself. Returns the OIDs of
- * further tables that the plan then depends on.
- */
+#include "src/index/indexer.h"
+
+/* Before planning: takes the targets that match out of the query. */
 extern List *DynResolveArbiters(Query *query);
+
+/* After planning, with the result of that. */
+extern void DynPutArbitersInPlan(const List *matches, PlannedStmt *stmt);
+
+extern DynArbiters DynArbitersOfPlan(const ModifyTable *plan);
 
 #endif /* DYN_ARBITER_H */

@@ -93,7 +93,10 @@ end_modify(EState *estate, ResultRelInfo *info)
 	DynTarget *target = info->ri_FdwState;
 
 	if (target != NULL)
+	{
+		DynIndexerEnd(target->indexer);
 		DynTableClose(target->table);
+	}
 	info->ri_FdwState = NULL;
 }
 
@@ -139,7 +142,7 @@ exec_update(EState *estate, ResultRelInfo *info, TupleTableSlot *slot,
 {
 	DynTarget *target = info->ri_FdwState;
 
-	DynTargetUpdate(target, slot);
+	DynTargetUpdate(target, info->ri_oldTupleSlot, slot);
 	return result_row(target, slot, false);
 }
 
@@ -150,12 +153,10 @@ exec_delete(EState *estate, ResultRelInfo *info, TupleTableSlot *slot,
 	DynTarget *target = info->ri_FdwState;
 	bool isnull;
 
-	DynTargetDelete(target);
-	if (info->ri_projectReturning == NULL)
-		return slot;
-
-	ExecStoreHeapTupleDatum(ExecGetJunkAttribute(plan_slot, info->ri_RowIdAttNo, &isnull),
-							slot);
+	if (info->ri_projectReturning != NULL || target->indexer != NULL)
+		ExecStoreHeapTupleDatum(
+			ExecGetJunkAttribute(plan_slot, info->ri_RowIdAttNo, &isnull), slot);
+	DynTargetDelete(target, slot);
 	return result_row(target, slot, true);
 }
 

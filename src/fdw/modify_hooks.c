@@ -23,10 +23,10 @@ static emit_log_hook_type next_emit_log;
 static PlannedStmt *
 plan_query(Query *query, const char *text, int options, ParamListInfo params)
 {
-	List *dependencies = DynResolveArbiters(query);
+	List *matches = DynResolveArbiters(query);
 	PlannedStmt *plan = next_planner(query, text, options, params);
 
-	plan->relationOids = list_concat(plan->relationOids, dependencies);
+	DynPutArbitersInPlan(matches, plan);
 	return plan;
 }
 

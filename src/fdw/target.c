@@ -12,6 +12,7 @@
 #include "executor/executor.h"
 #include "utils/snapmgr.h"
 
+#include "src/fdw/arbiter.h"
 #include "src/fdw/returning.h"
 #include "src/fdw/target.h"
 #include "src/fdw/violation.h"
@@ -47,7 +48,7 @@ has_checks(const TupleConstr *constraints)
 #endif
 	for (int i = 0; i < constraints->num_check; i++)
 	{
-		if (!DynCheckNamesKey(&constraints->check[i]))
+		if (!DynCheckIsOnlyName(&constraints->check[i]))
 			return true;
 	}
 	return false;
@@ -72,6 +73,14 @@ DynStartTarget(DynTarget *target)
 	DynBufferInit(&target->key);
 	DynBufferInit(&target->locked_key);
 	target->writer = DynWriterBegin(target->table, snapshot, target->command);
+	target->indexer = DynIndexerBegin(target->table, snapshot, target->command);
+	if (target->indexer != NULL && target->on_conflict != ONCONFLICT_NONE)
+	{
+		DynArbiters arbiters =
+			DynArbitersOfPlan((ModifyTable *) target->mtstate->ps.plan);
+
+		target->has_index_arbiter = DynSetArbiters(target->indexer, &arbiters);
+	}
 	MemoryContextSwitchTo(caller);
 }
 
@@ -194,7 +203,21 @@ encode_row(const DynTarget *target, TupleTableSlot *slot)
 bool
 DynTargetInsert(DynTarget *target, TupleTableSlot *slot, DynLatestRow *existing)
 {
-	return DynInsertRow(target->writer, encode_row(target, slot), existing);
+	DynRow row = encode_row(target, slot);
+	DynInsertOutcome outcome;
+
+	if (!target->has_index_arbiter)
+	{
+		if (!DynInsertRow(target->writer, row, existing))
+			return false;
+		DynIndexChange(target->indexer, DYN_NO_ROW, (DynRowImage){slot, row.key});
+		return true;
+	}
+
+	outcome = DynInsertArbitrated(target->indexer, target->writer, row, slot, existing);
+	if (outcome == DYN_DUPLICATE_KEY)
+		DynReportDuplicateKey(target->table, slot);
+	return outcome == DYN_INSERTED;
 }
 
 bool
@@ -227,7 +250,7 @@ check_not_changed_since_lock(DynTarget *target, CmdType operation)
 }
 
 void
-DynTargetUpdate(DynTarget *target, TupleTableSlot *slot)
+DynTargetUpdate(DynTarget *target, TupleTableSlot *old, TupleTableSlot *slot)
 {
 	DynSlice old_key = DynBufferSlice(&target->locked_key);
 	DynRow row;
@@ -241,13 +264,18 @@ DynTargetUpdate(DynTarget *target, TupleTableSlot *slot)
 		DynUpdateRow(target->writer, row);
 	else if (!DynMoveRow(target->writer, old_key, row))
 		DynReportDuplicateKey(target->table, slot);
+	DynIndexChange(target->indexer, (DynRowImage){old, old_key},
+				   (DynRowImage){slot, row.key});
 }
 
 void
-DynTargetDelete(DynTarget *target)
+DynTargetDelete(DynTarget *target, TupleTableSlot *old)
 {
+	DynSlice key = DynBufferSlice(&target->locked_key);
+
 	check_not_changed_since_lock(target, CMD_DELETE);
-	DynDeleteRow(target->writer, DynBufferSlice(&target->locked_key));
+	DynDeleteRow(target->writer, key);
+	DynIndexChange(target->indexer, (DynRowImage){old, key}, DYN_NO_ROW);
 }
 
 bool

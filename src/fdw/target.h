@@ -8,7 +8,7 @@
 
 #include "nodes/execnodes.h"
 
-#include "src/txn/write.h"
+#include "src/index/indexer.h"
 
 typedef struct DynUpsert DynUpsert;
 
@@ -23,6 +23,8 @@ typedef struct DynTarget
 
 	/* The rest is set by DynStartTarget. */
 	DynWriter *writer;
+	DynIndexer *indexer;	/* NULL if the table has no index */
+	bool has_index_arbiter; /* ON CONFLICT gives way to a unique index */
 	CommandId command;
 	bool has_checks; /* there is more to check than NOT NULL */
 	bool returns_xmax;
@@ -48,7 +50,8 @@ extern void DynEncodeSlotKey(const DynTarget *target, TupleTableSlot *slot,
 
 /*
  * These two take a checked row whose key is in target->key. Their results are
- * those of DynInsertRow and DynUpsertRow.
+ * those of DynInsertRow and DynUpsertRow, except that an insert also gives way to
+ * an index arbiter. Overwriting is not for a table with indexes.
  */
 extern bool DynTargetInsert(DynTarget *target, TupleTableSlot *slot,
 							DynLatestRow *existing);
@@ -57,9 +60,10 @@ extern bool DynTargetOverwrite(DynTarget *target, TupleTableSlot *slot);
 /* Adds a checked row to a table without a key. */
 extern void DynTargetAppend(DynTarget *target, TupleTableSlot *slot);
 
-/* These two change the locked row, target->locked_key. The new row is checked here. */
-extern void DynTargetUpdate(DynTarget *target, TupleTableSlot *slot);
-extern void DynTargetDelete(DynTarget *target);
+/* These two change the locked row, "old" at target->locked_key. The new one is checked
+ * here. */
+extern void DynTargetUpdate(DynTarget *target, TupleTableSlot *old, TupleTableSlot *slot);
+extern void DynTargetDelete(DynTarget *target, TupleTableSlot *old);
 
 /* Does the statement's SET list name a key column, or one that it is generated from? */
 extern bool DynAssignsKey(const DynTarget *target);

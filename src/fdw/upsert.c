@@ -4,7 +4,7 @@
  *
  * The executor prepares the SET list and the WHERE clause for a foreign table
  * too, but only ever calls ExecForeignInsert. The update arm is ours, with its
- * row triggers. arbiter.c has made sure that the conflict target is the key.
+ * row triggers. arbiter.c has matched the conflict target to the key or an index.
  */
 #include "postgres.h"
 
@@ -19,6 +19,7 @@
 #include "src/fdw/returning.h"
 #include "src/fdw/upsert.h"
 #include "src/fdw/violation.h"
+#include "src/index/index.h"
 #include "src/runtime/compat.h"
 
 struct DynUpsert
@@ -120,6 +121,8 @@ DynUpsertIsBlind(const DynTarget *target)
 
 	if (target->upsert != NULL)
 		return target->upsert->blind;
+	if (DynHasIndexes(target->table))
+		return false;
 	if (triggers != NULL &&
 		(triggers->trig_insert_after_row || triggers->trig_update_before_row ||
 		 triggers->trig_update_after_row))
@@ -238,7 +241,7 @@ update_existing_row(DynTarget *target, TupleTableSlot *proposed, DynRow row)
 	slot->tts_tableOid = RelationGetRelid(target->table->rel);
 	if (constraints != NULL && constraints->has_generated_stored)
 		ExecComputeStoredGenerated(info, estate, slot, CMD_UPDATE);
-	DynTargetUpdate(target, slot);
+	DynTargetUpdate(target, action->oc_Existing, slot);
 
 	ExecARUpdateTriggers(estate, info, NULL, NULL, NULL, old_tuple, slot, NIL,
 						 target->mtstate->mt_oc_transition_capture, false);
@@ -250,6 +253,15 @@ static bool
 insert_or_lock(DynTarget *target, TupleTableSlot *slot, DynLatestRow *existing)
 {
 	DynUpsert *upsert = target->upsert;
+
+	while (target->has_index_arbiter)
+	{
+		if (DynTargetInsert(target, slot, NULL))
+			return true;
+		if (DynLockArbitrated(target->indexer, target->writer, upsert->lock_mode,
+							  existing))
+			return false;
+	}
 
 	/* Either attempt fails if another transaction has just done the opposite. */
 	for (;; upsert->expect_conflict = !upsert->expect_conflict)

@@ -37,4 +37,10 @@ extern DynSlice DynEntryRowKey(const DynIndex *index, DynRow entry);
 extern void DynDecodeEntry(const DynIndex *index, DynRow entry, Datum *values,
 						   bool *isnull);
 
+/*
+ * Fills an element for each of index->columns. One that is not exact gets an equal value.
+ */
+extern void DynDecodeEntryColumns(const DynIndex *index, DynRow entry, Datum *values,
+								  bool *isnull);
+
 #endif /* DYN_ENTRY_H */

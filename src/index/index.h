@@ -16,6 +16,8 @@
 #include "src/runtime/types.h"
 #include "src/table/table.h"
 
+#define DYN_MAX_STORED_COLUMNS (DYN_MAX_KEY_COLUMNS + INDEX_MAX_KEYS)
+
 typedef struct DynIndexColumn
 {
 	/* Its attnum is 0 for an expression. If the index unfolds, it describes an element.
@@ -53,9 +55,8 @@ typedef struct DynIndex
 
 typedef enum DynIndexState
 {
-	DYN_INDEX_LIVE,	 /* any */
-	DYN_INDEX_READY, /* writes must maintain it */
-	DYN_INDEX_VALID	 /* and it is complete, so queries may use it */
+	DYN_INDEX_LIVE, /* writes must maintain it */
+	DYN_INDEX_VALID /* and it is complete, so queries may use it */
 } DynIndexState;
 
 /*
@@ -70,6 +71,9 @@ extern void DynIndexClose(DynIndex *index);
 extern List *DynOpenIndexes(const DynTable *table, DynIndexState state,
 							LOCKMODE lock_mode);
 extern void DynCloseIndexes(List *indexes);
+
+/* Has it any that is live? */
+extern bool DynHasIndexes(const DynTable *table);
 
 /*
  * Has the index all that the table has, as of "timestamp" or, if that is

@@ -143,4 +143,10 @@
 #define DynExpandVirtualColumns(expr, rel) (expr)
 #endif
 
+#if PG_VERSION_NUM >= 160000
+#define DynMapColumns(from, to) build_attrmap_by_name(from, to, false)
+#else
+#define DynMapColumns(from, to) build_attrmap_by_name(from, to)
+#endif
+
 #endif /* DYN_COMPAT_H */

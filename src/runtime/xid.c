@@ -6,6 +6,7 @@
 
 #include "access/transam.h"
 #include "storage/procarray.h"
+#include "utils/rel.h"
 
 #include "src/runtime/xid.h"
 
@@ -31,5 +32,14 @@ DynXidFate(DynXid xid)
 DynXid
 DynXidHorizon(Relation rel)
 {
-	return DynWidenXid(GetOldestNonRemovableTransactionId(rel));
+	DynXid horizon;
+
+	if (rel->rd_index == NULL)
+		return DynWidenXid(GetOldestNonRemovableTransactionId(rel));
+
+	/* Core answers only for a table. The lock on its index keeps it from going. */
+	rel = RelationIdGetRelation(rel->rd_index->indrelid);
+	horizon = DynWidenXid(GetOldestNonRemovableTransactionId(rel));
+	RelationClose(rel);
+	return horizon;
 }

@@ -95,6 +95,10 @@ DynTableName(const DynStorage *storage)
 	int32 column;
 	char *name = NULL;
 
+	/* An index is a table of its own here. */
+	if (storage->rel->rd_index != NULL)
+		return pstrdup(RelationGetRelationName(storage->rel));
+
 	/* Under a lightweight lock, waiting for a catalog could not be cancelled. */
 	if (InterruptHoldoffCount > 0)
 		return DynGuessTableName(storage->rel);

@@ -35,6 +35,10 @@ extern bool DynDecodeKey(const DynSchema *schema, DynSlice key, int natts, Datum
 extern bool DynDecodeKeyColumn(const DynSchema *schema, DynSlice key, AttrNumber attnum,
 							   Datum *value);
 
+/* Reads one column, unless the reader fails. One that is not exact gives an equal value.
+ */
+extern Datum DynReadKeyColumn(const DynKeyColumn *column, DynByteReader *reader);
+
 /*
  * A whole key as text, such as (5, "abc"). A column that is not exact shows an
  * equal value. Bytes that are not a key of this schema show in hexadecimal.

@@ -276,6 +276,14 @@ DynDecodeKeyColumn(const DynSchema *schema, DynSlice key, AttrNumber attnum, Dat
 	return false;
 }
 
+Datum
+DynReadKeyColumn(const DynKeyColumn *column, DynByteReader *reader)
+{
+	DynSlice bytes = get_column(reader, column->codec);
+
+	return reader->failed ? (Datum) 0 : decode_column(column->codec, bytes);
+}
+
 static void
 describe_column(StringInfo text, const DynKeyColumn *column, Datum value)
 {
@@ -327,8 +335,7 @@ DynDescribeKey(const DynSchema *schema, DynSlice key)
 
 		if (i > 0)
 			appendStringInfoString(&text, ", ");
-		describe_column(&text, column,
-						decode_column(column->codec, get_column(&reader, column->codec)));
+		describe_column(&text, column, DynReadKeyColumn(column, &reader));
 	}
 	appendStringInfoChar(&text, ')');
 	return text.data;

@@ -177,7 +177,8 @@ before_commit(bool is_prepare)
 	count = open_participants(&participants);
 	for (int i = 0; i < count; i++)
 	{
-		if (is_prepare && has_new_file(participants[i].rel))
+		if (is_prepare && has_new_file(participants[i].rel) &&
+			participants[i].rel->rd_index == NULL)
 			check_no_snapshots(participants[i].set->tablet);
 		get_ready(participants[i].set);
 	}

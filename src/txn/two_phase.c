@@ -21,6 +21,7 @@
 #include "src/runtime/compat.h"
 #include "src/runtime/fault.h"
 #include "src/storage/lease.h"
+#include "src/table/index_file.h"
 #include "src/table/table.h"
 #include "src/tablet/job.h"
 #include "src/tablet/pending.h"
@@ -169,7 +170,7 @@ DynBeforeFinishPrepared(const char *gid, bool commit)
 
 	foreach (cell, locked)
 	{
-		if (!OidIsValid(DynTableOfStorage(lfirst_oid(cell))))
+		if (!OidIsValid(DynTableOfFile(lfirst_oid(cell))))
 			continue;
 		if (commit && finish.timestamp == DYN_NO_TIMESTAMP)
 		{
@@ -201,11 +202,12 @@ DynAfterFinishPrepared(const DynFinish *finish)
 		Relation rel;
 
 		if (file_of(lfirst_oid(relid)) == lfirst_oid(file) ||
-			!OidIsValid(DynTableOfStorage(lfirst_oid(relid))) ||
+			!OidIsValid(DynTableOfFile(lfirst_oid(relid))) ||
 			!ConditionalLockRelationOid(lfirst_oid(relid), RowExclusiveLock) ||
 			(rel = try_relation_open(lfirst_oid(relid), NoLock)) == NULL)
 			continue;
-		if (DynAnySnapshotName(DynTableOfStorage(lfirst_oid(relid))) == NULL)
+		if (rel->rd_index != NULL ||
+			DynAnySnapshotName(DynTableOfStorage(lfirst_oid(relid))) == NULL)
 			DynRaiseRetained(DynTabletOpen(rel, NULL), finish->timestamp);
 		relation_close(rel, NoLock);
 	}

@@ -290,6 +290,37 @@ DynInsertRow(DynWriter *writer, DynRow row, DynLatestRow *existing)
 	return true;
 }
 
+bool
+DynFindLatestRow(DynWriter *writer, DynSlice key, DynLatestRow *latest)
+{
+	Claim claim = make_claim(writer, key, LockTupleExclusive, false);
+
+	claim.may_queue = false;
+	do
+		probe(writer, &claim, DYN_PROBE_LATEST);
+	while (!confirm_probe(writer, &claim));
+
+	if (!DynNewestIsRow(&writer->probe.newest))
+		return false;
+	describe(writer, key, &writer->probe.newest.candidate, latest);
+	return true;
+}
+
+void
+DynWriteGuardedRow(DynWriter *writer, DynRow row, bool is_new)
+{
+	DynPrepareWrite();
+	add_version(writer, row.key, row.value,
+				DYN_VERSION_ROW | (is_new ? DYN_TAG_FRESH : 0));
+}
+
+void
+DynDeleteGuardedRow(DynWriter *writer, DynSlice key)
+{
+	DynPrepareWrite();
+	add_version(writer, key, DynMakeSlice(NULL, 0), DYN_VERSION_TOMBSTONE);
+}
+
 /* Locks a key whatever its state. */
 static void
 claim_key(DynWriter *writer, DynSlice key, LockTupleMode mode, bool record)

@@ -63,6 +63,13 @@ extern void DynAppendRow(DynWriter *writer, DynSlice value);
  */
 extern bool DynInsertRow(DynWriter *writer, DynRow row, DynLatestRow *existing);
 
+/* Finds a key in the latest state, once nobody is changing it. Locks nothing. */
+extern bool DynFindLatestRow(DynWriter *writer, DynSlice key, DynLatestRow *latest);
+
+/* Write unread and unlocked: some other lock of the caller's must guard the key. */
+extern void DynWriteGuardedRow(DynWriter *writer, DynRow row, bool is_new);
+extern void DynDeleteGuardedRow(DynWriter *writer, DynSlice key);
+
 /* Inserts or overwrites, unread. False if this command has written the key already. */
 extern bool DynUpsertRow(DynWriter *writer, DynRow row);
 

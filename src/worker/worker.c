@@ -27,7 +27,7 @@
 
 #include "src/runtime/wait.h"
 #include "src/runtime/compat.h"
-#include "src/table/table.h"
+#include "src/table/index_file.h"
 #include "src/tablet/compaction.h"
 #include "src/tablet/flush.h"
 #include "src/tablet/maintenance.h"
@@ -145,7 +145,7 @@ open_and_do_job(const DynTask *task)
 
 	storage = try_relation_open(task->relid, NoLock);
 	if (storage != NULL && DynRelFileNumber(storage) == task->file &&
-		DynReadTabletOptions(DynTableOfStorage(task->relid), &options))
+		DynReadFileOptions(task->relid, &options))
 	{
 		DynTablet *tablet = DynTabletOpen(storage, &options);
 

@@ -1,0 +1,22 @@
+/*
+ * index.h
+ *	  The commands that create, rebuild and drop indexes.
+ */
+#ifndef DYN_DDL_INDEX_H
+#define DYN_DDL_INDEX_H
+
+#include "src/ddl/utility.h"
+
+extern void DynCreateIndex(const DynUtility *call, IndexStmt *stmt);
+extern void DynReindex(const DynUtility *call, ReindexStmt *stmt);
+
+/* Must come before any statement, since core may give an index a new file unannounced. */
+extern void DynProtectIndexWrites(const Node *stmt);
+
+/*
+ * The IndexStmts that give another table, dynamic or not, the indexes and unique
+ * constraints of a dynamic one. Columns are matched by name.
+ */
+extern List *DynCloneIndexes(Relation source, Oid target_id);
+
+#endif /* DYN_DDL_INDEX_H */

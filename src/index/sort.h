@@ -1,0 +1,21 @@
+/*
+ * sort.h
+ *	  Sorts index entries by key, within maintenance_work_mem.
+ */
+#ifndef DYN_SORT_H
+#define DYN_SORT_H
+
+#include "src/table/row.h"
+
+typedef struct DynEntrySort DynEntrySort;
+
+/* It lives in the current memory context. No key may be a prefix of another. */
+extern DynEntrySort *DynSortBegin(void);
+extern void DynSortAdd(DynEntrySort *sort, DynRow entry);
+extern void DynSortPerform(DynEntrySort *sort);
+
+/* The entry lasts until the next call. */
+extern bool DynSortNext(DynEntrySort *sort, DynRow *entry);
+extern void DynSortEnd(DynEntrySort *sort);
+
+#endif /* DYN_SORT_H */

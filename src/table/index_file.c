@@ -1,0 +1,51 @@
+/*
+ * index_file.c
+ *	  What the layers below src/index know of an index: that its file is a tablet.
+ */
+#include "postgres.h"
+
+#include "catalog/index.h"
+#include "catalog/pg_am.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "src/table/index_file.h"
+#include "src/table/table.h"
+
+static Oid
+method_named(const char *name)
+{
+	return GetSysCacheOid1(AMNAME, Anum_pg_am_oid, CStringGetDatum(name));
+}
+
+bool
+DynIsIndex(Oid relid)
+{
+	Oid method = GetSysCacheOid1(RELOID, Anum_pg_class_relam, ObjectIdGetDatum(relid));
+
+	return method >= FirstNormalObjectId && (method == method_named(DYN_BTREE_METHOD) ||
+											 method == method_named(DYN_GIN_METHOD));
+}
+
+Oid
+DynTableOfFile(Oid relid)
+{
+	return DynTableOfStorage(DynIsIndex(relid) ? IndexGetRelation(relid, true) : relid);
+}
+
+bool
+DynReadFileOptions(Oid relid, DynTabletOptions *options)
+{
+	if (!DynReadTabletOptions(DynTableOfFile(relid), options))
+		return false;
+	if (DynIsIndex(relid))
+		DynAdaptOptionsToIndex(options, get_index_isvalid(relid));
+	return true;
+}
+
+void
+DynAdaptOptionsToIndex(DynTabletOptions *options, bool is_valid)
+{
+	/* A build has yet to lay older entries under its tombstones. */
+	options->uncommitted |= !is_valid;
+}

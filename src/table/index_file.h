@@ -1,0 +1,26 @@
+/*
+ * index_file.h
+ *	  What the layers below src/index know of an index: that its file is a tablet.
+ */
+#ifndef DYN_INDEX_FILE_H
+#define DYN_INDEX_FILE_H
+
+#include "src/tablet/options.h"
+
+/* The access methods of indexes. */
+#define DYN_BTREE_METHOD "dyntable_btree"
+#define DYN_GIN_METHOD "dyntable_gin"
+
+/* These take no lock, and accept any OID. */
+extern bool DynIsIndex(Oid relid);
+
+/* The dynamic table behind a storage relation or an index; InvalidOid if none. */
+extern Oid DynTableOfFile(Oid relid);
+
+/* As DynReadTabletOptions, for a storage relation or an index. */
+extern bool DynReadFileOptions(Oid relid, DynTabletOptions *options);
+
+/* Turns a table's options into those of an index of it. */
+extern void DynAdaptOptionsToIndex(DynTabletOptions *options, bool is_valid);
+
+#endif /* DYN_INDEX_FILE_H */

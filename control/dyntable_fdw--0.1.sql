@@ -53,6 +53,10 @@ CREATE FUNCTION dyntable.is_unique(VARIADIC "any") RETURNS boolean
 COMMENT ON FUNCTION dyntable.is_unique IS
 	'marks a constraint that the unique index of the same name enforces';
 
+CREATE FUNCTION dyntable.read_index(index regclass) RETURNS TABLE (
+		index_key jsonb, primary_key jsonb, included jsonb)
+	AS 'MODULE_PATHNAME', 'dyntable_read_index' LANGUAGE C STRICT STABLE;
+
 -- Time
 
 CREATE FUNCTION dyntable.generate_timestamp() RETURNS bigint
@@ -200,6 +204,26 @@ CREATE VIEW dyntable.chunks AS
 SELECT f.ftrelid::regclass AS table_name, 0::bigint AS tablet_index, s.*
 FROM pg_catalog.pg_foreign_table f, dyntable.chunk_status(f.ftrelid) s;
 
+CREATE VIEW dyntable.indexes AS
+SELECT d.refobjid::regclass AS table_name, i.indexrelid::regclass AS index_name,
+	replace(pg_get_indexdef(i.indexrelid, 0, true),
+		format(' ON %s USING dyntable_', i.indrelid::regclass),
+		format(' ON %s USING ', d.refobjid::regclass)) AS definition,
+	CASE WHEN i.indisvalid THEN 'valid'
+		WHEN EXISTS (SELECT FROM pg_catalog.pg_locks l WHERE l.relation = i.indrelid
+			AND l.database = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database())
+			AND l.mode = 'ShareUpdateExclusiveLock' AND l.pid IN
+				(SELECT pid FROM pg_catalog.pg_stat_progress_create_index)) THEN 'building'
+		ELSE 'invalid' END AS state,
+	s.estimated_row_count AS estimated_entry_count, s.chunk_count, s.data_bytes, s.disk_bytes,
+	s.memory_bytes, s.retained_timestamp, pg_stat_get_numscans(i.indexrelid) AS scans,
+	s.rows_read AS entries_read, s.rows_written AS entries_written, s.last_error
+FROM pg_catalog.pg_index i
+	JOIN pg_catalog.pg_depend d ON d.objid = i.indrelid AND d.deptype = 'i'
+		AND d.classid = 'pg_catalog.pg_class'::regclass AND d.refclassid = d.classid
+	JOIN pg_catalog.pg_foreign_table f ON f.ftrelid = d.refobjid,
+	dyntable.tablet_status(i.indexrelid) s;
+
 CREATE VIEW dyntable.progress AS
 SELECT * FROM dyntable.progress_status();
 
@@ -239,5 +263,6 @@ SELECT 'named snapshot', format('%s on %s', s.name, s.table_name), NULL, NULL, s
 	s.read_timestamp
 FROM dyntable.snapshots s;
 
-GRANT SELECT ON dyntable.tables, dyntable.tablets, dyntable.chunks, dyntable.progress,
+GRANT SELECT ON dyntable.tables, dyntable.tablets, dyntable.chunks, dyntable.indexes,
+	dyntable.progress,
 	dyntable.snapshots, dyntable.space_holders TO PUBLIC;

@@ -14,6 +14,7 @@
 
 #include "src/admin/argument.h"
 #include "src/runtime/compat.h"
+#include "src/table/index_file.h"
 
 /* NULL if the table was dropped while we waited for it. */
 static DynTable *
@@ -103,6 +104,33 @@ DynCloseMonitoredTable(DynTable *table)
 	DynCloseOwnedTable(table);
 	UnlockRelationOid(storage, AccessShareLock);
 	UnlockRelationOid(relid, AccessShareLock);
+}
+
+DynIndex *
+DynOpenMonitoredIndex(Oid index_id)
+{
+	DynTable *table =
+		DynIsIndex(index_id) ? DynOpenMonitoredTable(DynTableOfFile(index_id)) : NULL;
+
+	if (table == NULL)
+		return NULL;
+
+	/* It may have been dropped while we waited. */
+	LockRelationOid(index_id, AccessShareLock);
+	if (DynIsIndex(index_id))
+		return DynIndexOpen(table, index_id, NoLock);
+	DynCloseMonitoredTable(table);
+	return NULL;
+}
+
+void
+DynCloseMonitoredIndex(DynIndex *index)
+{
+	Oid index_id = DynIndexId(index);
+
+	DynIndexClose(index);
+	UnlockRelationOid(index_id, AccessShareLock);
+	DynCloseMonitoredTable(unconstify(DynTable *, index->table));
 }
 
 bool

@@ -5,7 +5,7 @@
 #ifndef DYN_ARGUMENT_H
 #define DYN_ARGUMENT_H
 
-#include "src/table/table.h"
+#include "src/index/index.h"
 
 /* Raises an error unless it is a dynamic table and the user owns it. */
 extern DynTable *DynOpenOwnedTable(Oid relid, LOCKMODE storage_lock);
@@ -25,5 +25,9 @@ extern void DynCloseMonitoredTable(DynTable *table);
 
 /* A stored key may be that of a row long deleted, so SELECT alone is not enough. */
 extern bool DynMaySeeKeys(const DynTable *table);
+
+/* As for a table, and NULL for any other OID. */
+extern DynIndex *DynOpenMonitoredIndex(Oid index_id);
+extern void DynCloseMonitoredIndex(DynIndex *index);
 
 #endif /* DYN_ARGUMENT_H */

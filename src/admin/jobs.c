@@ -1,6 +1,6 @@
 /*
  * jobs.c
- *	  SQL functions that flush and compact a table.
+ *	  SQL functions that flush and compact a table, with its indexes.
  */
 #include "postgres.h"
 
@@ -18,17 +18,10 @@ PG_FUNCTION_INFO_V1(dyntable_flush);
 PG_FUNCTION_INFO_V1(dyntable_compact);
 
 static void
-maintain(Oid relid, const char *function, bool compact)
+maintain_file(const DynTable *table, bool compact)
 {
-	DynTable *table;
-	DynTablet *tablet;
+	DynTablet *tablet = DynTabletOpen(table->storage, &table->options);
 
-	PreventCommandDuringRecovery(function);
-	PreventCommandIfParallelMode(function);
-	table = DynOpenOwnedTable(relid, RowExclusiveLock);
-	if (compact)
-		DynCheckMounted(table);
-	tablet = DynTabletOpen(table->storage, &table->options);
 	DynFlushAll(tablet);
 	DynSettlePending(tablet);
 	if (compact)
@@ -36,6 +29,26 @@ maintain(Oid relid, const char *function, bool compact)
 		DynCompactAll(tablet);
 		DynShrinkStorage(tablet);
 	}
+}
+
+static void
+maintain(Oid relid, const char *function, bool compact)
+{
+	DynTable *table;
+	List *indexes;
+	ListCell *cell;
+
+	PreventCommandDuringRecovery(function);
+	PreventCommandIfParallelMode(function);
+	table = DynOpenOwnedTable(relid, RowExclusiveLock);
+	if (compact)
+		DynCheckMounted(table);
+	maintain_file(table, compact);
+
+	indexes = DynOpenIndexes(table, DYN_INDEX_LIVE, RowExclusiveLock);
+	foreach (cell, indexes)
+		maintain_file(&((DynIndex *) lfirst(cell))->entries, compact);
+	DynCloseIndexes(indexes);
 	DynCloseOwnedTable(table);
 }
 

@@ -7,12 +7,14 @@
 #include "access/xlog.h"
 #include "miscadmin.h"
 #include "tcop/utility.h"
+#include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
 #include "src/admin/argument.h"
 #include "src/admin/attempt.h"
 #include "src/admin/result.h"
 #include "src/admin/verify.h"
+#include "src/index/build.h"
 #include "src/runtime/clock.h"
 #include "src/storage/rebuild.h"
 #include "src/table/key.h"
@@ -153,6 +155,19 @@ salvage_contents(Salvage *salvage)
 	DynTabletAttach(tablet);
 }
 
+/* They may be damaged too, or have entries for what was lost. */
+static void
+rebuild_indexes(Relation storage)
+{
+	ListCell *cell;
+
+	foreach (cell, RelationGetIndexList(storage))
+	{
+		if (get_index_isvalid(lfirst_oid(cell)))
+			DynRebuildIndex(lfirst_oid(cell));
+	}
+}
+
 Datum
 dyntable_salvage(PG_FUNCTION_ARGS)
 {
@@ -191,6 +206,8 @@ dyntable_salvage(PG_FUNCTION_ARGS)
 		salvage.repair.tablet = DynTabletOpen(storage, &salvage.table->options);
 		salvage_contents(&salvage);
 	}
+	if (!salvage.repair.is_dry_run)
+		rebuild_indexes(storage);
 	DynCloseOwnedTable(salvage.table);
 	return (Datum) 0;
 }

@@ -1,6 +1,6 @@
 /*
  * verify.c
- *	  Checks all that a table has in its storage relation.
+ *	  Checks all that a table has in its storage relation and its indexes.
  */
 #include "postgres.h"
 
@@ -10,6 +10,7 @@
 #include "src/admin/attempt.h"
 #include "src/admin/argument.h"
 #include "src/admin/result.h"
+#include "src/admin/verify_index.h"
 #include "src/chunk/filter.h"
 #include "src/table/row.h"
 #include "src/tablet/job.h"
@@ -28,7 +29,7 @@ typedef struct Check
 /* One reading of a chunk. */
 typedef struct ChunkPass
 {
-	const DynSchema *schema;
+	const DynSchema *schema; /* NULL for an index */
 	DynStorage *storage;
 	DynChunk chunk;
 	DynReadStats stats;
@@ -97,7 +98,8 @@ check_version(ChunkPass *pass)
 				version->timestamp <= chunk->max_timestamp &&
 				version->xid <= chunk->max_xid,
 			"a version is outside the chunk's bounds");
-	if (DynTagKind(version->tag) == DYN_VERSION_ROW && !DynChunkIsPending(chunk))
+	if (pass->schema != NULL && DynTagKind(version->tag) == DYN_VERSION_ROW &&
+		!DynChunkIsPending(chunk))
 		decode_row(pass->schema, version);
 
 	pass->versions += DynTagKind(version->tag) != DYN_VERSION_LOCK;
@@ -232,14 +234,47 @@ DynVerifyChunk(const DynTable *table, uint64 chunk_id)
 	return DynFindDamage(check_chunk, &check);
 }
 
-static void
+/* Returns whether there is one. */
+static bool
 add_problem(DynResult *result, uint64 chunk_id, const char *problem)
 {
 	if (problem == NULL)
-		return;
+		return false;
 	DynResultAdd(result, Int64GetDatum((int64) chunk_id), chunk_id == 0);
 	DynResultText(result, problem);
 	DynResultEndRow(result);
+	return true;
+}
+
+/* Returns whether the file is sound. */
+static bool
+verify_file(DynResult *result, const DynTable *table)
+{
+	DynStorage *storage;
+	const DynManifest *manifest;
+	bool is_sound;
+
+	if (add_problem(result, 0, DynVerifyManifest(table)))
+		return false;
+
+	storage = &DynTabletOpen(table->storage, &table->options)->storage;
+	manifest = DynCopyManifest(storage);
+	is_sound = !add_problem(result, 0, DynFindDamage(check_journal, storage));
+	for (int i = 0; i < manifest->nchunks; i++)
+		is_sound &= !add_problem(result, manifest->chunks[i].id,
+								 DynVerifyChunk(table, manifest->chunks[i].id));
+	return is_sound;
+}
+
+static void
+verify_index(DynResult *result, const DynIndex *index, bool table_is_sound)
+{
+	ListCell *cell;
+
+	if (!verify_file(result, &index->entries) || !table_is_sound)
+		return;
+	foreach (cell, DynCompareIndex(index))
+		(void) add_problem(result, 0, lfirst(cell));
 }
 
 Datum
@@ -247,19 +282,15 @@ dyntable_verify(PG_FUNCTION_ARGS)
 {
 	DynResult *result = DynResultBegin(fcinfo);
 	DynTable *table = DynOpenOwnedTable(PG_GETARG_OID(0), AccessShareLock);
-	const char *problem = DynVerifyManifest(table);
+	bool is_sound = verify_file(result, table);
+	List *indexes;
+	ListCell *cell;
 
-	add_problem(result, 0, problem);
-	if (problem == NULL)
-	{
-		DynStorage *storage = &DynTabletOpen(table->storage, &table->options)->storage;
-		const DynManifest *manifest = DynCopyManifest(storage);
-
-		add_problem(result, 0, DynFindDamage(check_journal, storage));
-		for (int i = 0; i < manifest->nchunks; i++)
-			add_problem(result, manifest->chunks[i].id,
-						DynVerifyChunk(table, manifest->chunks[i].id));
-	}
+	table->enforced_state = DYN_MOUNTED;
+	indexes = DynOpenIndexes(table, DYN_INDEX_VALID, AccessShareLock);
+	foreach (cell, indexes)
+		verify_index(result, lfirst(cell), is_sound);
+	DynCloseIndexes(indexes);
 	DynCloseOwnedTable(table);
 	return (Datum) 0;
 }

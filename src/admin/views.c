@@ -85,7 +85,10 @@ read_mount(DynMountRef ref, MountStatus *status)
 static void
 start_tablet_row(DynResult *result, const DynTable *table)
 {
-	DynResultText(result, table->schema->nkeys > 0 ? "sorted" : "ordered");
+	if (table->schema == NULL)
+		DynResultText(result, "index");
+	else
+		DynResultText(result, table->schema->nkeys > 0 ? "sorted" : "ordered");
 	DynResultText(result, DynStateName(table->options.state));
 	DynResultBigint(result, DynCellOfStorage(RelationGetRelid(table->storage)));
 }
@@ -138,25 +141,38 @@ add_tablet_row(void *arg)
 	end_tablet_row(result, mount.last_error, mount.last_error_time);
 }
 
-Datum
-dyntable_tablet_status(PG_FUNCTION_ARGS)
+/* One table that cannot be read must not hide the others. */
+static void
+list_tablet(DynResult *result, DynTable *table)
 {
-	DynResult *result = DynResultBegin(fcinfo);
-	DynTable *table = DynOpenMonitoredTable(PG_GETARG_OID(0));
-	const ErrorData *error;
+	const ErrorData *error = DynAttemptRead(add_tablet_row, &(Listing){result, table});
 
-	if (table == NULL)
-		return (Datum) 0;
-
-	/* One table that cannot be read must not hide the others. */
-	error = DynAttemptRead(add_tablet_row, &(Listing){result, table});
 	if (error != NULL)
 	{
 		start_tablet_row(result, table);
 		DynResultNulls(result, MEASURED_COLUMNS);
 		end_tablet_row(result, error->message, GetCurrentTimestamp());
 	}
-	DynCloseMonitoredTable(table);
+}
+
+/* Takes a table or an index. */
+Datum
+dyntable_tablet_status(PG_FUNCTION_ARGS)
+{
+	DynResult *result = DynResultBegin(fcinfo);
+	DynTable *table = DynOpenMonitoredTable(PG_GETARG_OID(0));
+	DynIndex *index = DynOpenMonitoredIndex(PG_GETARG_OID(0));
+
+	if (table != NULL)
+	{
+		list_tablet(result, table);
+		DynCloseMonitoredTable(table);
+	}
+	if (index != NULL)
+	{
+		list_tablet(result, &index->entries);
+		DynCloseMonitoredIndex(index);
+	}
 	return (Datum) 0;
 }
 

@@ -277,7 +277,8 @@ DynLoadBegin(Relation rel, CommandId command, bool skip_duplicates)
 	loader->table = DynTableOpen(rel, RowExclusiveLock);
 	loader->table->enforced_state = DYN_MOUNTED;
 	loader->writer = DynWriterBegin(loader->table, GetActiveSnapshot(), command);
-	loader->indexer = DynIndexerBegin(loader->table, GetActiveSnapshot(), command);
+	loader->indexer =
+		DynIndexerBegin(loader->table, loader->writer, GetActiveSnapshot(), command);
 	loader->has_index_arbiter =
 		skip_duplicates && DynSetArbiters(loader->indexer, &DYN_ALL_ARBITERS);
 	loader->checker = begin_checking(estate, rel, DynListChecks(rel));
@@ -339,7 +340,7 @@ write_row(DynRowLoader *loader, TupleTableSlot *slot)
 	DynEncodeKey(schema, table_name, slot->tts_values, &loader->key);
 	row.key = DynBufferSlice(&loader->key);
 	if (loader->has_index_arbiter)
-		(void) DynInsertArbitrated(loader->indexer, loader->writer, row, slot, NULL);
+		(void) DynInsertArbitrated(loader->indexer, row, slot, NULL);
 	else if (DynInsertRow(loader->writer, row, NULL))
 		DynIndexChange(loader->indexer, DYN_NO_ROW, (DynRowImage){slot, row.key});
 	else if (!loader->skip_duplicates)

@@ -73,7 +73,8 @@ DynStartTarget(DynTarget *target)
 	DynBufferInit(&target->key);
 	DynBufferInit(&target->locked_key);
 	target->writer = DynWriterBegin(target->table, snapshot, target->command);
-	target->indexer = DynIndexerBegin(target->table, snapshot, target->command);
+	target->indexer =
+		DynIndexerBegin(target->table, target->writer, snapshot, target->command);
 	if (target->indexer != NULL && target->on_conflict != ONCONFLICT_NONE)
 	{
 		DynArbiters arbiters =
@@ -214,7 +215,7 @@ DynTargetInsert(DynTarget *target, TupleTableSlot *slot, DynLatestRow *existing)
 		return true;
 	}
 
-	outcome = DynInsertArbitrated(target->indexer, target->writer, row, slot, existing);
+	outcome = DynInsertArbitrated(target->indexer, row, slot, existing);
 	if (outcome == DYN_DUPLICATE_KEY)
 		DynReportDuplicateKey(target->table, slot);
 	return outcome == DYN_INSERTED;

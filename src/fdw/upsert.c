@@ -258,8 +258,7 @@ insert_or_lock(DynTarget *target, TupleTableSlot *slot, DynLatestRow *existing)
 	{
 		if (DynTargetInsert(target, slot, NULL))
 			return true;
-		if (DynLockArbitrated(target->indexer, target->writer, upsert->lock_mode,
-							  existing))
+		if (DynLockArbitrated(target->indexer, upsert->lock_mode, existing))
 			return false;
 	}
 

@@ -23,6 +23,7 @@
 #include "src/table/index_file.h"
 #include "src/table/key.h"
 #include "src/tablet/tablet.h"
+#include "src/txn/write_set.h"
 
 static void
 refuse_column(const char *index_name, const char *detail, const char *hint)
@@ -226,12 +227,21 @@ follows_catalog_row(int cache_id, Oid index_id, Snapshot snapshot, DynTimestamp 
 		elog(ERROR, "cache lookup failed for index %u", index_id);
 	xmin = HeapTupleHeaderGetXmin(tuple->t_data);
 	if (TransactionIdIsCurrentTransactionId(xmin))
-		follows = timestamp == DYN_NO_TIMESTAMP &&
+		follows = timestamp == DYN_NO_TIMESTAMP && !IsolationUsesXactSnapshot() &&
 				  HeapTupleHeaderGetCmin(tuple->t_data) < snapshot->curcid;
 	else
 		follows = timestamp != DYN_NO_TIMESTAMP || !XidInMVCCSnapshot(xmin, snapshot);
 	ReleaseSysCache(tuple);
 	return follows;
+}
+
+/* A row that our own hides keeps its entries, and an entry that ours hides its row. */
+static bool
+hides_old_rows(Relation file)
+{
+	const DynWriteSet *set = DynFindWriteSet(RelationGetRelid(file));
+
+	return set != NULL && set->hides_old_rows;
 }
 
 /*
@@ -251,7 +261,7 @@ DynIndexCanAnswer(const DynIndex *index, Snapshot snapshot, DynTimestamp timesta
 		!follows_catalog_row(INDEXRELID, DynIndexId(index), snapshot, timestamp))
 		return false;
 	if (timestamp == DYN_NO_TIMESTAMP)
-		return true;
+		return !hides_old_rows(rel) && !hides_old_rows(index->table->storage);
 
 	DynClockPinRead(timestamp);
 	return timestamp >= DynTabletOpen(rel, &index->entries.options)

@@ -78,6 +78,7 @@ extern bool DynHasIndexes(const DynTable *table);
 /*
  * Has the index all that the table has, as of "timestamp" or, if that is
  * DYN_NO_TIMESTAMP, under the snapshot? It knows nothing from before it was built.
+ * The answer can change within a transaction, so ask for each execution.
  */
 extern bool DynIndexCanAnswer(const DynIndex *index, Snapshot snapshot,
 							  DynTimestamp timestamp);

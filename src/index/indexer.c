@@ -26,6 +26,7 @@ typedef struct Member
 
 struct DynIndexer
 {
+	DynWriter *rows; /* the table's */
 	List *indexes;
 	ExprContext *context;
 	int count;
@@ -38,7 +39,8 @@ struct DynIndexer
 };
 
 DynIndexer *
-DynIndexerBegin(const DynTable *table, Snapshot snapshot, CommandId command)
+DynIndexerBegin(const DynTable *table, DynWriter *rows, Snapshot snapshot,
+				CommandId command)
 {
 	List *indexes = DynOpenIndexes(table, DYN_INDEX_LIVE, RowExclusiveLock);
 	DynIndexer *indexer;
@@ -47,6 +49,7 @@ DynIndexerBegin(const DynTable *table, Snapshot snapshot, CommandId command)
 		return NULL;
 
 	indexer = palloc0(sizeof(DynIndexer));
+	indexer->rows = rows;
 	indexer->indexes = indexes;
 	indexer->context = CreateStandaloneExprContext();
 	indexer->count = list_length(indexes);
@@ -86,14 +89,28 @@ report_duplicate(Member *member, TupleTableSlot *slot)
 			errtableconstraint(index->table->rel, DynIndexName(index)));
 }
 
+/* As on a heap table, waits for whoever is changing the row that has the key. */
+static bool
+insert_exclusive(const DynIndexer *indexer, const Member *member, DynRow entry)
+{
+	DynLatestRow holder;
+
+	if (DynInsertRow(member->writer, entry, &holder))
+		return true;
+	(void) DynFindLatestRow(indexer->rows,
+							DynEntryRowKey(member->maker.index, holder.row), NULL);
+	return DynInsertRow(member->writer, entry, NULL);
+}
+
 static void
-add_entry(Member *member, const DynEntry *entry, TupleTableSlot *slot)
+add_entry(const DynIndexer *indexer, Member *member, const DynEntry *entry,
+		  TupleTableSlot *slot)
 {
 	if (member->only_deletes)
 		return;
 	if (!entry->is_exclusive)
 		DynWriteGuardedRow(member->writer, entry->row, true);
-	else if (!DynInsertRow(member->writer, entry->row, NULL))
+	else if (!insert_exclusive(indexer, member, entry->row))
 		report_duplicate(member, slot);
 }
 
@@ -127,7 +144,8 @@ entries_of(Member *member, DynRowImage row)
 }
 
 static void
-change_entries(Member *member, DynRowImage old_row, DynRowImage new_row)
+change_entries(const DynIndexer *indexer, Member *member, DynRowImage old_row,
+			   DynRowImage new_row)
 {
 	DynEntries old = entries_of(member, old_row);
 	DynEntries new = entries_of(member, new_row);
@@ -154,7 +172,7 @@ change_entries(Member *member, DynRowImage old_row, DynRowImage new_row)
 	{
 		CHECK_FOR_INTERRUPTS();
 		if (new.items[i].row.key.size > 0)
-			add_entry(member, &new.items[i], new_row.slot);
+			add_entry(indexer, member, &new.items[i], new_row.slot);
 	}
 }
 
@@ -165,7 +183,7 @@ DynIndexChange(DynIndexer *indexer, DynRowImage old, DynRowImage new)
 		return;
 	ResetExprContext(indexer->context);
 	for (int i = 0; i < indexer->count; i++)
-		change_entries(&indexer->members[i], old, new);
+		change_entries(indexer, &indexer->members[i], old, new);
 }
 
 bool
@@ -186,6 +204,13 @@ DynSetArbiters(DynIndexer *indexer, const DynArbiters *arbiters)
 							  list_member_oid(arbiters->indexes, DynIndexId(index)));
 		has_any |= member->is_arbiter;
 	}
+
+	/* The plan was checked before we had the lock that a concurrent drop waits for. */
+	if (arbiters->indexes != NIL && !has_any)
+		ereport(
+			ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg(
+				"the arbiter index of ON CONFLICT was concurrently dropped or rebuilt"));
 	return has_any;
 }
 
@@ -212,11 +237,11 @@ is_still_obstacle(const DynIndexer *indexer)
 }
 
 static bool
-find_obstacle(DynIndexer *indexer, DynWriter *rows, DynSlice key, DynLatestRow *existing)
+find_obstacle(DynIndexer *indexer, DynSlice key, DynLatestRow *existing)
 {
 	indexer->obstacle = NULL;
 	DynBufferSet(&indexer->obstacle_key, key);
-	if (indexer->key_is_arbiter && DynFindLatestRow(rows, key, existing))
+	if (indexer->key_is_arbiter && DynFindLatestRow(indexer->rows, key, existing))
 		return true;
 
 	for (int i = 0; i < indexer->count; i++)
@@ -230,12 +255,13 @@ find_obstacle(DynIndexer *indexer, DynWriter *rows, DynSlice key, DynLatestRow *
 
 			indexer->obstacle = member;
 			DynBufferSet(&indexer->obstacle_key, key);
-			exists =
-				DynFindLatestRow(rows, DynBufferSlice(&indexer->obstacle_key), existing);
+			exists = DynFindLatestRow(indexer->rows,
+									  DynBufferSlice(&indexer->obstacle_key), existing);
 			if (!is_still_obstacle(indexer))
 				continue;
 			if (exists ||
-				DynFindLatestRow(rows, DynBufferSlice(&indexer->obstacle_key), existing))
+				DynFindLatestRow(indexer->rows, DynBufferSlice(&indexer->obstacle_key),
+								 existing))
 				return true;
 			if (is_still_obstacle(indexer))
 				ereport(ERROR, errcode(ERRCODE_INDEX_CORRUPTED),
@@ -277,8 +303,8 @@ insert_claims(const DynIndexer *indexer)
 }
 
 DynInsertOutcome
-DynInsertArbitrated(DynIndexer *indexer, DynWriter *rows, DynRow row,
-					TupleTableSlot *slot, DynLatestRow *existing)
+DynInsertArbitrated(DynIndexer *indexer, DynRow row, TupleTableSlot *slot,
+					DynLatestRow *existing)
 {
 	DynRowImage image = {slot, row.key};
 
@@ -295,11 +321,11 @@ DynInsertArbitrated(DynIndexer *indexer, DynWriter *rows, DynRow row,
 	/* Looking first leaves no trace, so only a lost race has anything to take back. */
 	for (;;)
 	{
-		if (find_obstacle(indexer, rows, row.key, existing))
+		if (find_obstacle(indexer, row.key, existing))
 			return DYN_GAVE_WAY;
 		if (!insert_claims(indexer))
 			continue;
-		if (DynInsertRow(rows, row, indexer->key_is_arbiter ? existing : NULL))
+		if (DynInsertRow(indexer->rows, row, indexer->key_is_arbiter ? existing : NULL))
 			break;
 		if (!indexer->key_is_arbiter)
 			return DYN_DUPLICATE_KEY;
@@ -309,15 +335,15 @@ DynInsertArbitrated(DynIndexer *indexer, DynWriter *rows, DynRow row,
 	for (int i = 0; i < indexer->count; i++)
 	{
 		if (indexer->members[i].claim == NULL)
-			change_entries(&indexer->members[i], DYN_NO_ROW, image);
+			change_entries(indexer, &indexer->members[i], DYN_NO_ROW, image);
 	}
 	return DYN_INSERTED;
 }
 
 bool
-DynLockArbitrated(DynIndexer *indexer, DynWriter *rows, LockTupleMode mode,
-				  DynLatestRow *existing)
+DynLockArbitrated(DynIndexer *indexer, LockTupleMode mode, DynLatestRow *existing)
 {
-	return DynLockKey(rows, DynBufferSlice(&indexer->obstacle_key), mode, existing) &&
+	return DynLockKey(indexer->rows, DynBufferSlice(&indexer->obstacle_key), mode,
+					  existing) &&
 		   is_still_obstacle(indexer);
 }

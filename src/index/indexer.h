@@ -39,10 +39,10 @@ typedef enum DynInsertOutcome
 
 /*
  * Lives in the current memory context; NULL if the table has no index, which the next
- * three accept. The arguments are those of DynWriterBegin.
+ * three accept. It takes the table's writer, and that one's arguments.
  */
-extern DynIndexer *DynIndexerBegin(const DynTable *table, Snapshot snapshot,
-								   CommandId command);
+extern DynIndexer *DynIndexerBegin(const DynTable *table, DynWriter *rows,
+								   Snapshot snapshot, CommandId command);
 extern void DynIndexerEnd(DynIndexer *indexer);
 
 /* Follows a change of a row that is locked for writing. Raises 23505. */
@@ -52,15 +52,14 @@ extern void DynIndexChange(DynIndexer *indexer, DynRowImage old, DynRowImage new
 extern bool DynSetArbiters(DynIndexer *indexer, const DynArbiters *arbiters);
 
 /*
- * Inserts a row, through the table's writer, and its entries. On DYN_GAVE_WAY it
+ * Inserts a row and its entries. On DYN_GAVE_WAY it
  * fills *existing, unless that is NULL, with the row in the way, which it does not lock.
  */
-extern DynInsertOutcome DynInsertArbitrated(DynIndexer *indexer, DynWriter *rows,
-											DynRow row, TupleTableSlot *slot,
-											DynLatestRow *existing);
+extern DynInsertOutcome DynInsertArbitrated(DynIndexer *indexer, DynRow row,
+											TupleTableSlot *slot, DynLatestRow *existing);
 
 /* Locks the row that the last insert gave way to. False if it is no longer in the way. */
-extern bool DynLockArbitrated(DynIndexer *indexer, DynWriter *rows, LockTupleMode mode,
+extern bool DynLockArbitrated(DynIndexer *indexer, LockTupleMode mode,
 							  DynLatestRow *existing);
 
 #endif /* DYN_INDEXER_H */

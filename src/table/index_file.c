@@ -46,6 +46,8 @@ DynReadFileOptions(Oid relid, DynTabletOptions *options)
 void
 DynAdaptOptionsToIndex(DynTabletOptions *options, bool is_valid)
 {
+	options->expiry.is_set = false;
+
 	/* A build has yet to lay older entries under its tombstones. */
 	options->uncommitted |= !is_valid;
 }

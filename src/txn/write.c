@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "miscadmin.h"
 #include "port/pg_bswap.h"
 #include "storage/lmgr.h"
@@ -252,6 +253,17 @@ DynAppendRow(DynWriter *writer, DynSlice value)
 	add_fresh_row(writer, (DynRow){DynMakeSlice(&key, sizeof(key)), value});
 }
 
+/* Follows a probe that found no row. Will later commands see a row there all the same? */
+static bool
+misses_removal(const DynWriter *writer)
+{
+	const DynNewest *newest = &writer->probe.newest;
+
+	return IsolationUsesXactSnapshot() && newest->found &&
+		   newest->candidate.author != DYN_AUTHOR_SELF &&
+		   !DynViewSees(&writer->view, &newest->candidate);
+}
+
 /* Locks a key that no row has. False, with nothing locked, if one has it. */
 static bool
 claim_free_key(DynWriter *writer, DynSlice key, bool is_required)
@@ -264,8 +276,10 @@ claim_free_key(DynWriter *writer, DynSlice key, bool is_required)
 		probe(writer, &claim, DYN_PROBE_LATEST);
 		if (!DynNewestIsRow(&writer->probe.newest))
 		{
-			if (try_lock(writer, &claim) != ATTEMPT_AGAIN)
-				return true;
+			if (try_lock(writer, &claim) == ATTEMPT_AGAIN)
+				continue;
+			writer->set->hides_old_rows |= misses_removal(writer);
+			return true;
 		}
 		else if (confirm_probe(writer, &claim))
 			break;

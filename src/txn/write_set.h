@@ -17,6 +17,9 @@ typedef struct DynWriteSet
 	uint64 writes;	   /* versions in memory that are not locks */
 	bool has_chunks;   /* some have gone to pending chunks */
 	int history_level; /* the subtransaction level that discarded history, or 0 */
+
+	/* It has taken a key whose earlier row the transaction's snapshot may still see. */
+	bool hides_old_rows;
 } DynWriteSet;
 
 /* An open subtransaction that has written, together with its released children. */

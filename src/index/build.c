@@ -9,8 +9,9 @@
  * knew only the one before. First writers only remove entries, so that none can add
  * an entry which another then fails to remove. Next they do everything. Only then is
  * history stamped: above the tombstones of the first phase, which may hide entries
- * that nobody put back, and below every commit that its snapshot misses. Compaction
- * keeps all tombstones until the index is valid.
+ * that nobody put back, and below every commit that its snapshot misses. That
+ * snapshot, held until the run is listed, keeps compaction from dropping their
+ *tombstones.
  */
 #include "postgres.h"
 

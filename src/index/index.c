@@ -156,7 +156,7 @@ describe_index(const DynTable *table, Relation rel)
 	index->entries = *table;
 	index->entries.storage = rel;
 	index->entries.schema = NULL;
-	DynAdaptOptionsToIndex(&index->entries.options, rel->rd_index->indisvalid);
+	DynAdaptOptionsToIndex(&index->entries.options);
 	index->predicate = RelationGetIndexPredicate(rel);
 	index->is_unique = rel->rd_index->indisunique;
 	index->nulls_not_distinct = rel->rd_index->indnullsnotdistinct;

@@ -6,7 +6,6 @@
 
 #include "catalog/index.h"
 #include "catalog/pg_am.h"
-#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "src/table/index_file.h"
@@ -39,15 +38,12 @@ DynReadFileOptions(Oid relid, DynTabletOptions *options)
 	if (!DynReadTabletOptions(DynTableOfFile(relid), options))
 		return false;
 	if (DynIsIndex(relid))
-		DynAdaptOptionsToIndex(options, get_index_isvalid(relid));
+		DynAdaptOptionsToIndex(options);
 	return true;
 }
 
 void
-DynAdaptOptionsToIndex(DynTabletOptions *options, bool is_valid)
+DynAdaptOptionsToIndex(DynTabletOptions *options)
 {
 	options->expiry.is_set = false;
-
-	/* A build has yet to lay older entries under its tombstones. */
-	options->uncommitted |= !is_valid;
 }

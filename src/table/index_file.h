@@ -21,6 +21,6 @@ extern Oid DynTableOfFile(Oid relid);
 extern bool DynReadFileOptions(Oid relid, DynTabletOptions *options);
 
 /* Turns a table's options into those of an index of it. */
-extern void DynAdaptOptionsToIndex(DynTabletOptions *options, bool is_valid);
+extern void DynAdaptOptionsToIndex(DynTabletOptions *options);
 
 #endif /* DYN_INDEX_FILE_H */

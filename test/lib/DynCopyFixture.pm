@@ -29,6 +29,7 @@ CREATE TYPE mood AS ENUM ('sad', 'glad');
 ALTER TYPE mood ADD VALUE 'calm' BEFORE 'glad';
 CREATE TABLE moods (mood mood PRIMARY KEY, others mood[]);
 INSERT INTO moods SELECT m, ARRAY[m, 'sad'] FROM unnest(enum_range(NULL::mood)) m;
+CREATE INDEX ON moods USING gin (others);
 
 CREATE TABLE accounts (
 	id bigint GENERATED ALWAYS AS IDENTITY CONSTRAINT by_id PRIMARY KEY,
@@ -51,6 +52,8 @@ CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql
 CREATE TRIGGER audit AFTER INSERT ON accounts FOR EACH ROW EXECUTE FUNCTION audit();
 INSERT INTO accounts (balance) VALUES (30), (20), (10);
 INSERT INTO audit VALUES (2), (1), (2);
+CREATE INDEX by_balance ON accounts (balance DESC, left(added, 1)) INCLUDE (twice) WHERE id > 5;
+ALTER TABLE accounts ADD CONSTRAINT once UNIQUE (twice, id);
 
 CREATE TABLE "an Empty table whose name leaves no room for any suffix at all" (id int PRIMARY KEY);
 
@@ -69,7 +72,8 @@ SQL
 
 # describe_tables(NODE, DATABASE [, TABLE])
 #
-# Returns a line for each table of schema app: its definition, and a digest of its rows in
+# Returns a line for each table of schema app: its definition, its indexes, what verify
+# finds, and a digest of its rows in
 # the order of a scan, except for an enum key, whose order of storage follows its OIDs.
 sub describe_tables
 {
@@ -82,7 +86,10 @@ SELECT format(
 	concat_ws(' ', relname, relkind, relowner::regrole, relacl,
 		ARRAY(SELECT unnest(ftoptions) ORDER BY 1),
 		ARRAY(SELECT conname FROM pg_constraint
-			WHERE conrelid = c.oid AND contype = 'c' ORDER BY 1)),
+			WHERE conrelid = c.oid AND contype = 'c' ORDER BY 1),
+		ARRAY(SELECT definition || ' ' || state FROM dyntable.indexes
+			WHERE table_name = c.oid ORDER BY 1),
+		CASE WHEN relkind = 'f' THEN ARRAY(SELECT problem FROM dyntable.verify(c.oid)) END),
 	CASE WHEN relname LIKE 'moods%' THEN 'ORDER BY mood' END,
 	c.oid::regclass)
 FROM pg_class c LEFT JOIN pg_foreign_table ON ftrelid = c.oid

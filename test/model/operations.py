@@ -9,6 +9,7 @@ from collections.abc import Callable
 from random import Random
 
 import faults
+import indexes
 import maintenance
 import reads
 import transactions
@@ -56,6 +57,11 @@ WEIGHTS: dict[Operation, float] = {
     maintenance.drop_column: 0.3,
     maintenance.truncate: 0.25,
     maintenance.change_option: 0.5,
+    indexes.create_index: 0.8,
+    indexes.replace_unique_index: 0.4,
+    indexes.drop_or_rebuild_index: 0.25,
+    indexes.build_online: 0.4,
+    indexes.fault_in_build: 0.25,
     faults.restart: 0.2,
     faults.kill_backend: 0.15,
     faults.disconnect: 0.2,

@@ -106,6 +106,22 @@ subtest 'PgBouncer in transaction mode' => sub {
 	$pooler->kill_kill;
 };
 
+subtest 'sysbench' => sub {
+	plan skip_all => 'sysbench is not installed' unless grep { -x "$_/sysbench" } split /:/, $ENV{PATH};
+
+	my @command = (
+		qw(sysbench oltp_read_write --db-driver=pgsql --pgsql-db=postgres --table-size=2000),
+		"--pgsql-host=$ENV{PGHOST}", "--pgsql-port=$ENV{PGPORT}", "--pgsql-user=$user");
+
+	succeeds('prepare', @command, 'prepare');
+	like(
+		succeeds('run', @command, qw(--threads=2 --events=200 --rand-type=uniform run)),
+		qr/transactions: +200 /, 'every transaction ran');
+	is(query('SELECT index_name, count(*) FROM dyntable.indexes, dyntable.read_index(index_name) GROUP BY 1'),
+		'k_1|2000', 'its index has every row');
+	are_dynamic('sbtest1');
+};
+
 subtest 'psycopg' => sub {
 	plan skip_all => 'psycopg is not installed' unless run_log([ $python, '-c', 'import psycopg' ]);
 

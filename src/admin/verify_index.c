@@ -47,7 +47,7 @@ note_difference(Comparison *comparison, const char *what, DynRow entry)
 static DynEntrySort *
 sort_expected_entries(const DynIndex *index, Snapshot snapshot)
 {
-	DynEntrySort *sort = DynSortBegin();
+	DynEntrySort *sort = DynSortBegin(maintenance_work_mem);
 	int settings_level = NewGUCNestLevel();
 	DynWalk *walk;
 	Oid user;

@@ -9,8 +9,10 @@
 #include "access/htup_details.h"
 #include "commands/vacuum.h"
 #include "common/pg_prng.h"
+#include "storage/lmgr.h"
 #include "utils/snapmgr.h"
 
+#include "src/fdw/index_stats.h"
 #include "src/fdw/scan_routines.h"
 #include "src/runtime/compat.h"
 #include "src/txn/scan.h"
@@ -125,7 +127,6 @@ sample_rows(Relation rel, int elevel, HeapTuple *rows, int target, double *total
 	sample.max_bytes = (uint64) target * SAMPLE_BYTES_PER_ROW;
 	table->enforced_state = DYN_MOUNTED;
 	fill_reservoir(&sample, table);
-	DynTableClose(table);
 
 	/* The correlation statistic wants the stored order. */
 	qsort(sample.rows, sample.count, sizeof(SampledRow), compare_positions);
@@ -135,6 +136,12 @@ sample_rows(Relation rel, int elevel, HeapTuple *rows, int target, double *total
 
 	*total_rows = (double) sample.seen;
 	*dead_rows = 0;
+
+	/* Not if only a parent is being analyzed, which two sessions may do at once. */
+	if (CheckRelationLockedByMe(rel, ShareUpdateExclusiveLock, true))
+		DynAnalyzeIndexes(table, rows, sample.count, *total_rows);
+	DynTableClose(table);
+
 	ereport(elevel, (errmsg("\"%s\": table contains %.0f rows, %d rows in sample",
 							RelationGetRelationName(rel), *total_rows, sample.count)));
 	return sample.count;

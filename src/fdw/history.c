@@ -148,8 +148,8 @@ list_changes(const ChangeList *list, FunctionCallInfo fcinfo)
 
 	DynKeyScanInit(&search,
 				   stringToNode(TextDatumGetCString(PG_GETARG_DATUM(DYN_CHANGES_SEARCH))),
-				   list->table->schema, &counters);
-	DynKeyScanStart(&search, list->keys, &fcinfo->args[DYN_CHANGES_VALUES]);
+				   (DynKeyLayout){.schema = list->table->schema}, &counters);
+	(void) DynKeyScanStart(&search, list->keys, &fcinfo->args[DYN_CHANGES_VALUES]);
 	while (DynKeyScanNext(&search, &row))
 		list_changes_of_key(list, row.key);
 }

@@ -1,13 +1,16 @@
 /*
  * key_info.c
- *	  A key as the planner sees it.
+ *	  The key of a table or of an index, as the planner sees it.
  */
 #include "postgres.h"
 
+#include "access/sysattr.h"
 #include "nodes/makefuncs.h"
+#include "rewrite/rewriteManip.h"
 #include "utils/typcache.h"
 
 #include "src/fdw/key_info.h"
+#include "src/runtime/compat.h"
 
 static void
 describe_column(DynPlannerKey *key, const DynKeyColumn *column, Expr *expr)
@@ -40,6 +43,60 @@ DynDescribeTableKey(DynKeyInfo *info, RelOptInfo *rel, const DynSchema *schema)
 	}
 }
 
+static const Expr *
+strip_relabeling(const Expr *expr)
+{
+	while (IsA(expr, RelabelType))
+		expr = ((const RelabelType *) expr)->arg;
+	return expr;
+}
+
+static void *
+copy_for_rel(const void *node, const RelOptInfo *rel)
+{
+	Node *copy = copyObjectImpl(node);
+
+	ChangeVarNodes(copy, 1, (int) rel->relid, 0);
+	return copy;
+}
+
+void
+DynDescribeIndexKey(DynKeyInfo *info, const DynKeyInfo *table, const DynIndex *index,
+					bool trusts_not_null)
+{
+	int whole = index->ncolumns + (index->is_unique ? 0 : table->nkeys);
+
+	*info = (DynKeyInfo){.rel = table->rel,
+						 .nkeys = index->unfolds ? 1 : Min(whole, INDEX_MAX_KEYS),
+						 .index = DynIndexId(index),
+						 .nindexed = index->ncolumns,
+						 .is_unique = index->is_unique,
+						 .unfolds = index->unfolds,
+						 .predicate = copy_for_rel(index->predicate, table->rel)};
+	info->is_prefix = info->nkeys < whole;
+
+	info->keys = palloc(sizeof(DynPlannerKey) * info->nkeys);
+	for (int i = 0; i < index->ncolumns; i++)
+	{
+		const DynIndexColumn *column = &index->columns[i];
+		AttrNumber attnum = column->key.attnum;
+		DynPlannerKey *key = &info->keys[i];
+
+		describe_column(key, &column->key,
+						copy_for_rel(strip_relabeling(column->expr), table->rel));
+		key->descending = column->descending;
+		key->nulls_first = column->nulls_first;
+		key->nullable = !trusts_not_null || attnum == InvalidAttrNumber ||
+						!DynIsNotNull(RelationGetDescr(index->table->rel), attnum);
+	}
+	for (int i = index->ncolumns; i < info->nkeys; i++)
+		info->keys[i] = table->keys[i - index->ncolumns];
+
+	for (int attnum = -1; (attnum = bms_next_member(index->covered, attnum)) >= 0;)
+		info->covered =
+			bms_add_member(info->covered, attnum - FirstLowInvalidHeapAttributeNumber);
+}
+
 static AttrNumber
 column_of_var(const RelOptInfo *rel, const Expr *expr)
 {
@@ -55,8 +112,7 @@ DynKeyColumnOf(const DynKeyInfo *info, const Expr *expr)
 {
 	AttrNumber attnum;
 
-	while (IsA(expr, RelabelType))
-		expr = ((const RelabelType *) expr)->arg;
+	expr = strip_relabeling(expr);
 	attnum = info->column_of != NULL ? info->column_of(info->rel, expr)
 									 : column_of_var(info->rel, expr);
 

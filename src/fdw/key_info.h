@@ -1,13 +1,14 @@
 /*
  * key_info.h
- *	  A key as the planner sees it.
+ *	  The key of a table or of an index, as the planner sees it.
  */
 #ifndef DYN_KEY_INFO_H
 #define DYN_KEY_INFO_H
 
 #include "nodes/pathnodes.h"
 
-#include "src/table/schema.h"
+#include "src/index/index.h"
+#include "src/tablet/stats.h"
 
 typedef struct DynPlannerKey
 {
@@ -17,6 +18,9 @@ typedef struct DynPlannerKey
 	Oid opcintype;
 	Oid less_than;
 	bool ordered; /* stored in the order of "collation" */
+	bool descending;
+	bool nullable;
+	bool nulls_first;
 } DynPlannerKey;
 
 typedef struct DynKeyInfo
@@ -24,6 +28,16 @@ typedef struct DynKeyInfo
 	RelOptInfo *rel;
 	int nkeys;
 	DynPlannerKey *keys;
+	DynSizeEstimate size;
+
+	/* Of an index. The table's key follows its columns, unless it is unique. */
+	Oid index;
+	int nindexed;
+	bool is_unique;
+	bool unfolds;
+	bool is_prefix; /* the entries' keys go on beyond "keys" */
+	List *predicate;
+	Bitmapset *covered; /* as from pull_varattnos */
 
 	/*
 	 * Set if the relation's rows are not the table's: gives the column that an
@@ -34,6 +48,10 @@ typedef struct DynKeyInfo
 
 extern void DynDescribeTableKey(DynKeyInfo *info, RelOptInfo *rel,
 								const DynSchema *schema);
+
+/* "trusts_not_null" is false for a read of the past. */
+extern void DynDescribeIndexKey(DynKeyInfo *info, const DynKeyInfo *table,
+								const DynIndex *index, bool trusts_not_null);
 
 /* The position in the key of the column that "expr" is, or -1. */
 extern int DynKeyColumnOf(const DynKeyInfo *info, const Expr *expr);

@@ -11,6 +11,7 @@
 
 #include "access/stratnum.h"
 #include "catalog/pg_collation.h"
+#include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
@@ -20,6 +21,7 @@
 #include "port/pg_bitutils.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
 
 #include "src/fdw/key_match.h"
 #include "src/fdw/key_value.h"
@@ -269,7 +271,9 @@ match_constant(DynClauseMatch *match, Expr *expr, Expr *operand, Node *value)
 static bool
 is_never_null(const DynKeyInfo *key, const Expr *expr)
 {
-	return key->column_of == NULL && DynKeyColumnOf(key, expr) >= 0;
+	int column = DynKeyColumnOf(key, expr);
+
+	return column >= 0 && key->column_of == NULL && !key->keys[column].nullable;
 }
 
 /* Without nulls, IS NOT FALSE is the same as IS TRUE. */
@@ -285,16 +289,26 @@ match_boolean_test(DynClauseMatch *match, BooleanTest *test)
 						  makeBoolConst(type == IS_TRUE || type == IS_NOT_FALSE, false));
 }
 
-/* No key is null, just as none equals null. */
 static List *
 match_null_test(DynClauseMatch *match, NullTest *test)
 {
-	if (test->nulltesttype != IS_NULL || test->argisrow ||
-		!is_never_null(match->key, test->arg))
+	DynKeyCondition condition = {.column = DynKeyColumnOf(match->key, test->arg)};
+	Const *null = makeNullConst(exprType((Node *) test->arg), -1,
+								exprCollation((Node *) test->arg));
+
+	if (test->argisrow || condition.column < 0)
 		return NIL;
-	return match_constant(match, (Expr *) test, test->arg,
-						  (Node *) makeNullConst(exprType((Node *) test->arg), -1,
-												 exprCollation((Node *) test->arg)));
+	if (match->key->keys[condition.column].nullable)
+	{
+		condition.op =
+			test->nulltesttype == IS_NULL ? DYN_KEY_IS_NULL : DYN_KEY_IS_NOT_NULL;
+		return make_arms(match, condition, (Expr *) null, (Expr *) test);
+	}
+
+	/* No key is null, just as none equals null. */
+	if (test->nulltesttype != IS_NULL || !is_never_null(match->key, test->arg))
+		return NIL;
+	return match_constant(match, (Expr *) test, test->arg, (Node *) null);
 }
 
 static Expr *
@@ -407,6 +421,40 @@ match_expression(DynClauseMatch *match, Expr *expr)
 	}
 }
 
+/* "array @> value" or "array && value", for an index that unfolds the array. */
+static List *
+match_elements(DynClauseMatch *match, Expr *clause)
+{
+	const DynPlannerKey *key = &match->key->keys[0];
+	DynKeyCondition condition = {.key_type = key->opcintype,
+								 .value_type = key->opcintype};
+	const OpExpr *expr = (const OpExpr *) clause;
+	bool is_commuted;
+	Oid opno;
+	Expr *value;
+
+	if (!IsA(clause, OpExpr) || list_length(expr->args) != 2)
+		return NIL;
+	is_commuted = DynKeyColumnOf(match->key, linitial(expr->args)) != 0;
+	if (is_commuted && DynKeyColumnOf(match->key, lsecond(expr->args)) != 0)
+		return NIL;
+
+	opno = is_commuted ? get_commutator(expr->opno) : expr->opno;
+	value = is_commuted ? linitial(expr->args) : lsecond(expr->args);
+	if ((opno != OID_ARRAY_CONTAINS_OP && opno != OID_ARRAY_OVERLAP_OP) ||
+		!equality_is_bytewise(expr->inputcollid) || !is_search_value(match, value))
+		return NIL;
+
+	/* Every array contains the empty one, but need not have an entry. */
+	if (opno == OID_ARRAY_CONTAINS_OP && IsA(value, Const) &&
+		DynEstimateArrayLength(match->root, value) == 0)
+		return NIL;
+
+	condition.op = opno == OID_ARRAY_CONTAINS_OP ? DYN_KEY_CONTAINS : DYN_KEY_EQUAL_ANY;
+	match->lossy = true;
+	return make_arms(match, condition, value, clause);
+}
+
 static DynClauseMatch *
 match_clause(PlannerInfo *root, const DynKeyInfo *key, RestrictInfo *rinfo)
 {
@@ -418,7 +466,8 @@ match_clause(PlannerInfo *root, const DynKeyInfo *key, RestrictInfo *rinfo)
 
 	/* Key conditions act before any filter, that of a security barrier included. */
 	if (!rinfo->pseudoconstant && restriction_is_securely_promotable(rinfo, key->rel))
-		match->arms = match_expression(match, rinfo->clause);
+		match->arms = key->unfolds ? match_elements(match, rinfo->clause)
+								   : match_expression(match, rinfo->clause);
 	return match;
 }
 
@@ -544,8 +593,52 @@ trim_arms(const List *arms)
 	return trimmed;
 }
 
+static bool
+has_condition(const List *arm, int column, bool is_null_test)
+{
+	ListCell *cell;
+
+	foreach (cell, arm)
+	{
+		const DynKeyCondition *condition =
+			&((const DynMatchedCondition *) lfirst(cell))->condition;
+
+		if ((column < 0 || condition->column == column) &&
+			(condition->op == DYN_KEY_IS_NULL) == is_null_test)
+			return true;
+	}
+	return false;
+}
+
+bool
+DynExcludesNulls(const DynKeyMatch *match, int column)
+{
+	ListCell *cell;
+
+	foreach (cell, match->arms)
+	{
+		if (!has_condition(lfirst(cell), column, false))
+			return false;
+	}
+	return match->arms != NIL;
+}
+
+/* A unique index tells its entries with nulls apart by the table's key. */
+static bool
+searches_prefixes(const DynKeyInfo *key, const List *arms)
+{
+	ListCell *cell;
+
+	foreach (cell, arms)
+	{
+		if (key->is_unique && has_condition(lfirst(cell), -1, true))
+			return true;
+	}
+	return key->is_prefix;
+}
+
 static DynKeyAccess
-classify_access(const List *arms, int nkeys)
+classify_access(const List *arms, int nkeys, bool is_prefix)
 {
 	ListCell *cell;
 
@@ -553,7 +646,7 @@ classify_access(const List *arms, int nkeys)
 		return DYN_ACCESS_FULL;
 	foreach (cell, arms)
 	{
-		if (DynEqualityDepth(lfirst(cell)) < nkeys)
+		if (is_prefix || DynEqualityDepth(lfirst(cell)) < nkeys)
 			return DYN_ACCESS_RANGES;
 	}
 
@@ -577,7 +670,8 @@ find_fixed_columns(const List *arm)
 	{
 		const DynMatchedCondition *matched = lfirst(cell);
 
-		if (matched->condition.op == DYN_KEY_EQUAL)
+		if (matched->condition.op == DYN_KEY_EQUAL ||
+			matched->condition.op == DYN_KEY_IS_NULL)
 			columns = bms_add_member(columns, matched->condition.column);
 	}
 	return columns;
@@ -612,7 +706,11 @@ DynMatchKey(PlannerInfo *root, const DynKeyInfo *key, List *clauses)
 			continue;
 		match = match_clause(root, key, rinfo);
 		matches = lappend(matches, match);
-		if (list_length(match->arms) == 1)
+
+		/* Two conditions on an array may be met by different elements. */
+		if (key->unfolds)
+			arms = arms != NIL ? arms : match->arms;
+		else if (list_length(match->arms) == 1)
 			arms = multiply(arms, match->arms);
 		else if (match->arms != NIL)
 			disjunctions = lappend(disjunctions, match);
@@ -621,7 +719,9 @@ DynMatchKey(PlannerInfo *root, const DynKeyInfo *key, List *clauses)
 	if (arms != NIL)
 		result->fixed_columns = find_fixed_columns(linitial(arms));
 	result->arms = trim_arms(add_disjunctions(arms, disjunctions));
-	result->access = classify_access(result->arms, key->nkeys);
+	result->key = key;
+	result->is_prefix = searches_prefixes(key, result->arms);
+	result->access = classify_access(result->arms, key->nkeys, result->is_prefix);
 
 	foreach (cell, matches)
 	{

@@ -19,6 +19,8 @@ typedef struct DynMatchedCondition
 
 typedef struct DynKeyMatch
 {
+	const DynKeyInfo *key;
+	bool is_prefix; /* some arm that has all the key's columns may hold many keys */
 	DynKeyAccess access;
 	List *arms; /* lists of DynMatchedCondition; see scan_spec.h */
 
@@ -33,6 +35,9 @@ extern DynKeyMatch *DynMatchKey(PlannerInfo *root, const DynKeyInfo *key, List *
 /* Whether the clause could narrow a scan, given the right other clauses. */
 extern bool DynIsKeyClause(PlannerInfo *root, const DynKeyInfo *key,
 						   RestrictInfo *clause);
+
+/* Whether the arms, of which there must be some, all rule out nulls in a column. */
+extern bool DynExcludesNulls(const DynKeyMatch *match, int column);
 
 /* The number of leading key columns for which an arm has an equality. */
 extern int DynEqualityDepth(const List *arm);

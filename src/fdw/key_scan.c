@@ -8,21 +8,22 @@
 
 #include "src/fdw/key_scan.h"
 #include "src/fdw/key_value.h"
-#include "src/table/key.h"
+#include "src/index/entry.h"
 
 /* After so many empty ranges in a row, a product of lists looks for the next row. */
 #define MISSES_BEFORE_SKIP 32
 
 void
-DynKeyScanInit(DynKeyScan *scan, const List *search, const DynSchema *schema,
+DynKeyScanInit(DynKeyScan *scan, const List *search, DynKeyLayout layout,
 			   DynScanCounters *counters)
 {
 	*scan = (DynKeyScan){.context = CurrentMemoryContext,
 						 .spec = DynGetKeySpec(search),
 						 .arms = DynGetArms(search),
-						 .schema = schema,
+						 .layout = layout,
 						 .counters = counters};
 	DynBufferInit(&scan->key);
+	DynBufferInit(&scan->position);
 }
 
 static bool
@@ -55,7 +56,7 @@ encode_one_key(DynKeyScan *scan, const NullableDatum *values)
 		value = DynConvertKeyValue(&scan->spec->conditions[i], values[i].value);
 		if (value.side != 0)
 			return false;
-		DynEncodeKeyColumn(&scan->schema->keys[i], value.datum, &scan->key);
+		DynEncodeSearchColumn(&scan->layout, i, value.datum, &scan->key);
 	}
 	return true;
 }
@@ -72,12 +73,72 @@ build_key_set(DynKeyScan *scan, const NullableDatum *values)
 		MemoryContextReset(scan->key_set_context);
 
 	caller = MemoryContextSwitchTo(scan->key_set_context);
-	scan->key_set = DynKeySetCreate(scan->schema, scan->spec, scan->arms, values);
+	scan->key_set = DynKeySetCreate(&scan->layout, scan->spec, scan->arms, values);
 	MemoryContextSwitchTo(caller);
 	scan->misses = 0;
 }
 
-void
+static void
+list_elements(DynKeyScan *scan)
+{
+	MemoryContext caller = MemoryContextSwitchTo(scan->key_set_context);
+	DynKeyRange range;
+	bool is_key;
+
+	scan->elements = NIL;
+	while (DynKeySetNext(scan->key_set, &range, &is_key))
+	{
+		DynKeyRange *element = palloc(sizeof(DynKeyRange));
+
+		*element = (DynKeyRange){DynCopySlice(range.lower), DynCopySlice(range.upper)};
+		scan->elements = lappend(scan->elements, element);
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+static bool
+start_intersection(DynKeyScan *scan)
+{
+	list_elements(scan);
+	scan->key.size = 0;
+	scan->phase = DYN_PHASE_INTERSECTING;
+	if (list_length(scan->elements) == 1)
+	{
+		seek(scan, linitial(scan->elements));
+		scan->phase = DYN_PHASE_IN_RANGE;
+	}
+	return scan->elements != NIL;
+}
+
+/*
+ * An element's entries are in the order of their rows' keys. Each element in turn
+ * skips to the row that the last one found, so the rarest sets the pace.
+ */
+static bool
+next_common_entry(DynKeyScan *scan, DynRow *entry)
+{
+	int count = list_length(scan->elements);
+
+	for (int turn = 0, agreed = 0; agreed < count; turn = (turn + 1) % count)
+	{
+		const DynKeyRange *element = list_nth(scan->elements, turn);
+		DynSlice row_key;
+
+		DynBufferSet(&scan->position, element->lower);
+		DynPutBytes(&scan->position, scan->key.data, scan->key.size);
+		seek(scan, &(DynKeyRange){DynBufferSlice(&scan->position), element->upper});
+		if (!DynScanNext(scan->reader, entry))
+			return false;
+
+		row_key = DynEntryRowKey(scan->layout.index, *entry);
+		agreed = DynSliceEqual(row_key, DynBufferSlice(&scan->key)) ? agreed + 1 : 1;
+		DynBufferSet(&scan->key, row_key);
+	}
+	DynPutByte(&scan->key, 0);
+	return true;
+}
+
+bool
 DynKeyScanStart(DynKeyScan *scan, DynScan *reader, const NullableDatum *values)
 {
 	static const DynKeyRange everything;
@@ -97,8 +158,11 @@ DynKeyScanStart(DynKeyScan *scan, DynScan *reader, const NullableDatum *values)
 		default:
 			build_key_set(scan, values);
 			scan->phase = DYN_PHASE_BETWEEN_RANGES;
+			if (scan->spec->conditions[0].op == DYN_KEY_CONTAINS && !values[0].isnull)
+				return start_intersection(scan);
 			break;
 	}
+	return true;
 }
 
 /*
@@ -164,6 +228,12 @@ fetch_row(DynKeyScan *scan, DynRow *row)
 				if (DynScanNext(scan->reader, row))
 					return true;
 				scan->phase = DYN_PHASE_BETWEEN_RANGES;
+				break;
+
+			case DYN_PHASE_INTERSECTING:
+				if (next_common_entry(scan, row))
+					return true;
+				scan->phase = DYN_PHASE_FINISHED;
 				break;
 
 			case DYN_PHASE_FINISHED:

@@ -5,6 +5,8 @@
 #ifndef DYN_KEY_SCAN_H
 #define DYN_KEY_SCAN_H
 
+#include "executor/tuptable.h"
+
 #include "src/fdw/key_set.h"
 #include "src/txn/scan.h"
 
@@ -21,6 +23,7 @@ typedef enum DynKeyScanPhase
 	DYN_PHASE_ONE_KEY,
 	DYN_PHASE_BETWEEN_RANGES,
 	DYN_PHASE_IN_RANGE,
+	DYN_PHASE_INTERSECTING,
 	DYN_PHASE_FINISHED
 } DynKeyScanPhase;
 
@@ -29,7 +32,7 @@ typedef struct DynKeyScan
 	MemoryContext context;
 	const DynKeySpec *spec;
 	const List *arms;
-	const DynSchema *schema;
+	DynKeyLayout layout;
 	DynScanCounters *counters;
 
 	DynScan *reader;
@@ -39,16 +42,34 @@ typedef struct DynKeyScan
 	MemoryContext key_set_context; /* made on first use, reset by each start */
 	DynKeySet *key_set;			   /* NULL in a full scan */
 	int misses;					   /* ranges begun since the last row */
+
+	/* For DYN_KEY_CONTAINS, where "key" is the least row key that may yet qualify. */
+	List *elements; /* the DynKeyRange of each */
+	DynBuffer position;
 } DynKeyScan;
 
 /* The scan lives in the current memory context. */
-extern void DynKeyScanInit(DynKeyScan *scan, const List *search, const DynSchema *schema,
+extern void DynKeyScanInit(DynKeyScan *scan, const List *search, DynKeyLayout layout,
 						   DynScanCounters *counters);
 
-/* Starts, or starts over. "values" are the whole plan's, and need not last. */
-extern void DynKeyScanStart(DynKeyScan *scan, DynScan *reader,
+/*
+ * Starts, or starts over. "values" are the whole plan's, and need not last. False
+ * if the key cannot find the rows, as for those that contain an empty array.
+ */
+extern bool DynKeyScanStart(DynKeyScan *scan, DynScan *reader,
 							const NullableDatum *values);
 
 extern bool DynKeyScanNext(DynKeyScan *scan, DynRow *row);
+
+/* Fills a cleared slot. The columns after the first "natts" are null. */
+static inline void
+DynStoreLeadingColumns(const DynSchema *schema, DynRow row, int natts,
+					   TupleTableSlot *slot)
+{
+	if (natts > 0)
+		DynDecodeRow(schema, row, natts, slot->tts_values, slot->tts_isnull);
+	memset(slot->tts_isnull + natts, true, slot->tts_tupleDescriptor->natts - natts);
+	ExecStoreVirtualTuple(slot);
+}
 
 #endif /* DYN_KEY_SCAN_H */

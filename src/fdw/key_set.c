@@ -19,8 +19,15 @@
 
 #include "src/fdw/key_set.h"
 #include "src/fdw/key_value.h"
+#include "src/index/entry.h"
 #include "src/runtime/compat.h"
 #include "src/table/key.h"
+
+typedef struct KeyColumn
+{
+	const DynKeyLayout *layout;
+	int position;
+} KeyColumn;
 
 /* The encodings that one column may have: those listed, if any, within the bounds. */
 typedef struct ColumnSet
@@ -41,13 +48,14 @@ typedef struct Arm
 {
 	DynBuffer lower; /* the range at the current positions */
 	DynBuffer upper;
-	int nlists; /* leading columns that have a list */
-	ArmColumn columns[FLEXIBLE_ARRAY_MEMBER];
+	int nlists;								  /* leading columns that have a list */
+	ArmColumn columns[FLEXIBLE_ARRAY_MEMBER]; /* and one for all that follows a prefix */
 } Arm;
 
 struct DynKeySet
 {
 	int nkeys;
+	bool is_prefix;
 	bool backward;
 	bool is_product;
 	bool finished;
@@ -89,16 +97,66 @@ step_past_prefix(DynBuffer *prefix)
 		prefix->data[prefix->size - 1]++;
 }
 
+/* NULL for a column of the table's key. */
+static const DynIndexColumn *
+indexed_column(const DynKeyLayout *layout, int column)
+{
+	const DynIndex *index = layout->index;
+
+	return index != NULL && column < index->ncolumns ? &index->columns[column] : NULL;
+}
+
+void
+DynEncodeSearchColumn(const DynKeyLayout *layout, int column, Datum value, DynBuffer *key)
+{
+	const DynIndexColumn *indexed = indexed_column(layout, column);
+	int nindexed = layout->index != NULL ? layout->index->ncolumns : 0;
+
+	if (indexed != NULL)
+		DynEncodeIndexColumn(indexed, value, false, key);
+	else
+		DynEncodeKeyColumn(&layout->schema->keys[column - nindexed], value, key);
+}
+
+static void
+set_null(ColumnSet *set, const DynIndexColumn *column)
+{
+	DynSlice *value = palloc(sizeof(DynSlice));
+	DynBuffer marker;
+
+	DynBufferInit(&marker);
+	DynEncodeIndexColumn(column, (Datum) 0, true, &marker);
+	*value = DynBufferSlice(&marker);
+	set->values = value;
+	set->nvalues = 1;
+}
+
+static void
+exclude_nulls(ColumnSet *set)
+{
+	static const uint8 markers[] = {DYN_ENTRY_NOT_NULL, DYN_ENTRY_NOT_NULL + 1};
+
+	set->bounds.lower = DynMakeSlice(&markers[0], 1);
+	set->bounds.upper = DynMakeSlice(&markers[1], 1);
+}
+
 /* Admits the values above "value", or those below it, and perhaps "value" itself. */
 static void
-set_bound(ColumnSet *set, const DynKeyColumn *column, DynKeyValue value, bool is_lower,
+set_bound(ColumnSet *set, KeyColumn column, DynKeyValue value, bool is_lower,
 		  bool inclusive)
 {
+	const DynIndexColumn *indexed = indexed_column(column.layout, column.position);
 	bool past_datum = value.side != 0 ? value.side > 0 : is_lower != inclusive;
 	DynBuffer bound;
 
+	if (indexed != NULL && indexed->descending)
+	{
+		is_lower = !is_lower;
+		past_datum = !past_datum;
+	}
+
 	DynBufferInit(&bound);
-	DynEncodeKeyColumn(column, value.datum, &bound);
+	DynEncodeSearchColumn(column.layout, column.position, value.datum, &bound);
 	if (past_datum)
 		step_past_prefix(&bound);
 
@@ -111,7 +169,7 @@ set_bound(ColumnSet *set, const DynKeyColumn *column, DynKeyValue value, bool is
 }
 
 static void
-set_prefix(ColumnSet *set, const DynKeyColumn *column, const DynKeyCondition *condition,
+set_prefix(ColumnSet *set, KeyColumn column, const DynKeyCondition *condition,
 		   Datum value)
 {
 	const bytea *prefix = DynRequiredPrefix(condition, value);
@@ -125,7 +183,7 @@ set_prefix(ColumnSet *set, const DynKeyColumn *column, const DynKeyCondition *co
 }
 
 static void
-set_list(ColumnSet *set, const DynKeyColumn *column, const DynKeyCondition *condition,
+set_list(ColumnSet *set, KeyColumn column, const DynKeyCondition *condition,
 		 const Datum *values, const bool *isnull, int count)
 {
 	DynSlice *list = palloc_extended(sizeof(DynSlice) * count, MCXT_ALLOC_HUGE);
@@ -145,7 +203,7 @@ set_list(ColumnSet *set, const DynKeyColumn *column, const DynKeyCondition *cond
 		value = DynConvertKeyValue(condition, values[i]);
 		if (value.side != 0)
 			continue;
-		DynEncodeKeyColumn(column, value.datum, &bytes);
+		DynEncodeSearchColumn(column.layout, column.position, value.datum, &bytes);
 		if (bytes.size - start > DYN_MAX_KEY_SIZE)
 			bytes.size = start;
 		else
@@ -165,8 +223,7 @@ set_list(ColumnSet *set, const DynKeyColumn *column, const DynKeyCondition *cond
 }
 
 static void
-set_array(ColumnSet *set, const DynKeyColumn *column, const DynKeyCondition *condition,
-		  Datum value)
+set_array(ColumnSet *set, KeyColumn column, const DynKeyCondition *condition, Datum value)
 {
 	ArrayType *array = DatumGetArrayTypeP(value);
 	int16 length;
@@ -184,16 +241,24 @@ set_array(ColumnSet *set, const DynKeyColumn *column, const DynKeyCondition *con
 
 /* Fills a zeroed set with what satisfies the condition. */
 static void
-evaluate_condition(ColumnSet *set, const DynKeyColumn *column,
-				   const DynKeyCondition *condition, const NullableDatum *value)
+evaluate_condition(ColumnSet *set, KeyColumn column, const DynKeyCondition *condition,
+				   const NullableDatum *value)
 {
+	const DynIndexColumn *indexed = indexed_column(column.layout, column.position);
 	DynKeyOperator op = condition->op;
 
-	if (value->isnull)
+	if (indexed != NULL && op != DYN_KEY_IS_NULL)
+		exclude_nulls(set);
+	if (op == DYN_KEY_IS_NOT_NULL)
+		return;
+
+	if (op == DYN_KEY_IS_NULL)
+		set_null(set, indexed);
+	else if (value->isnull)
 		set->is_empty = true;
 	else if (op == DYN_KEY_EQUAL)
 		set_list(set, column, condition, &value->value, &value->isnull, 1);
-	else if (op == DYN_KEY_EQUAL_ANY)
+	else if (op == DYN_KEY_EQUAL_ANY || op == DYN_KEY_CONTAINS)
 		set_array(set, column, condition, value->value);
 	else if (op == DYN_KEY_LIKE || op == DYN_KEY_STARTS_WITH)
 		set_prefix(set, column, condition, value->value);
@@ -279,6 +344,12 @@ apply_bounds(ColumnSet *set)
 	return set->nvalues > 0;
 }
 
+static bool
+is_one_key(const DynKeySet *set, const Arm *arm)
+{
+	return arm->nlists == set->nkeys && !set->is_prefix;
+}
+
 /* Computes the arm's range from its positions. */
 static void
 load_range(const DynKeySet *set, Arm *arm)
@@ -298,7 +369,7 @@ load_range(const DynKeySet *set, Arm *arm)
 	DynBufferSet(&arm->upper, DynBufferSlice(&arm->lower));
 
 	/* No bound can fall inside the range of a whole key, so it is never cut. */
-	if (arm->nlists == set->nkeys)
+	if (is_one_key(set, arm))
 	{
 		DynPutByte(&arm->upper, 0);
 		return;
@@ -394,7 +465,7 @@ static void
 add_arm(DynKeySet *set, const DynKeySpec *spec, const List *members,
 		const ColumnSet *condition_sets)
 {
-	Arm *arm = palloc0(offsetof(Arm, columns) + sizeof(ArmColumn) * set->nkeys);
+	Arm *arm = palloc0(offsetof(Arm, columns) + sizeof(ArmColumn) * (set->nkeys + 1));
 	int long_lists = 0;
 	ListCell *cell;
 
@@ -425,14 +496,15 @@ add_arm(DynKeySet *set, const DynKeySpec *spec, const List *members,
 }
 
 DynKeySet *
-DynKeySetCreate(const DynSchema *schema, const DynKeySpec *spec, const List *arms,
+DynKeySetCreate(const DynKeyLayout *layout, const DynKeySpec *spec, const List *arms,
 				const NullableDatum *values)
 {
 	DynKeySet *set = palloc0(sizeof(DynKeySet));
 	ColumnSet *condition_sets = palloc0(sizeof(ColumnSet) * spec->nconditions);
 	ListCell *cell;
 
-	set->nkeys = schema->nkeys;
+	set->nkeys = spec->nkeys;
+	set->is_prefix = spec->is_prefix;
 	set->backward = spec->backward;
 	set->arms = binaryheap_allocate(list_length(arms), compare_arms, set);
 	DynBufferInit(&set->frontier);
@@ -442,7 +514,7 @@ DynKeySetCreate(const DynSchema *schema, const DynKeySpec *spec, const List *arm
 	{
 		const DynKeyCondition *condition = &spec->conditions[i];
 
-		evaluate_condition(&condition_sets[i], &schema->keys[condition->column],
+		evaluate_condition(&condition_sets[i], (KeyColumn){layout, condition->column},
 						   condition, &values[i]);
 	}
 	foreach (cell, arms)
@@ -485,7 +557,7 @@ DynKeySetNext(DynKeySet *set, DynKeyRange *range, bool *is_key)
 		if (!is_behind_frontier(set, arm))
 		{
 			take_range(set, arm, range);
-			*is_key = arm->nlists == set->nkeys;
+			*is_key = is_one_key(set, arm);
 			return true;
 		}
 

@@ -6,13 +6,23 @@
 #define DYN_KEY_SET_H
 
 #include "src/fdw/scan_spec.h"
-#include "src/runtime/types.h"
-#include "src/table/schema.h"
+#include "src/index/index.h"
+
+/* The key that is searched: the table's, or the index's columns and then the table's. */
+typedef struct DynKeyLayout
+{
+	const DynSchema *schema;
+	const DynIndex *index; /* may be NULL */
+} DynKeyLayout;
+
+/* Appends a value, which is not null, of the key's column at this position. */
+extern void DynEncodeSearchColumn(const DynKeyLayout *layout, int column, Datum value,
+								  DynBuffer *key);
 
 typedef struct DynKeySet DynKeySet;
 
 /* The set lives in the current memory context. There is a value for each condition. */
-extern DynKeySet *DynKeySetCreate(const DynSchema *schema, const DynKeySpec *spec,
+extern DynKeySet *DynKeySetCreate(const DynKeyLayout *layout, const DynKeySpec *spec,
 								  const List *arms, const NullableDatum *values);
 
 /*

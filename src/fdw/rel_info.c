@@ -1,23 +1,30 @@
 /*
  * rel_info.c
- *	  Tells the planner how large a dynamic table is, and that its key is unique.
+ *	  Tells the planner how large a dynamic table is, and what keys it has.
  */
 #include "postgres.h"
 
 #include <math.h>
 
 #include "access/table.h"
+#include "catalog/namespace.h"
 #include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 #include "optimizer/plancat.h"
 #include "parser/parsetree.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 
+#include "src/admin/time.h"
 #include "src/fdw/history_plan.h"
 #include "src/fdw/rel_info.h"
 #include "src/fdw/routines.h"
+#include "src/fdw/scan_access.h"
 #include "src/fdw/scan_routines.h"
 #include "src/runtime/compat.h"
 #include "src/runtime/settings.h"
+#include "src/txn/point_in_time.h"
 #include "src/txn/scan.h"
 
 /*
@@ -37,65 +44,188 @@ is_dynamic_table(const RelOptInfo *rel)
 		   rel->fdwroutine->GetForeignRelSize == DynGetRelSize;
 }
 
+static void
+estimate_size(DynSizeEstimate *size, const DynTable *store, double min_rows)
+{
+	DynEstimateTableSize(store, size);
+	size->rows = Max(size->rows, min_rows);
+	size->versions = Max(size->versions, size->rows);
+	size->overlap = Max(size->overlap, 1);
+}
+
+static void
+describe_table(DynRelInfo *info, RelOptInfo *rel, const DynTable *table)
+{
+	DynSizeEstimate *size = &info->key.size;
+	bool is_analyzed = table->rel->rd_rel->reltuples >= 0;
+
+	DynDescribeTableKey(&info->key, rel, table->schema);
+	estimate_size(size, table, is_analyzed ? 1 : MIN_UNANALYZED_ROWS);
+	if (!is_analyzed)
+		size->bytes = Max(size->bytes, MIN_UNANALYZED_PAGES * BLCKSZ);
+	rel->tuples = size->rows;
+	rel->pages = (BlockNumber) Min(ceil(size->bytes / BLCKSZ), MaxBlockNumber);
+}
+
+/* The timestamp that the scan will probably read at. It asks again when it runs. */
+static DynTimestamp
+expected_timestamp(PlannerInfo *root, Expr *as_of, const DynTable *table)
+{
+	const Const *point;
+
+	if (as_of == NULL)
+		return DynSessionTimestamp(table);
+	point = (const Const *) estimate_expression_value(root, (Node *) as_of);
+	if (!IsA(point, Const) || point->constisnull)
+		return DYN_NO_TIMESTAMP;
+	return DynTimestampArgument(table, (NullableDatum){point->constvalue, false},
+								point->consttype);
+}
+
+static bool
+expects_answer(PlannerInfo *root, const DynIndex *index, DynTimestamp timestamp)
+{
+	if (!ActiveSnapshotSet() || DynIndexCanAnswer(index, GetActiveSnapshot(), timestamp))
+		return true;
+
+	/* A later transaction should plan again. */
+	root->glob->transientPlan = true;
+	return false;
+}
+
+static void
+describe_indexes(PlannerInfo *root, DynRelInfo *info, const DynTable *table, Expr *as_of)
+{
+	List *indexes = DynOpenIndexes(table, DYN_INDEX_VALID, AccessShareLock);
+	DynTimestamp timestamp =
+		indexes != NIL ? expected_timestamp(root, as_of, table) : DYN_NO_TIMESTAMP;
+	ListCell *cell;
+
+	foreach (cell, indexes)
+	{
+		const DynIndex *index = lfirst(cell);
+		bool is_forced = strcmp(DynIndexName(index), dyn_force_index) == 0;
+		DynKeyInfo *key = palloc(sizeof(DynKeyInfo));
+
+		if (!expects_answer(root, index, timestamp))
+		{
+			if (is_forced)
+				DynWarnUnforced(_("It was built after the time that the query reads."));
+			continue;
+		}
+
+		DynDescribeIndexKey(key, &info->key, index, !info->reads_past);
+		estimate_size(&key->size, &index->entries,
+					  index->predicate == NIL ? info->key.size.rows : 1);
+		if (is_forced)
+			info->forced_way = list_length(info->indexes);
+		info->indexes = lappend(info->indexes, key);
+	}
+	DynCloseIndexes(indexes);
+}
+
+static bool
+has_constraints_beyond_key(const DynTable *table, const DynRelInfo *info)
+{
+	TupleDesc desc = RelationGetDescr(table->rel);
+	int not_null = 0;
+	ListCell *cell;
+
+	foreach (cell, info->indexes)
+	{
+		if (((const DynKeyInfo *) lfirst(cell))->is_unique)
+			return true;
+	}
+	for (int i = 0; i < desc->natts; i++)
+		not_null += TupleDescAttr(desc, i)->attnotnull;
+	return not_null > table->schema->nkeys ||
+		   (desc->constr != NULL && desc->constr->num_check > 0);
+}
+
+void
+DynWarnUnforced(const char *detail)
+{
+	ereport(WARNING, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					  errmsg("cannot use index \"%s\", which dyntable.force_index names",
+							 dyn_force_index),
+					  errdetail_internal("%s", detail)));
+}
+
+/* An index need not be in the search path, as long as its table is. */
+static void
+check_forced_name(const DynTable *table)
+{
+	Oid relid = get_relname_relid(dyn_force_index, RelationGetNamespace(table->rel));
+
+	if (!OidIsValid(relid) && !OidIsValid(RelnameGetRelid(dyn_force_index)))
+		DynWarnUnforced(_("It does not exist."));
+}
+
 DynRelInfo *
-DynGetRelInfo(RelOptInfo *rel, Oid relid)
+DynGetRelInfo(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 {
 	DynRelInfo *info = rel->fdw_private;
+	Expr *as_of;
 	Relation relation;
 	DynTable *table;
 
 	if (info != NULL)
 		return info;
 
+	as_of = DynAsOfArgument(planner_rt_fetch(rel->relid, root));
 	info = palloc0(sizeof(DynRelInfo));
+	info->reads_past = as_of != NULL || DynPastReadSetting() != NULL;
+	info->forced_way = DYN_WAY_TABLE;
+
 	relation = table_open(relid, NoLock);
 	table = DynTableOpen(relation, AccessShareLock);
-	DynDescribeTableKey(&info->key, rel, table->schema);
-	if (!dyn_enable_pushdown)
+	describe_table(info, rel, table);
+	if (dyn_enable_pushdown)
+		describe_indexes(root, info, table, as_of);
+	else
 		info->key.nkeys = 0;
-	DynEstimateTableSize(table, &info->size);
-	if (relation->rd_rel->reltuples < 0)
-	{
-		info->size.rows = Max(info->size.rows, MIN_UNANALYZED_ROWS);
-		info->size.bytes = Max(info->size.bytes, MIN_UNANALYZED_PAGES * BLCKSZ);
-	}
+	if (dyn_force_index[0] != '\0')
+		check_forced_name(table);
+
+	if (!info->reads_past && has_constraints_beyond_key(table, info))
+		dyn_plans_assume_present = true;
 	DynTableClose(table);
 	table_close(relation, NoLock);
 
-	info->size.rows = Max(info->size.rows, 1);
-	info->size.versions = Max(info->size.versions, info->size.rows);
-	info->size.overlap = Max(info->size.overlap, 1);
-	rel->tuples = info->size.rows;
-	rel->pages = (BlockNumber) Min(ceil(info->size.bytes / BLCKSZ), MaxBlockNumber);
 	rel->fdw_private = info;
 	return info;
 }
 
 /*
- * The planner learns of uniqueness only from indexes, and uses it to estimate
- * rows and to shorten or remove joins. It builds no index path for a foreign
- * table and never opens a hypothetical index.
+ * The planner learns of uniqueness, and finds the statistics of an indexed expression,
+ * only through its list of indexes. It builds no index path for a foreign table and
+ * never opens a hypothetical index.
  */
-static IndexOptInfo *
-make_key_index(RelOptInfo *rel, const DynKeyInfo *info)
+static void
+declare_key(RelOptInfo *rel, const DynKeyInfo *info, int ncolumns, bool is_unique)
 {
 	IndexOptInfo *index = makeNode(IndexOptInfo);
 
+	index->indexoid = info->index;
 	index->rel = rel;
 	index->tuples = rel->tuples;
-	index->ncolumns = index->nkeycolumns = info->nkeys;
-	index->indexkeys = palloc(sizeof(int) * info->nkeys);
-	index->indexcollations = palloc(sizeof(Oid) * info->nkeys);
-	index->opfamily = palloc(sizeof(Oid) * info->nkeys);
-	index->opcintype = palloc(sizeof(Oid) * info->nkeys);
-	index->canreturn = palloc0(sizeof(bool) * info->nkeys);
-	index->unique = index->immediate = index->hypothetical = true;
+	index->ncolumns = index->nkeycolumns = ncolumns;
+	index->indexkeys = palloc0(sizeof(int) * ncolumns);
+	index->indexcollations = palloc(sizeof(Oid) * ncolumns);
+	index->opfamily = palloc(sizeof(Oid) * ncolumns);
+	index->opcintype = palloc(sizeof(Oid) * ncolumns);
+	index->canreturn = palloc0(sizeof(bool) * ncolumns);
+	index->unique = is_unique;
+	index->immediate = index->hypothetical = true;
 
-	for (int i = 0; i < info->nkeys; i++)
+	for (int i = 0; i < ncolumns; i++)
 	{
 		const DynPlannerKey *key = &info->keys[i];
 
-		index->indexkeys[i] = castNode(Var, key->expr)->varattno;
+		if (IsA(key->expr, Var))
+			index->indexkeys[i] = ((const Var *) key->expr)->varattno;
+		else
+			index->indexprs = lappend(index->indexprs, key->expr);
 		index->indexcollations[i] = key->collation;
 		index->opfamily[i] = key->opfamily;
 		index->opcintype[i] = key->opcintype;
@@ -103,29 +233,30 @@ make_key_index(RelOptInfo *rel, const DynKeyInfo *info)
 			lappend(index->indextlist,
 					makeTargetEntry(key->expr, (AttrNumber) (i + 1), NULL, false));
 	}
-	return index;
+	rel->indexlist = lappend(rel->indexlist, index);
 }
 
-static bool
-has_constraints_beyond_key(Oid relid, const DynRelInfo *info)
+static void
+declare_keys(RelOptInfo *rel, const DynRelInfo *info)
 {
-	Relation relation = table_open(relid, NoLock);
-	TupleDesc desc = RelationGetDescr(relation);
-	bool has_checks = desc->constr != NULL && desc->constr->num_check > 0;
-	int not_null = 0;
+	ListCell *cell;
 
-	for (int i = 0; i < desc->natts; i++)
-		not_null += TupleDescAttr(desc, i)->attnotnull;
-	table_close(relation, NoLock);
-	return has_checks || not_null > info->key.nkeys;
+	if (info->key.nkeys > 0)
+		declare_key(rel, &info->key, info->key.nkeys, true);
+	foreach (cell, info->indexes)
+	{
+		const DynKeyInfo *index = lfirst(cell);
+
+		if (index->predicate == NIL)
+			declare_key(rel, index, index->nindexed,
+						index->is_unique && !info->reads_past);
+	}
 }
 
 static void
 describe_relation(PlannerInfo *root, Oid relid, bool inhparent, RelOptInfo *rel)
 {
 	bool is_as_of = DynAsOfArgument(planner_rt_fetch(rel->relid, root)) != NULL;
-	bool reads_past = is_as_of || DynPastReadSetting() != NULL;
-	const DynRelInfo *info;
 
 	if (previous_relation_info_hook != NULL)
 		previous_relation_info_hook(root, relid, inhparent, rel);
@@ -133,18 +264,12 @@ describe_relation(PlannerInfo *root, Oid relid, bool inhparent, RelOptInfo *rel)
 	/* Also for each partition, before the planner could take it for a sampled heap. */
 	if (is_as_of)
 		DynRequireHistory(relid);
-	if (reads_past)
+	if (is_as_of || DynPastReadSetting() != NULL)
 		DynForgetNotNull(rel);
 
-	/* The key is not unique across a table and its children. */
-	if (inhparent || !is_dynamic_table(rel))
-		return;
-
-	info = DynGetRelInfo(rel, relid);
-	if (info->key.nkeys > 0)
-		rel->indexlist = lappend(rel->indexlist, make_key_index(rel, &info->key));
-	if (!reads_past && has_constraints_beyond_key(relid, info))
-		dyn_plans_assume_present = true;
+	/* No key is unique across a table and its children. */
+	if (!inhparent && is_dynamic_table(rel))
+		declare_keys(rel, DynGetRelInfo(root, rel, relid));
 }
 
 /*

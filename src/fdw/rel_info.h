@@ -6,21 +6,23 @@
 #define DYN_REL_INFO_H
 
 #include "src/fdw/key_info.h"
-#include "src/tablet/stats.h"
 
 /* Kept in RelOptInfo.fdw_private. */
 typedef struct DynRelInfo
 {
 	DynKeyInfo key; /* without columns also if dyntable.enable_pushdown is off */
-	DynSizeEstimate size;
+	bool reads_past;
+	List *indexes;	/* the DynKeyInfo of each that can answer the query */
+	int forced_way; /* DYN_WAY_TABLE unless dyntable.force_index names one of them */
 
 	/* Set by DynGetRelSize: */
-	Bitmapset *output_columns;		/* as from pull_varattnos */
-	struct DynKeyMatch *base_match; /* for the restriction clauses alone */
-	double base_ranges;
-	double base_rows;
+	Bitmapset *output_columns; /* as from pull_varattnos */
+	List *base_accesses;	   /* for the restriction clauses alone */
 } DynRelInfo;
 
-extern DynRelInfo *DynGetRelInfo(RelOptInfo *rel, Oid relid);
+extern DynRelInfo *DynGetRelInfo(PlannerInfo *root, RelOptInfo *rel, Oid relid);
+
+/* Says why the index that dyntable.force_index names goes unused. */
+extern void DynWarnUnforced(const char *detail);
 
 #endif /* DYN_REL_INFO_H */

@@ -23,7 +23,9 @@ typedef struct TableScan
 	DynTimestamp timestamp;
 	MemoryContext reader_context; /* for as_of, whose time may change at a rescan */
 	DynScan *reader;
-	DynKeyScan keys;
+	DynKeyScan keys;		  /* for DYN_SCAN_TABLE */
+	DynIndexScan *index_scan; /* for the other methods */
+	DynIndexCounters index_counters;
 
 	/* For each of fdw_exprs. A Const needs no ExprState. */
 	NullableDatum *values;
@@ -44,13 +46,20 @@ open_readers(ForeignScanState *node, DynTimestamp timestamp)
 	scan->timestamp = timestamp;
 	scan->reader = DynScanBegin(scan->table, node->ss.ps.state->es_snapshot, timestamp,
 								&scan->counters.reads);
-	DynKeyScanInit(&scan->keys, DynGetTableSearch(plan_of(node)), scan->table->schema,
-				   &scan->counters);
+	if (scan->spec->method == DYN_SCAN_TABLE)
+		DynKeyScanInit(&scan->keys, linitial(DynGetSearches(plan_of(node))),
+					   (DynKeyLayout){.schema = scan->table->schema}, &scan->counters);
+	else
+		scan->index_scan = DynIndexScanBegin(node, scan->table, scan->reader, timestamp,
+											 &scan->counters, &scan->index_counters);
 }
 
 static void
 close_readers(TableScan *scan)
 {
+	if (scan->index_scan != NULL)
+		DynIndexScanEnd(scan->index_scan);
+	scan->index_scan = NULL;
 	if (scan->reader != NULL)
 		DynScanEnd(scan->reader);
 	scan->reader = NULL;
@@ -124,7 +133,10 @@ start_scan(ForeignScanState *node)
 	}
 	if (scan->spec->is_as_of)
 		move_to_point_in_time(node);
-	DynKeyScanStart(&scan->keys, scan->reader, scan->values);
+	if (scan->index_scan != NULL)
+		DynIndexScanStart(scan->index_scan, scan->values);
+	else
+		(void) DynKeyScanStart(&scan->keys, scan->reader, scan->values);
 	scan->is_started = true;
 }
 
@@ -133,19 +145,21 @@ iterate_scan(ForeignScanState *node)
 {
 	TableScan *scan = node->fdw_state;
 	TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
-	int natts = scan->spec->natts;
 	DynRow row;
 
 	ExecClearTuple(slot);
 	if (!scan->is_started)
 		start_scan(node);
-	if (!DynKeyScanNext(&scan->keys, &row))
-		return slot;
 
-	if (natts > 0)
-		DynDecodeRow(scan->table->schema, row, natts, slot->tts_values, slot->tts_isnull);
-	memset(slot->tts_isnull + natts, true, slot->tts_tupleDescriptor->natts - natts);
-	ExecStoreVirtualTuple(slot);
+	if (scan->index_scan != NULL)
+	{
+		if (!DynIndexScanNext(scan->index_scan, &row.key))
+			return ExecClearTuple(slot);
+	}
+	else if (DynKeyScanNext(&scan->keys, &row))
+		DynStoreLeadingColumns(scan->table->schema, row, scan->spec->natts, slot);
+	else
+		return slot;
 
 	slot->tts_tableOid = RelationGetRelid(scan->table->rel);
 	if (scan->spec->assign_row_ids)
@@ -177,7 +191,8 @@ explain_scan(ForeignScanState *node, struct ExplainState *es)
 {
 	const TableScan *scan = node->fdw_state;
 
-	DynExplainScan(plan_of(node), scan->table != NULL ? &scan->counters : NULL, es);
+	DynExplainScan(plan_of(node), scan->table != NULL ? &scan->counters : NULL,
+				   &scan->index_counters, es);
 }
 
 void

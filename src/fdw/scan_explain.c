@@ -12,6 +12,8 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
 #include "src/fdw/scan_routines.h"
@@ -116,7 +118,8 @@ show_expression(const char *title, Expr *expr, ForeignScan *plan, ExplainState *
 
 /* As text, one line without the zeroes, like that for buffers. */
 static void
-show_counters(const char *title, const Counter *counters, int count, ExplainState *es)
+show_counters(const char *prefix, const char *title, const Counter *counters, int count,
+			  ExplainState *es)
 {
 	StringInfoData line;
 
@@ -124,17 +127,18 @@ show_counters(const char *title, const Counter *counters, int count, ExplainStat
 	for (int i = 0; i < count; i++)
 	{
 		if (es->format != EXPLAIN_FORMAT_TEXT)
-			ExplainPropertyUInteger(counters[i].property, NULL, counters[i].value, es);
+			ExplainPropertyUInteger(psprintf("%s%s", prefix, counters[i].property), NULL,
+									counters[i].value, es);
 		else if (counters[i].value > 0)
 			appendStringInfo(&line, "%s%s=" UINT64_FORMAT, line.len > 0 ? " " : "",
 							 counters[i].label, counters[i].value);
 	}
 	if (line.len > 0)
-		ExplainPropertyText(title, line.data, es);
+		ExplainPropertyText(psprintf("%s%s", prefix, title), line.data, es);
 }
 
 static void
-show_work(const DynScanCounters *counters, ExplainState *es)
+show_work(const char *prefix, const DynScanCounters *counters, ExplainState *es)
 {
 	const DynReadStats *reads = &counters->reads;
 	const Counter searches[] = {
@@ -155,23 +159,63 @@ show_work(const DynScanCounters *counters, ExplainState *es)
 		{"Chunk Blocks Skipped", "skipped", reads->blocks_skipped},
 	};
 
-	show_counters("Key Searches", searches, lengthof(searches), es);
-	show_counters("Dynamic Stores", stores, lengthof(stores), es);
-	show_counters("Chunks", chunks, lengthof(chunks), es);
-	show_counters("Chunk Blocks", blocks, lengthof(blocks), es);
+	show_counters(prefix, "Key Searches", searches, lengthof(searches), es);
+	show_counters(prefix, "Dynamic Stores", stores, lengthof(stores), es);
+	show_counters(prefix, "Chunks", chunks, lengthof(chunks), es);
+	show_counters(prefix, "Chunk Blocks", blocks, lengthof(blocks), es);
 }
 
-void
-DynExplainScan(ForeignScan *plan, const DynScanCounters *counters, ExplainState *es)
+static void
+show_index_work(const DynIndexCounters *counters, ExplainState *es)
 {
-	static const char *const access_names[] = {
+	const Counter use[] = {
+		{"Entries Read", "entries", counters->entries},
+		{"Fetch Batches", "batches", counters->batches},
+		{"Fallbacks", "fallbacks", counters->fallbacks},
+	};
+
+	show_counters("Index ", "Use", use, lengthof(use), es);
+	show_work("Index ", &counters->searches, es);
+}
+
+static void
+show_indexes(const List *searches, ExplainState *es)
+{
+	List *indexes = NIL;
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach (cell, searches)
+	{
+		Oid index = DynGetKeySpec(lfirst(cell))->index;
+		const char *name = get_rel_name(index);
+
+		if (name == NULL || list_member_oid(indexes, index))
+			continue;
+		indexes = lappend_oid(indexes, index);
+		names = lappend(
+			names,
+			pstrdup(es->format == EXPLAIN_FORMAT_TEXT ? quote_identifier(name) : name));
+	}
+	ExplainPropertyList("Index", names, es);
+}
+
+static void
+show_access(DynScanMethod method, const DynKeySpec *spec, ExplainState *es)
+{
+	static const char *const table_names[] = {
 		[DYN_ACCESS_FULL] = "Full Scan",
 		[DYN_ACCESS_RANGES] = "Range Scan",
 		[DYN_ACCESS_LOOKUPS] = "Lookup",
 		[DYN_ACCESS_ONE_KEY] = "Lookup",
 	};
-	const DynKeySpec *spec = DynGetKeySpec(DynGetTableSearch(plan));
-	const char *access = access_names[spec->access];
+	static const char *const index_names[] = {
+		[DYN_SCAN_INDEX] = "Index Scan",
+		[DYN_SCAN_INDEX_ONLY] = "Index Only Scan",
+		[DYN_SCAN_UNION] = "Index Union",
+	};
+	const char *access =
+		method == DYN_SCAN_TABLE ? table_names[spec->access] : index_names[method];
 
 	if (es->format == EXPLAIN_FORMAT_TEXT)
 		ExplainPropertyText(
@@ -182,12 +226,27 @@ DynExplainScan(ForeignScan *plan, const DynScanCounters *counters, ExplainState 
 		ExplainPropertyText("Scan Direction", spec->backward ? "Backward" : "Forward",
 							es);
 	}
+}
 
-	if (DynGetScanSpec(plan)->is_as_of)
+void
+DynExplainScan(ForeignScan *plan, const DynScanCounters *counters,
+			   const DynIndexCounters *index_counters, ExplainState *es)
+{
+	const DynScanSpec *spec = DynGetScanSpec(plan);
+	bool uses_index = spec->method != DYN_SCAN_TABLE;
+
+	show_access(spec->method, DynGetKeySpec(linitial(DynGetSearches(plan))), es);
+	if (uses_index)
+		show_indexes(DynGetSearches(plan), es);
+	if (spec->is_as_of)
 		show_expression("As Of", llast(plan->fdw_exprs), plan, es);
 	if (plan->fdw_recheck_quals != NIL)
-		show_expression("Key Cond", make_ands_explicit(plan->fdw_recheck_quals), plan,
-						es);
-	if (es->analyze && counters != NULL)
-		show_work(counters, es);
+		show_expression(uses_index ? "Index Cond" : "Key Cond",
+						make_ands_explicit(plan->fdw_recheck_quals), plan, es);
+
+	if (!es->analyze || counters == NULL)
+		return;
+	if (uses_index)
+		show_index_work(index_counters, es);
+	show_work("", counters, es);
 }

@@ -2,12 +2,10 @@
  * scan_path.c
  *	  Offers the planner the ways to scan a dynamic table, with their costs.
  *
- * The table is its own index, so a scan always uses every key condition that it
- * has. Paths differ only in direction and in the outer relations that they need.
+ * A search always uses every condition that it has on its key. Paths differ in the
+ * key, in direction and in the outer relations that they need.
  */
 #include "postgres.h"
-
-#include <math.h>
 
 #include "catalog/pg_collation.h"
 #include "nodes/makefuncs.h"
@@ -18,16 +16,11 @@
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 #include "utils/lsyscache.h"
-#include "utils/selfuncs.h"
-#include "utils/spccache.h"
 
-#include "src/fdw/key_match.h"
 #include "src/fdw/rel_info.h"
+#include "src/fdw/scan_access.h"
 #include "src/fdw/scan_routines.h"
 #include "src/runtime/compat.h"
-
-/* Operator calls to find a block in one store, as B-tree costing has for two levels. */
-#define SEEK_OPERATIONS 100.0
 
 /* Keys are prefix-compressed, so they take longer to walk backward. */
 #define BACKWARD_PENALTY 1.5
@@ -35,103 +28,32 @@
 /* Bounds the planning of a key whose columns are joined to many relations. */
 #define MAX_OUTER_SETS 32
 
-/* What one execution of a scan reads, before its filter. */
-typedef struct ScanVolume
-{
-	double ranges;
-	double rows;
-} ScanVolume;
-
-typedef struct ScanCost
-{
-	Cost startup;
-	Cost run;
-	Cost merge; /* the part of "run" that depends on the direction */
-} ScanCost;
-
+/* No more rows come out than any access reads. */
 static double
-count_arm_ranges(PlannerInfo *root, const List *arm)
+limit_rows(double rows, const List *accesses)
 {
-	double values[INDEX_MAX_KEYS];
-	int depth = DynEqualityDepth(arm);
-	double ranges = 1;
 	ListCell *cell;
 
-	for (int i = 0; i < depth; i++)
-		values[i] = HUGE_VAL;
-	foreach (cell, arm)
-	{
-		const DynMatchedCondition *matched = lfirst(cell);
-		int column = matched->condition.column;
-
-		if (matched->condition.op == DYN_KEY_EQUAL)
-			values[column] = 1;
-		else if (matched->condition.op == DYN_KEY_EQUAL_ANY)
-			values[column] =
-				fmin(values[column], DynEstimateArrayLength(root, matched->value));
-	}
-	for (int i = 0; i < depth; i++)
-		ranges *= values[i];
-	return ranges;
-}
-
-static Selectivity
-arm_selectivity(PlannerInfo *root, const RelOptInfo *rel, const List *arm)
-{
-	List *clauses = NIL;
-	ListCell *cell;
-
-	foreach (cell, arm)
-	{
-		const DynMatchedCondition *matched = lfirst(cell);
-
-		if (matched->clause != NULL)
-			clauses = lappend(clauses, matched->clause);
-	}
-	return clauselist_selectivity(root, clauses, (int) rel->relid, JOIN_INNER, NULL);
-}
-
-static ScanVolume
-estimate_volume(PlannerInfo *root, const RelOptInfo *rel, const DynKeyMatch *match)
-{
-	const DynRelInfo *info = rel->fdw_private;
-	ScanVolume volume = {0, match->arms == NIL ? rel->tuples : 0};
-	ListCell *cell;
-
-	foreach (cell, match->arms)
-	{
-		const List *arm = lfirst(cell);
-		double ranges = count_arm_ranges(root, arm);
-
-		volume.ranges += ranges;
-		if (DynEqualityDepth(arm) == info->key.nkeys)
-			volume.rows += ranges;
-		else
-			volume.rows += arm_selectivity(root, rel, arm) * rel->tuples;
-	}
-
-	/* A scan skips over long runs of ranges that hold no row. */
-	volume.ranges = Min(volume.ranges, rel->tuples);
-	volume.rows = clamp_row_est(Min(volume.rows, rel->tuples));
-	return volume;
+	foreach (cell, accesses)
+		rows = Min(rows, ((const DynAccess *) lfirst(cell))->cost.rows);
+	return clamp_row_est(rows);
 }
 
 void
 DynGetRelSize(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 {
-	DynRelInfo *info = DynGetRelInfo(rel, relid);
+	DynRelInfo *info = DynGetRelInfo(root, rel, relid);
 	Selectivity selectivity =
 		clauselist_selectivity(root, rel->baserestrictinfo, 0, JOIN_INNER, NULL);
-	ScanVolume volume;
-
-	info->base_match = DynMatchKey(root, &info->key, rel->baserestrictinfo);
-	volume = estimate_volume(root, rel, info->base_match);
-	info->base_ranges = volume.ranges;
-	info->base_rows = volume.rows;
-	rel->rows = clamp_row_est(Min(selectivity * rel->tuples, volume.rows));
 
 	/* Now, because the planner later puts its final target list in reltarget. */
 	pull_varattnos((Node *) rel->reltarget->exprs, rel->relid, &info->output_columns);
+
+	info->base_accesses = DynListAccesses(root, rel, rel->baserestrictinfo, 1);
+	rel->rows = limit_rows(selectivity * rel->tuples, info->base_accesses);
+	if (info->forced_way != DYN_WAY_TABLE &&
+		((const DynAccess *) linitial(info->base_accesses))->way != info->forced_way)
+		DynWarnUnforced(_("It may lack some of the rows that the query reads."));
 }
 
 /* How often a scan runs under a nested loop: at least once a row of some outer rel. */
@@ -151,86 +73,46 @@ estimate_loops(const PlannerInfo *root, Relids outer)
 	return Max(loops, 1);
 }
 
-static Cost
-cost_search_values(PlannerInfo *root, const DynKeyMatch *match)
+static List *
+find_pathkeys(PlannerInfo *root, const RelOptInfo *rel, Expr *expr, Oid collation,
+			  Oid opno)
 {
-	Cost cost = 0;
-	ListCell *arm_cell;
-	ListCell *cell;
-
-	foreach (arm_cell, match->arms)
-	{
-		foreach (cell, (List *) lfirst(arm_cell))
-		{
-			const DynMatchedCondition *matched = lfirst(cell);
-			QualCost value;
-
-			cost_qual_eval_node(&value, (Node *) matched->value, root);
-			cost += value.startup + value.per_tuple;
-		}
-	}
-	return cost;
-}
-
-static ScanCost
-cost_scan(PlannerInfo *root, const RelOptInfo *rel, const DynKeyMatch *match,
-		  ScanVolume volume, double loops)
-{
-	const DynSizeEstimate *size = &((const DynRelInfo *) rel->fdw_private)->size;
-	double fraction = volume.rows / rel->tuples;
-	bool whole_keys = match->access >= DYN_ACCESS_LOOKUPS;
-	double random_cost;
-	double sequential_cost;
-	QualCost filter;
-	ScanCost cost;
-
-	/* Key filters leave a lookup about one store to search; a range needs them all. */
-	double stores = whole_keys ? 1 : size->overlap;
-	Cost seek = cpu_operator_cost *
-				(stores * (SEEK_OPERATIONS + log2(size->versions)) + size->overlap);
-	double pages =
-		index_pages_fetched(volume.ranges * stores * loops, rel->pages, 0, root) / loops;
-
-	get_tablespace_page_costs(rel->reltablespace, &random_cost, &sequential_cost);
-	cost_qual_eval(&filter, match->filter_clauses, root);
-
-	cost.startup = cost_search_values(root, match) + filter.startup +
-				   rel->reltarget->cost.startup + (volume.ranges > 0 ? seek : 0);
-	cost.merge = fraction * size->versions * cpu_operator_cost * (1 + log2(stores));
-	cost.run = Max(volume.ranges - 1, 0) * seek + pages * random_cost + cost.merge +
-			   volume.rows * (cpu_tuple_cost + filter.per_tuple);
-	if (!whole_keys)
-		cost.run += Max(fraction * rel->pages - volume.ranges, 0) * sequential_cost;
-	return cost;
+	if (collation != exprCollation((Node *) expr))
+		expr = (Expr *) makeRelabelType(expr, exprType((Node *) expr),
+										exprTypmod((Node *) expr), collation,
+										COERCE_IMPLICIT_CAST);
+	return DynExpressionPathKey(root, expr, opno, rel->relids);
 }
 
 /* The path key for a column's stored order, if anything in the query sorts by it. */
 static PathKey *
-find_column_pathkey(PlannerInfo *root, const RelOptInfo *rel, const DynPlannerKey *key,
+find_column_pathkey(PlannerInfo *root, const DynKeyMatch *match, int column,
 					bool backward)
 {
-	Oid opno = backward ? get_commutator(key->less_than) : key->less_than;
+	const RelOptInfo *rel = match->key->rel;
+	const DynPlannerKey *key = &match->key->keys[column];
+	Oid opno =
+		backward != key->descending ? get_commutator(key->less_than) : key->less_than;
 	List *pathkeys = NIL;
 	PathKey *pathkey;
 	ListCell *cell;
 
 	if (key->ordered)
-		pathkeys = DynExpressionPathKey(root, key->expr, opno, rel->relids);
+		pathkeys = find_pathkeys(root, rel, key->expr, key->collation, opno);
 
 	/* Strings are stored in byte order, whatever the column's collation. */
 	if (pathkeys == NIL && OidIsValid(key->collation))
-	{
-		RelabelType *bytewise = makeRelabelType(key->expr, exprType((Node *) key->expr),
-												exprTypmod((Node *) key->expr),
-												C_COLLATION_OID, COERCE_IMPLICIT_CAST);
-
-		pathkeys = DynExpressionPathKey(root, (Expr *) bytewise, opno, rel->relids);
-	}
+		pathkeys = find_pathkeys(root, rel, key->expr, C_COLLATION_OID, opno);
 	if (pathkeys == NIL)
 		return NULL;
 
-	/* Keys are never null, so nulls come wherever the query wants them. */
 	pathkey = linitial_node(PathKey, pathkeys);
+	if (key->nullable && !DynExcludesNulls(match, column))
+		return make_canonical_pathkey(root, pathkey->pk_eclass, pathkey->pk_opfamily,
+									  DynPathKeyDirection(pathkey),
+									  key->nulls_first != backward);
+
+	/* There are no nulls, so they come wherever the query wants them. */
 	foreach (cell, root->query_pathkeys)
 	{
 		PathKey *wanted = lfirst_node(PathKey, cell);
@@ -244,24 +126,27 @@ find_column_pathkey(PlannerInfo *root, const RelOptInfo *rel, const DynPlannerKe
 }
 
 static List *
-build_pathkeys(PlannerInfo *root, RelOptInfo *rel, const DynKeyMatch *match,
-			   bool backward)
+build_pathkeys(PlannerInfo *root, RelOptInfo *rel, const DynAccess *access, bool backward)
 {
-	const DynRelInfo *info = rel->fdw_private;
+	const DynKeyMatch *match = linitial(access->matches);
 	List *pathkeys = NIL;
 
-	if (!has_useful_pathkeys(root, rel))
+	if (access->method == DYN_SCAN_UNION || match->key->unfolds ||
+		!has_useful_pathkeys(root, rel))
 		return NIL;
 
-	for (int i = 0; i < info->key.nkeys; i++)
+	for (int i = 0; i < match->key->nkeys; i++)
 	{
-		PathKey *pathkey;
+		PathKey *pathkey = find_column_pathkey(root, match, i, backward);
+		int next = list_length(pathkeys);
 
-		if (bms_is_member(i, match->fixed_columns))
+		/* A query still sorts by a column that IS NULL fixes. */
+		if (bms_is_member(i, match->fixed_columns) &&
+			(next >= list_length(root->query_pathkeys) ||
+			 list_nth(root->query_pathkeys, next) != pathkey))
 			continue;
 
 		/* A constant that does not fix the column may equal several of its values. */
-		pathkey = find_column_pathkey(root, rel, &info->key.keys[i], backward);
 		if (pathkey == NULL || EC_MUST_BE_REDUNDANT(pathkey->pk_eclass))
 			break;
 		pathkeys = list_append_unique_ptr(pathkeys, pathkey);
@@ -270,48 +155,73 @@ build_pathkeys(PlannerInfo *root, RelOptInfo *rel, const DynKeyMatch *match,
 }
 
 static void
-add_scan_paths(PlannerInfo *root, RelOptInfo *rel, Relids outer, const DynKeyMatch *match,
-			   ScanVolume volume, double rows)
+add_scan_paths(PlannerInfo *root, RelOptInfo *rel, Relids outer, const DynAccess *access,
+			   double rows)
 {
-	ScanCost cost = cost_scan(root, rel, match, volume, estimate_loops(root, outer));
-	Cost total = cost.startup + cost.run + rows * rel->reltarget->cost.per_tuple;
-	List *descending = build_pathkeys(root, rel, match, true);
+	const DynScanCost *cost = &access->cost;
+	Cost startup = cost->startup + rel->reltarget->cost.startup;
+	Cost total = startup + cost->run + rows * rel->reltarget->cost.per_tuple;
+	List *descending = build_pathkeys(root, rel, access, true);
+	Node *way = (Node *) makeInteger(access->way);
 
-	add_path(rel, (Path *) DynCreateScanPath(root, rel, rows, cost.startup, total,
-											 build_pathkeys(root, rel, match, false),
-											 outer, list_make1(makeBoolean(false))));
+	add_path(rel, (Path *) DynCreateScanPath(root, rel, rows, startup, total,
+											 build_pathkeys(root, rel, access, false),
+											 outer, list_make2(way, makeBoolean(false))));
 	if (descending != NIL)
 		add_path(rel, (Path *) DynCreateScanPath(
-						  root, rel, rows, cost.startup,
-						  total + cost.merge * (BACKWARD_PENALTY - 1), descending, outer,
-						  list_make1(makeBoolean(true))));
+						  root, rel, rows, startup,
+						  total + cost->merge * (BACKWARD_PENALTY - 1), descending, outer,
+						  list_make2(way, makeBoolean(true))));
 }
 
 static void
 add_parameterized_paths(PlannerInfo *root, RelOptInfo *rel, Relids outer)
 {
-	const DynRelInfo *info = rel->fdw_private;
 	const ParamPathInfo *params = get_baserel_parampathinfo(root, rel, outer);
-	const DynKeyMatch *match = DynMatchKey(
-		root, &info->key, list_concat_copy(rel->baserestrictinfo, params->ppi_clauses));
-	ScanVolume volume;
+	List *accesses = DynListAccesses(
+		root, rel, list_concat_copy(rel->baserestrictinfo, params->ppi_clauses),
+		estimate_loops(root, outer));
+	double rows = limit_rows(params->ppi_rows, accesses);
+	ListCell *cell;
 
-	/* Not if no join clause reaches the key, unless there is no other way to scan. */
-	if (!bms_equal(outer, rel->lateral_relids) &&
-		list_difference_ptr(match->key_clauses, rel->baserestrictinfo) == NIL)
-		return;
+	foreach (cell, accesses)
+	{
+		const DynAccess *access = lfirst(cell);
 
-	volume = estimate_volume(root, rel, match);
-	add_scan_paths(root, rel, outer, match, volume, Min(params->ppi_rows, volume.rows));
+		/* Not if no join clause reaches the key, unless there is no other way to scan. */
+		if (bms_equal(outer, rel->lateral_relids) ||
+			list_difference_ptr(access->key_clauses, rel->baserestrictinfo) != NIL)
+			add_scan_paths(root, rel, outer, access, rows);
+	}
 }
+
+typedef struct KeyColumn
+{
+	const DynKeyInfo *key;
+	int position;
+} KeyColumn;
 
 static bool
 is_key_member(PlannerInfo *root, RelOptInfo *rel, EquivalenceClass *class,
-			  EquivalenceMember *member, void *column)
+			  EquivalenceMember *member, void *arg)
 {
-	const DynRelInfo *info = rel->fdw_private;
+	const KeyColumn *column = arg;
 
-	return DynKeyColumnOf(&info->key, member->em_expr) == *(const int *) column;
+	return DynKeyColumnOf(column->key, member->em_expr) == column->position;
+}
+
+/* The join clauses that equivalence classes imply for a key's first columns. */
+static List *
+list_implied_equalities(PlannerInfo *root, const DynKeyInfo *key, int ncolumns)
+{
+	RelOptInfo *rel = key->rel;
+	List *clauses = NIL;
+
+	for (int i = 0; i < ncolumns && rel->has_eclass_joins; i++)
+		clauses = list_concat(clauses, generate_implied_equalities_for_column(
+										   root, rel, is_key_member, &(KeyColumn){key, i},
+										   rel->lateral_referencers));
+	return clauses;
 }
 
 static List *
@@ -327,7 +237,7 @@ add_outer_set(List *sets, Relids outer)
 	return lappend(sets, outer);
 }
 
-/* The sets of other relations whose rows could supply values for the key. */
+/* The sets of other relations whose rows could supply values for a key. */
 static List *
 find_outer_sets(PlannerInfo *root, RelOptInfo *rel)
 {
@@ -336,10 +246,15 @@ find_outer_sets(PlannerInfo *root, RelOptInfo *rel)
 	List *sets = NIL;
 	ListCell *cell;
 
-	for (int i = 0; i < info->key.nkeys && rel->has_eclass_joins; i++)
-		clauses = list_concat(
-			clauses, generate_implied_equalities_for_column(root, rel, is_key_member, &i,
-															rel->lateral_referencers));
+	clauses =
+		list_concat(clauses, list_implied_equalities(root, &info->key, info->key.nkeys));
+	foreach (cell, info->indexes)
+	{
+		const DynKeyInfo *index = lfirst(cell);
+
+		clauses =
+			list_concat(clauses, list_implied_equalities(root, index, index->nindexed));
+	}
 
 	if (!bms_is_empty(rel->lateral_relids))
 		sets = list_make1(rel->lateral_relids);
@@ -350,7 +265,7 @@ find_outer_sets(PlannerInfo *root, RelOptInfo *rel)
 		int known = list_length(sets);
 
 		if (bms_is_empty(outer) || !join_clause_is_movable_to(clause, rel) ||
-			!DynIsKeyClause(root, &info->key, clause))
+			!DynNarrowsAccess(root, rel, clause))
 			continue;
 
 		outer = bms_add_members(outer, rel->lateral_relids);
@@ -370,9 +285,8 @@ DynGetPaths(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 
 	if (bms_is_empty(rel->lateral_relids))
 	{
-		ScanVolume volume = {info->base_ranges, info->base_rows};
-
-		add_scan_paths(root, rel, NULL, info->base_match, volume, rel->rows);
+		foreach (cell, info->base_accesses)
+			add_scan_paths(root, rel, NULL, lfirst(cell), rel->rows);
 	}
 	foreach (cell, outer_sets)
 		add_parameterized_paths(root, rel, lfirst(cell));

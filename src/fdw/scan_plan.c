@@ -17,8 +17,8 @@
 #include "utils/lsyscache.h"
 
 #include "src/fdw/history_plan.h"
-#include "src/fdw/key_match.h"
 #include "src/fdw/rel_info.h"
+#include "src/fdw/scan_access.h"
 #include "src/fdw/scan_routines.h"
 #include "src/runtime/compat.h"
 
@@ -149,16 +149,19 @@ number_conditions(const List *arms, List **conditions)
 
 /* With the key on the left of a comparison, as EXPLAIN shows an index's conditions. */
 static List *
-make_key_quals(const DynKeyInfo *key, const DynKeyMatch *match)
+make_key_quals(const DynAccess *access)
 {
+	const DynKeyInfo *key = ((const DynKeyMatch *) linitial(access->matches))->key;
 	List *quals = NIL;
 	ListCell *cell;
 
-	foreach (cell, match->key_clauses)
+	foreach (cell, access->key_clauses)
 	{
 		Expr *clause = lfirst_node(RestrictInfo, cell)->clause;
 
-		if (is_opclause(clause) && DynKeyColumnOf(key, (Expr *) get_rightop(clause)) >= 0)
+		if (is_opclause(clause) && list_length(((OpExpr *) clause)->args) == 2 &&
+			DynKeyColumnOf(key, (Expr *) get_rightop(clause)) >= 0 &&
+			OidIsValid(get_commutator(((OpExpr *) clause)->opno)))
 		{
 			clause = copyObject(clause);
 			CommuteOpExpr((OpExpr *) clause);
@@ -170,7 +173,7 @@ make_key_quals(const DynKeyInfo *key, const DynKeyMatch *match)
 
 /* Keeps the order of "clauses", which puts security barriers and cheap tests first. */
 static List *
-make_filter(const List *clauses, const DynKeyMatch *match)
+make_filter(const List *clauses, const DynAccess *access)
 {
 	List *filter = NIL;
 	ListCell *cell;
@@ -179,7 +182,7 @@ make_filter(const List *clauses, const DynKeyMatch *match)
 	{
 		const RestrictInfo *rinfo = lfirst_node(RestrictInfo, cell);
 
-		if (list_member_ptr(match->filter_clauses, rinfo))
+		if (list_member_ptr(access->filter_clauses, rinfo))
 			filter = lappend(filter, rinfo->clause);
 	}
 	return filter;
@@ -202,6 +205,9 @@ DynPlanSearch(const DynKeyMatch *match, bool backward, List **values)
 	DynKeySpec *spec = palloc0(size);
 	ListCell *cell;
 
+	spec->index = match->key->index;
+	spec->nkeys = match->key->nkeys;
+	spec->is_prefix = match->is_prefix;
 	spec->access = match->access;
 	spec->backward = backward;
 	spec->first_value = list_length(*values);
@@ -215,22 +221,59 @@ DynPlanSearch(const DynKeyMatch *match, bool backward, List **values)
 	return list_make2(wrap_spec(spec, size), arms);
 }
 
+static const DynAccess *
+find_access(PlannerInfo *root, RelOptInfo *rel, const ForeignPath *path, List *clauses)
+{
+	const DynRelInfo *info = rel->fdw_private;
+	int way = intVal(linitial(path->fdw_private));
+	const DynAccess *access;
+	ListCell *cell;
+
+	foreach (cell, info->base_accesses)
+	{
+		access = lfirst(cell);
+		if (access->way == way && path->path.param_info == NULL)
+			return access;
+	}
+
+	/* A partitionwise join may have rewritten the clauses since the path was made. */
+	access = DynMakeAccess(root, rel, clauses, way, 1);
+	if (access == NULL)
+		elog(ERROR, "the path of a dynamic table no longer suits its clauses");
+	return access;
+}
+
+static List *
+plan_searches(PlannerInfo *root, const DynAccess *access, bool backward, List **values)
+{
+	List *searches = NIL;
+	ListCell *cell;
+
+	foreach (cell, access->matches)
+	{
+		const DynKeyMatch *match = lfirst(cell);
+
+		searches = lappend(searches, DynPlanSearch(match, backward, values));
+		if (OidIsValid(match->key->index))
+			root->glob->relationOids =
+				list_append_unique_oid(root->glob->relationOids, match->key->index);
+	}
+	return searches;
+}
+
 ForeignScan *
 DynGetPlan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, List *tlist,
 		   List *clauses, Plan *outer_plan)
 {
 	const DynRelInfo *info = rel->fdw_private;
 	const PlanRowMark *mark = get_plan_rowmark(root->rowMarks, rel->relid);
-
-	/* A partitionwise join may have rewritten the clauses since the path was made. */
-	const DynKeyMatch *match = path->path.param_info == NULL
-								   ? info->base_match
-								   : DynMatchKey(root, &info->key, clauses);
-	List *key_quals = make_key_quals(&info->key, match);
-	List *filter = make_filter(clauses, match);
+	const DynAccess *access = find_access(root, rel, path, clauses);
+	List *key_quals = make_key_quals(access);
+	List *filter = make_filter(clauses, access);
 	Bitmapset *columns = bms_copy(info->output_columns);
 	List *values = NIL;
-	List *search = DynPlanSearch(match, boolVal(linitial(path->fdw_private)), &values);
+	List *searches =
+		plan_searches(root, access, boolVal(lsecond(path->fdw_private)), &values);
 	Expr *point_in_time = DynAsOfArgument(planner_rt_fetch(rel->relid, root));
 	DynScanSpec *spec = palloc0(sizeof(DynScanSpec));
 
@@ -241,6 +284,8 @@ DynGetPlan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, Lis
 		!bms_is_member((int) rel->relid, root->all_result_relids))
 		check_system_columns(root, relid, columns, mark);
 
+	spec->method = access->method;
+	spec->keeps_order = path->path.pathkeys != NIL;
 	spec->is_as_of = point_in_time != NULL;
 	if (spec->is_as_of)
 		values = lappend(values, point_in_time);
@@ -248,6 +293,6 @@ DynGetPlan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, Lis
 	spec->natts = count_needed_columns(rel, columns);
 
 	return make_foreignscan(tlist, filter, rel->relid, values,
-							list_make2(wrap_spec(spec, sizeof(DynScanSpec)), search), NIL,
-							key_quals, outer_plan);
+							list_make2(wrap_spec(spec, sizeof(DynScanSpec)), searches),
+							NIL, key_quals, outer_plan);
 }

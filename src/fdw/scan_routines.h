@@ -7,7 +7,7 @@
 
 #include "foreign/fdwapi.h"
 
-#include "src/fdw/key_scan.h"
+#include "src/fdw/index_scan.h"
 
 /* scan_path.c */
 extern void DynGetRelSize(PlannerInfo *root, RelOptInfo *rel, Oid relid);
@@ -20,6 +20,7 @@ extern ForeignScan *DynGetPlan(PlannerInfo *root, RelOptInfo *rel, Oid relid,
 
 /* scan_explain.c; "counters" is NULL if the scan was not run. */
 extern void DynExplainScan(ForeignScan *plan, const DynScanCounters *counters,
+						   const DynIndexCounters *index_counters,
 						   struct ExplainState *es);
 
 /* analyze.c */

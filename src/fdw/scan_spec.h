@@ -2,7 +2,7 @@
  * scan_spec.h
  *	  What the planner tells the executor about a scan.
  *
- * A scan makes one "search" of a key, that of the table or of an index. The keys
+ * A scan makes one or more "searches" of the table's key or an index's. The keys
  * to read are a union of "arms", and an arm is a conjunction of conditions on
  * single key columns. Within an arm, every key column before the last one that
  * it mentions has an equality condition.
@@ -23,7 +23,10 @@ typedef enum DynKeyOperator
 	DYN_KEY_EQUAL,
 	DYN_KEY_GREATER_EQUAL,
 	DYN_KEY_GREATER,
-	DYN_KEY_EQUAL_ANY,	/* the value is an array */
+	DYN_KEY_EQUAL_ANY, /* the value is an array */
+	DYN_KEY_IS_NULL,   /* these two ignore the value */
+	DYN_KEY_IS_NOT_NULL,
+	DYN_KEY_CONTAINS,	/* as EQUAL_ANY, but a row needs an entry for every element */
 	DYN_KEY_LIKE,		/* the value is a pattern */
 	DYN_KEY_STARTS_WITH /* the value is a prefix */
 } DynKeyOperator;
@@ -44,10 +47,21 @@ typedef enum DynKeyAccess
 	DYN_ACCESS_ONE_KEY	/* just a DYN_KEY_EQUAL for each key column, in key order */
 } DynKeyAccess;
 
+typedef enum DynScanMethod
+{
+	DYN_SCAN_TABLE,
+	DYN_SCAN_INDEX,		 /* fetches the row of each entry */
+	DYN_SCAN_INDEX_ONLY, /* the entries hold all the columns that are needed */
+	DYN_SCAN_UNION /* sorts the row keys that its searches find; fetches each once */
+} DynScanMethod;
+
 /* The specs are byteas, so that the plan can be copied and nothing needs parsing. */
 typedef struct DynKeySpec
 {
 	int32 vl_len_;
+	Oid index; /* InvalidOid for the table */
+	int nkeys;
+	bool is_prefix; /* the key goes on beyond its "nkeys" columns */
 	DynKeyAccess access;
 	bool backward;
 	int first_value; /* the place of the first condition's value among the scan's */
@@ -58,6 +72,8 @@ typedef struct DynKeySpec
 typedef struct DynScanSpec
 {
 	int32 vl_len_;
+	DynScanMethod method;
+	bool keeps_order; /* the plan relies on that of the search */
 	bool assign_row_ids;
 	bool is_as_of;
 	int natts; /* how many leading columns to decode */
@@ -71,8 +87,9 @@ DynGetScanSpec(const ForeignScan *plan)
 	return (const DynScanSpec *) DatumGetPointer(spec->constvalue);
 }
 
+/* Only a union has several. */
 static inline List *
-DynGetTableSearch(const ForeignScan *plan)
+DynGetSearches(const ForeignScan *plan)
 {
 	return (List *) lsecond(plan->fdw_private);
 }
@@ -93,7 +110,8 @@ DynGetArms(const List *search)
 static inline bool
 DynIsEquality(DynKeyOperator op)
 {
-	return op == DYN_KEY_EQUAL || op == DYN_KEY_EQUAL_ANY;
+	return op == DYN_KEY_EQUAL || op == DYN_KEY_EQUAL_ANY || op == DYN_KEY_IS_NULL ||
+		   op == DYN_KEY_CONTAINS;
 }
 
 #endif /* DYN_SCAN_SPEC_H */

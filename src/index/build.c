@@ -102,7 +102,7 @@ lay_history(const DynIndex *index, DynTimestamp timestamp)
 {
 	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
 	DynWalk *walk = DynWalkBegin(index, snapshot);
-	DynEntrySort *sort = DynSortBegin();
+	DynEntrySort *sort = DynSortBegin(maintenance_work_mem);
 	DynSizeEstimate estimate;
 	int64 rows = 0;
 	int64 entries = 0;

@@ -1,13 +1,12 @@
 /*
  * sort.c
- *	  Sorts index entries by key, within maintenance_work_mem.
+ *	  Sorts index entries by key, in bounded memory.
  *
  * An entry is sorted as a bytea: its key, its value, and the key's size.
  */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "miscadmin.h"
 #include "utils/tuplesort.h"
 #include "utils/typcache.h"
 
@@ -24,13 +23,13 @@ struct DynEntrySort
 };
 
 DynEntrySort *
-DynSortBegin(void)
+DynSortBegin(int memory_kb)
 {
 	DynEntrySort *sort = palloc0(sizeof(DynEntrySort));
 
 	sort->state = tuplesort_begin_datum(
 		BYTEAOID, lookup_type_cache(BYTEAOID, TYPECACHE_LT_OPR)->lt_opr, InvalidOid,
-		false, maintenance_work_mem, NULL, TUPLESORT_NONE);
+		false, memory_kb, NULL, TUPLESORT_NONE);
 	DynBufferInit(&sort->record);
 	return sort;
 }
@@ -60,17 +59,24 @@ DynSortNext(DynEntrySort *sort, DynRow *entry)
 {
 	Datum record;
 	bool isnull;
+	bool found;
+	MemoryContext caller;
 	const uint8 *bytes;
 	size_t size;
 
 	if (sort->current != NULL)
 		pfree(sort->current);
 	sort->current = NULL;
+
+	/* The copy must outlast the caller's context. */
+	caller = MemoryContextSwitchTo(sort->record.context);
 #if PG_VERSION_NUM >= 160000
-	if (!tuplesort_getdatum(sort->state, true, true, &record, &isnull, NULL))
+	found = tuplesort_getdatum(sort->state, true, true, &record, &isnull, NULL);
 #else
-	if (!tuplesort_getdatum(sort->state, true, &record, &isnull, NULL))
+	found = tuplesort_getdatum(sort->state, true, &record, &isnull, NULL);
 #endif
+	MemoryContextSwitchTo(caller);
+	if (!found)
 		return false;
 
 	sort->current = DatumGetPointer(record);

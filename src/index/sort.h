@@ -1,6 +1,6 @@
 /*
  * sort.h
- *	  Sorts index entries by key, within maintenance_work_mem.
+ *	  Sorts index entries by key, in bounded memory.
  */
 #ifndef DYN_SORT_H
 #define DYN_SORT_H
@@ -10,7 +10,7 @@
 typedef struct DynEntrySort DynEntrySort;
 
 /* It lives in the current memory context. No key may be a prefix of another. */
-extern DynEntrySort *DynSortBegin(void);
+extern DynEntrySort *DynSortBegin(int memory_kb);
 extern void DynSortAdd(DynEntrySort *sort, DynRow entry);
 extern void DynSortPerform(DynEntrySort *sort);
 

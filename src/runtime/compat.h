@@ -41,6 +41,13 @@
 	build_expression_pathkey(root, expr, NULL, opno, relids, false)
 #endif
 
+#if PG_VERSION_NUM >= 180000
+#define DynIsNotNull(desc, attnum)                                                       \
+	(TupleDescCompactAttr(desc, (attnum) -1)->attnullability == ATTNULLABLE_VALID)
+#else
+#define DynIsNotNull(desc, attnum) (TupleDescAttr(desc, (attnum) -1)->attnotnull)
+#endif
+
 #if PG_VERSION_NUM >= 170000
 #define DynForgetNotNull(rel) ((rel)->notnullattnums = NULL)
 #else

@@ -24,6 +24,7 @@ int dyn_max_row_locks = 1024 * 1024;
 int dyn_max_mounted_tables = 4096;
 int dyn_cells = 2;
 bool dyn_enable_pushdown = true;
+char *dyn_force_index;
 bool dyn_enable_dynamic_store_read = true;
 char *dyn_read_timestamp;
 bool dyn_plans_assume_present = false;
@@ -83,6 +84,13 @@ assign_enable_pushdown(bool value, void *extra)
 }
 
 static void
+assign_force_index(const char *value, void *extra)
+{
+	if (dyn_force_index != NULL && strcmp(value, dyn_force_index) != 0)
+		ResetPlanCache();
+}
+
+static void
 define_integer(const char *name, const char *description, int *variable, int min, int max,
 			   GucContext context, int flags)
 {
@@ -125,6 +133,11 @@ DynSettingsInit(void)
 		"Lets scans of dynamic tables see rows that are not in chunks.",
 		"While it is off, dynamic tables are read-only.", &dyn_enable_dynamic_store_read,
 		true, PGC_USERSET, GUC_EXPLAIN, NULL, assign_enable_dynamic_store_read, NULL);
+	DefineCustomStringVariable(
+		"dyntable.force_index",
+		"Makes scans of a dynamic table use its index of this name.", NULL,
+		&dyn_force_index, "", PGC_USERSET, GUC_EXPLAIN | GUC_IS_NAME, NULL,
+		assign_force_index, NULL);
 	DynDefineFaultSetting();
 
 	MarkGUCPrefixReserved("dyntable");

@@ -12,6 +12,7 @@ extern int dyn_max_row_locks;
 extern int dyn_max_mounted_tables;
 extern int dyn_cells;
 extern bool dyn_enable_pushdown;
+extern char *dyn_force_index;
 extern bool dyn_enable_dynamic_store_read;
 
 /* Empty, a number or a snapshot's name. Scans ask src/txn/point_in_time.h. */

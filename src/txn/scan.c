@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
+
 #include "src/chunk/filter.h"
 #include "src/runtime/settings.h"
 #include "src/table/state.h"
@@ -157,6 +159,13 @@ DynScanNext(DynScan *scan, DynRow *row)
 	scan->rows++;
 	*row = (DynRow){version->key, version->value};
 	return true;
+}
+
+bool
+DynScanOutdatesEntries(const DynScan *scan)
+{
+	return scan->view.expiry.nrules > 0 ||
+		   (IsolationUsesXactSnapshot() && DynFindWriteSet(scan->tablet->relid) != NULL);
 }
 
 void

@@ -47,6 +47,12 @@ extern bool DynScanLookup(DynScan *scan, DynSlice key, DynRow *row);
 extern void DynScanSeek(DynScan *scan, const DynKeyRange *range, bool backward);
 extern bool DynScanNext(DynScan *scan, DynRow *row);
 
+/*
+ * Whether an index may have entries in view for rows that are not, or that are other
+ * than it says: rows may expire, or be hidden by a write that knew a later state.
+ */
+extern bool DynScanOutdatesEntries(const DynScan *scan);
+
 /* The table's size, this transaction's writes included, from its metadata. */
 extern void DynEstimateTableSize(const DynTable *table, DynSizeEstimate *estimate);
 

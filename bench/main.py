@@ -7,11 +7,13 @@ import sys
 from argparse import (SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace,
                       RawDescriptionHelpFormatter)
 
+from index_writes import index_writes
 from report import Report
 from server import DYNTABLE, HEAP, BenchError, Session
 from workloads import BATCH, LONG, USUAL, Bench
 
-WORKLOADS = {workload.__name__: workload for workload in USUAL + LONG}
+DEFAULT = [*USUAL, index_writes]
+WORKLOADS = {workload.__name__: workload for workload in DEFAULT + LONG}
 SETTINGS = {"shared_buffers": "256MB", "fsync": "on", "max_wal_size": "4GB"}
 
 
@@ -51,7 +53,7 @@ def parse_options() -> Namespace:
     add("--print-settings", action="store_true", help=SUPPRESS)
 
     options = parser.parse_intermixed_args()
-    options.workloads = options.workloads or [workload.__name__ for workload in USUAL]
+    options.workloads = options.workloads or [workload.__name__ for workload in DEFAULT]
     options.writes = options.writes or options.rows // 5
     options.settings = SETTINGS | dict(options.set)
     for name in options.workloads:

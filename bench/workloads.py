@@ -4,7 +4,7 @@ import math
 import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from functools import partial
 
 from report import Metric, Report
@@ -97,12 +97,16 @@ class Bench:
             session.expect("SELECT count(*) FROM items",
                            self.options.rows + self.options.rounds * added_per_round)
 
+    def copy_command(self, session: Session, table: str, first: int,
+                     rows: int) -> AbstractContextManager[str]:
+        return self.copy_of_query(session, table, self.select_rows(first, first + rows - 1))
+
     @contextmanager
-    def copy_command(self, session: Session, table: str, first: int, rows: int) -> Iterator[str]:
+    def copy_of_query(self, session: Session, table: str, query: str) -> Iterator[str]:
         """Writes rows to a file, and gives the command that loads it."""
         with tempfile.NamedTemporaryFile() as file:
             path = "'" + file.name.replace("'", "''") + "'"
-            session.run(f"\\copy ({self.select_rows(first, first + rows - 1)}) TO {path}")
+            session.run(f"\\copy ({query}) TO {path}")
             yield f"\\copy {table} FROM {path}"
 
     def measure_transaction(self, session: Session, name: str, table: str, rows: int,

@@ -19,7 +19,9 @@ PG_CPPFLAGS = -I$(srcdir) -idirafter $(srcdir)/scripts/include
 
 # EXTENSION would want the control file in the top folder.
 MODULEDIR = extension
-DATA = $(call sources,control/*.control control/*.sql)
+DATA = $(call sources,control/*.control)
+DATA_built = extension/dyntable_fdw--0.1.sql
+SCRIPT_PARTS = dyntable_fdw--0.1 conversion_plan conversion_steps
 
 REGRESS = $(basename $(notdir $(call sources,sql/*.sql)))
 REGRESS_OPTS = --load-extension=dyntable_fdw --encoding=UTF8 --no-locale
@@ -50,6 +52,10 @@ $(OBJS): %.o: %.c
 	$(CC) $(CFLAGS) $(CPPFLAGS) -MMD -MP -c -o $@ $<
 
 -include $(OBJS:.o=.d)
+
+$(DATA_built): $(SCRIPT_PARTS:%=$(srcdir)/control/%.sql)
+	@$(MKDIR_P) $(@D)
+	cat $^ > $@
 
 # PGXS's ISOLATION cannot run each spec under two access methods.
 installcheck: installcheck-isolation

@@ -65,10 +65,19 @@ pin_present(void)
 }
 
 static void
-await_job(DynJobKind kind, Oid storage_id)
+await_jobs(Relation storage)
 {
-	(void) DynLockJob(kind, storage_id, true);
-	DynUnlockJob(kind, storage_id);
+	static const DynJobKind kinds[] = {DYN_JOB_FLUSH, DYN_JOB_COMPACTION};
+	ListCell *file;
+
+	foreach (file, lappend_oid(RelationGetIndexList(storage), RelationGetRelid(storage)))
+	{
+		for (size_t i = 0; i < lengthof(kinds); i++)
+		{
+			(void) DynLockJob(kinds[i], lfirst_oid(file), true);
+			DynUnlockJob(kinds[i], lfirst_oid(file));
+		}
+	}
 }
 
 /* A job that missed the pin may be about to drop what it needs. */
@@ -78,8 +87,7 @@ pin_past(const DynTable *table, DynTimestamp timestamp)
 	DynView view;
 
 	DynViewInit(&view, table->storage, NULL, timestamp);
-	await_job(DYN_JOB_FLUSH, RelationGetRelid(table->storage));
-	await_job(DYN_JOB_COMPACTION, RelationGetRelid(table->storage));
+	await_jobs(table->storage);
 	DynViewCheckRetention(&view,
 						  &DynTabletOpen(table->storage, &table->options)->storage);
 

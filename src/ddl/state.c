@@ -19,6 +19,7 @@
 
 #include "src/admin/argument.h"
 #include "src/ddl/state.h"
+#include "src/index/index.h"
 #include "src/table/options.h"
 #include "src/table/state.h"
 #include "src/tablet/flush.h"
@@ -35,12 +36,14 @@ PG_FUNCTION_INFO_V1(dyntable_set_options);
 #define NO_STATE DYN_STATE_COUNT
 
 static void
-flush_table(const DynTable *table)
+flush_file(const DynTable *file, bool with_own_writes)
 {
-	DynTablet *tablet = DynTabletOpen(table->storage, &table->options);
+	DynTablet *tablet = DynTabletOpen(file->storage, &file->options);
 
 	DynFlushAll(tablet);
 	DynSettlePending(tablet);
+	if (with_own_writes)
+		DynBeforeStorageMove(file->storage);
 }
 
 void
@@ -50,9 +53,15 @@ DynEnterState(Relation rel)
 
 	if (table->options.state != DYN_MOUNTED)
 	{
+		List *indexes;
+		ListCell *cell;
+
 		LockRelation(table->storage, RowExclusiveLock);
-		flush_table(table);
-		DynBeforeStorageMove(table->storage);
+		flush_file(table, true);
+		indexes = DynOpenIndexes(table, DYN_INDEX_LIVE, RowExclusiveLock);
+		foreach (cell, indexes)
+			flush_file(&((DynIndex *) lfirst(cell))->entries, true);
+		DynCloseIndexes(indexes);
 	}
 	DynTableClose(table);
 }
@@ -86,8 +95,18 @@ flush_ahead(Oid relid)
 {
 	DynTable *table = DynOpenOwnedTable(relid, RowExclusiveLock);
 	Oid storage_id = RelationGetRelid(table->storage);
+	ListCell *cell;
 
-	flush_table(table);
+	flush_file(table, false);
+	foreach (cell, DynOpenIndexes(table, DYN_INDEX_LIVE, RowExclusiveLock))
+	{
+		DynIndex *index = lfirst(cell);
+		Oid index_id = DynIndexId(index);
+
+		flush_file(&index->entries, false);
+		DynIndexClose(index);
+		UnlockRelationOid(index_id, RowExclusiveLock);
+	}
 	DynCloseOwnedTable(table);
 	UnlockRelationOid(storage_id, RowExclusiveLock);
 	UnlockRelationOid(relid, AccessShareLock);

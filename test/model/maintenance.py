@@ -88,9 +88,17 @@ def drop_column(world: World, rng: Random) -> bool:
     return alter_columns(world, take_table(world, rng), f"DROP COLUMN {column.name}")
 
 
+def drop_snapshots(world: World, connection: Connection) -> None:
+    connection.run("SELECT dyntable.drop_snapshot(table_name, name) FROM dyntable.snapshots")
+    for moment in world.moments:
+        moment.is_named = False
+
+
 def truncate(world: World, rng: Random) -> bool:
     world.let_history_expire()
-    take_table(world, rng).run(f"TRUNCATE {HEAP}, {DYNAMIC}")
+    connection = take_table(world, rng)
+    drop_snapshots(world, connection)
+    connection.run(f"TRUNCATE {HEAP}, {DYNAMIC}")
     return True
 
 

@@ -10,6 +10,7 @@ from random import Random
 
 import faults
 import indexes
+import lifecycle
 import maintenance
 import reads
 import transactions
@@ -62,6 +63,11 @@ WEIGHTS: dict[Operation, float] = {
     indexes.drop_or_rebuild_index: 0.25,
     indexes.build_online: 0.4,
     indexes.fault_in_build: 0.25,
+    lifecycle.create_snapshot: 1.5,
+    lifecycle.drop_snapshot: 0.8,
+    lifecycle.read_chunks: 1.5,
+    lifecycle.change_state: 0.3,
+    lifecycle.convert: 0.2,
     faults.restart: 0.2,
     faults.kill_backend: 0.15,
     faults.disconnect: 0.2,

@@ -160,6 +160,8 @@ def check_expiry(connection: Connection, schema: Schema, moment: Moment) -> None
     )
     if moment.timestamp >= retained:
         raise Failure(f"a read at {moment.timestamp} failed, with {retained} retained")
+    if moment.is_named:
+        raise Failure(f"the state of snapshot {moment.name} was discarded")
     if not moment.may_expire:
         raise Failure(f"the state at {moment.timestamp} was discarded within min_data_ttl")
 
@@ -182,7 +184,8 @@ def read_past(world: World, rng: Random) -> bool:
     if rng.random() < 0.5:
         outcome = connection.attempt(query.on(as_of(DYNAMIC, moment)))
     else:
-        connection.run(f"SET dyntable.read_timestamp = {moment.timestamp}")
+        point = moment.name if moment.is_named else moment.timestamp
+    connection.run(f"SET dyntable.read_timestamp = {point}")
         outcome = connection.attempt(query.on(DYNAMIC))
         connection.run("RESET dyntable.read_timestamp")
     if outcome.sqlstate == SNAPSHOT_TOO_OLD:

@@ -44,6 +44,11 @@ class Moment:
 
     timestamp: int
     may_expire: bool
+    is_named: bool = False  # a snapshot is known to pin it
+
+    @property
+    def name(self) -> str:
+        return f"moment_{self.timestamp}"
 
 
 def compare_rows(sql: str, heap: Sequence[Row], dynamic: Sequence[Row], ordered: bool) -> None:

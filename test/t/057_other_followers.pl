@@ -31,6 +31,7 @@ query(
 	TRUNCATE t, h;
 	BEGIN; SAVEPOINT s; INSERT INTO t VALUES (-1); INSERT INTO h VALUES (-1); RELEASE s; COMMIT;
 	ALTER TABLE t ALTER k TYPE bigint;
+	SELECT dyntable.create_snapshot('t', 'local'), dyntable.drop_snapshot('t', 'local');
 	VACUUM FULL t});
 fill_twins($primary);
 query($primary, churn());

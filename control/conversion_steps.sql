@@ -85,14 +85,16 @@ CREATE FUNCTION dyntable.conversion_refusals(t regclass, options jsonb, scratch 
 	RETURNS SETOF text LANGUAGE plpgsql SET client_min_messages = warning AS $$
 DECLARE
 	step record;
+	reason text;
 BEGIN
 	FOR step IN SELECT * FROM dyntable.conversion_definition(t, options, t::text, scratch, false)
 	LOOP
 		BEGIN
 			EXECUTE step.command;
 		EXCEPTION WHEN OTHERS THEN
-			RETURN NEXT format('%s: %s', step.subject, replace(SQLERRM,
-				(parse_ident(scratch))[2], (SELECT relname FROM pg_class WHERE oid = t)));
+			GET STACKED DIAGNOSTICS reason = PG_EXCEPTION_DETAIL;
+			RETURN NEXT replace(concat_ws(': ', step.subject, SQLERRM, nullif(reason, '')),
+				(parse_ident(scratch))[2], (SELECT relname FROM pg_class WHERE oid = t));
 			EXIT WHEN step.stage = 1;
 		END;
 	END LOOP;
@@ -238,7 +240,7 @@ BEGIN
 		RAISE wrong_object_type USING MESSAGE = format('"%s" is not an ordinary table', self.relname),
 			HINT = CASE WHEN self.relkind = 'p' THEN 'Convert its partitions, one by one.'
 				WHEN dyntable.storage_of(t) <> t THEN 'It is a dynamic table already.'
-				ELSE 'Copy it with CREATE TABLE ... USING dyntable AS.' END;
+				ELSE 'Copy its rows with CREATE TABLE ... USING dyntable AS.' END;
 	ELSIF NOT pg_has_role(self.relowner, 'USAGE') THEN
 		RAISE insufficient_privilege USING MESSAGE = format('must be owner of table %s', self.relname);
 	END IF;

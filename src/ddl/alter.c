@@ -239,7 +239,7 @@ sort_own_command(Alteration *alteration, AlterTableCmd *command)
 		case AT_SetAccessMethod:
 			if (command->name == NULL || strcmp(command->name, DYN_TABLE_METHOD) != 0)
 				DynRefuseFeature(name, "changing its access method",
-								 "Copy it with CREATE TABLE ... USING heap AS.");
+								 "Use dyntable.make_static().");
 			return false;
 		case AT_EnableRowSecurity:
 		case AT_ForceRowSecurity:
@@ -430,7 +430,7 @@ guard_commands(const AlterTableStmt *stmt, Oid relid)
 			ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 							errmsg("cannot turn \"%s\" into a dynamic table in place",
 								   stmt->relation->relname),
-							errhint("Copy it with CREATE TABLE ... USING dyntable AS.")));
+							errhint("Use dyntable.make_dynamic().")));
 	}
 }
 

@@ -32,7 +32,7 @@ sub read_past
 }
 
 create_fixture($old, 'postgres');
-my $timestamp = $old->safe_psql('postgres', 'SELECT dyntable.generate_timestamp()');
+my $timestamp = $old->safe_psql('postgres', "SELECT dyntable.create_snapshot('app.accounts', 'old')");
 my $past = read_past($old, $timestamp);
 $old->safe_psql(
 	'postgres', 'DELETE FROM app.accounts WHERE id < 20;
@@ -61,12 +61,13 @@ for my $mode (qw(--copy --link))
 	$new->start;
 
 	is(describe_tables($new, 'postgres'), $expected, "$mode: the tables are the same");
-	is(read_past($new, $timestamp), $past, "$mode: so is their past");
+	is(read_past($new, $_), $past, "$mode: so is their past") for $timestamp, 'old';
 	is($new->safe_psql('postgres', "SELECT dyntable.generate_timestamp() > $timestamp"),
 		't', "$mode: timestamps still increase");
 
 	is( $new->safe_psql(
 			'postgres', "
+			SELECT FROM dyntable.drop_snapshot('app.accounts', 'old');
 			INSERT INTO app.accounts (balance) VALUES (1);
 			ALTER TABLE app.accounts ALTER note TYPE bytea USING convert_to(note, 'UTF8');
 			VACUUM app.accounts;

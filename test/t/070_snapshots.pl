@@ -83,7 +83,7 @@ my ($script) = PostgreSQL::Test::Utils::run_command([ 'pg_dump', $standby->conns
 ok($script =~ /COPY public."t\$storage"/ && $script !~ /snapshot_catalog/, 'nor has a full dump');
 
 # With nobody writing, history goes once its snapshot has.
-query($primary, "SELECT dyntable.create_snapshot('t', 'last'); UPDATE t SET v = 'new'");
+query($primary, "SELECT dyntable.create_snapshot('t', 'last'); DELETE FROM t");
 query($primary, "SELECT FROM dyntable.compact('t')");
 my $now = new_timestamp($primary);
 query($primary, $drop_all);

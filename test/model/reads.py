@@ -185,7 +185,7 @@ def read_past(world: World, rng: Random) -> bool:
         outcome = connection.attempt(query.on(as_of(DYNAMIC, moment)))
     else:
         point = moment.name if moment.is_named else moment.timestamp
-    connection.run(f"SET dyntable.read_timestamp = {point}")
+        connection.run(f"SET dyntable.read_timestamp = {point}")
         outcome = connection.attempt(query.on(DYNAMIC))
         connection.run("RESET dyntable.read_timestamp")
     if outcome.sqlstate == SNAPSHOT_TOO_OLD:

@@ -83,7 +83,10 @@ my ($script) = PostgreSQL::Test::Utils::run_command([ 'pg_dump', $standby->conns
 ok($script =~ /COPY public."t\$storage"/ && $script !~ /snapshot_catalog/, 'nor has a full dump');
 
 # With nobody writing, history goes once its snapshot has.
-query($primary, "SELECT dyntable.create_snapshot('t', 'last'); DELETE FROM t");
+query(
+	$primary, "DROP INDEX t_v_idx;
+	INSERT INTO t SELECT -g, md5(g::text) || md5(g || '.') FROM generate_series(1, 20000) g;
+	SELECT dyntable.create_snapshot('t', 'last'); DELETE FROM t");
 query($primary, "SELECT FROM dyntable.compact('t')");
 my $now = new_timestamp($primary);
 query($primary, $drop_all);

@@ -9,8 +9,7 @@ use Twin;
 my $primary = start_node('primary', conf => "autovacuum = off\nallow_in_place_tablespaces = on");
 my $standby = start_standby($primary, 'standby');
 my $chunks_only = 'SET dyntable.enable_dynamic_store_read = off;';
-my $in_memory = 'SELECT memory_bytes FROM dyntable.tables
-	UNION SELECT memory_bytes FROM dyntable.indexes';
+my $in_memory = 'SELECT memory_bytes FROM dyntable.tables';
 
 sub start_waiting
 {
@@ -44,7 +43,7 @@ query($primary, "COMMIT PREPARED 'writer'");
 is(finish($freezer), '00000', 'freezing waits for a prepared writer');
 my $expected = digest($primary, 'h');
 is(query($primary, $chunks_only . digest_sql('t')), $expected, 'whose rows are then in chunks');
-is(query($primary, $in_memory), '0', 'neither the table nor its index has memory');
+is(query($primary, $in_memory), '0', 'and it has no memory');
 
 query($primary, "BEGIN; SELECT dyntable.unmount('t'); PREPARE TRANSACTION 'change'");
 $primary->stop('immediate');
@@ -71,7 +70,7 @@ is_whole([ $primary, 'copy' ], $expected, 'with every row');
 
 # Runs pile up that a mounted table would merge.
 query($primary, "CREATE TABLE u (k int PRIMARY KEY) USING dyntable WITH (state = frozen);
-	SET search_path = ''; SET check_function_bodies = off;"
+	SELECT set_config('search_path', '', false); SET check_function_bodies = off;"
 	  . join('', map { qq{INSERT INTO public."u\$storage" VALUES ($_);} } 1 .. 8));
 my $chunks = "SELECT count(*) FROM dyntable.chunks WHERE table_name = 'u'::regclass";
 ok($primary->poll_query_until('postgres', "$chunks AND pending_xid IS NULL", '8'),

@@ -67,7 +67,7 @@ WEIGHTS: dict[Operation, float] = {
     lifecycle.drop_snapshot: 0.8,
     lifecycle.read_chunks: 1.5,
     lifecycle.change_state: 0.3,
-    lifecycle.convert: 0.2,
+    lifecycle.convert: 0.4,
     faults.restart: 0.2,
     faults.kill_backend: 0.15,
     faults.disconnect: 0.2,

@@ -121,10 +121,14 @@ def upsert_with(world: World, rng: Random, action: str) -> bool:
     schema = world.schema
     if not schema.keyed or schema.partition_count:
         return False
+    rows = any_rows(rng, schema)
+    if rng.random() < 0.05:
+        twice = f"SELECT s.* FROM ({schema.series(rng, 1)}) s, generate_series(1, 2)"
+        rows = f"({join_names(schema.columns)}) {twice}"
     return write(
         world,
         rng,
-        f"INSERT INTO {TABLE} AS t {any_rows(rng, schema)} "
+        f"INSERT INTO {TABLE} AS t {rows} "
         f"ON CONFLICT ({join_names(schema.keys)}) DO UPDATE SET {action}",
     )
 

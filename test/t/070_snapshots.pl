@@ -85,7 +85,7 @@ ok($script =~ /COPY public."t\$storage"/ && $script !~ /snapshot_catalog/, 'nor 
 # With nobody writing, history goes once its snapshot has.
 query(
 	$primary, "DROP INDEX t_v_idx;
-	INSERT INTO t SELECT -g, md5(g::text) || md5(g || '.') FROM generate_series(1, 20000) g;
+	INSERT INTO t SELECT -g, md5(g::text) || md5(g || '.') FROM generate_series(1, 8000) g;
 	SELECT dyntable.create_snapshot('t', 'last'); DELETE FROM t");
 query($primary, "SELECT FROM dyntable.compact('t')");
 my $now = new_timestamp($primary);

@@ -37,7 +37,15 @@ SELECT batch_chunks(:'one');
 SELECT batch_chunks((:unflushed - 1)::text);
 SELECT batch_chunks(:'unflushed');
 
--- It is exactly the update's timestamp.
+SET dyntable.enable_dynamic_store_read = off;
+SELECT * FROM dyntable.as_of(NULL::batch, :one);
+SELECT op, new_row FROM dyntable.changes(NULL::batch, :one, :unflushed - 1);
+\set VERBOSITY sqlstate
+SELECT op FROM dyntable.changes(NULL::batch, :one, :unflushed);
+\set VERBOSITY default
+RESET dyntable.enable_dynamic_store_read;
+
+-- unflushed_timestamp is exactly the update's timestamp.
 SET dyntable.read_timestamp = :unflushed;
 TABLE batch;
 RESET dyntable.read_timestamp;

@@ -3,6 +3,7 @@
 \pset format unaligned
 \pset tuples_only on
 CREATE TABLE pinned (k int PRIMARY KEY, v text) USING dyntable WITH (min_data_ttl = 0);
+CREATE INDEX pinned_v ON pinned (v);
 CREATE FUNCTION pinned_at(point text) RETURNS text LANGUAGE plpgsql
 	SET dyntable.read_timestamp = '' AS $$
 DECLARE
@@ -28,6 +29,10 @@ SELECT dyntable.create_snapshot('pinned', 'by_number', :first) = :first,
 	dyntable.create_snapshot('pinned', 'by_time', :'moment'::timestamptz)
 		= dyntable.create_snapshot('pinned', 'By_Literal', :'moment');
 SELECT dyntable.compact('pinned');
+SELECT retained_timestamp = :first FROM dyntable.indexes WHERE table_name = 'pinned'::regclass;
+SET dyntable.force_index = pinned_v;
+SELECT * FROM dyntable.as_of(NULL::pinned, 'first') WHERE v = 'a';
+RESET dyntable.force_index;
 VACUUM FULL pinned;
 SELECT name, pinned_at(name), read_time = dyntable.to_timestamptz(read_timestamp)
 FROM dyntable.snapshots WHERE table_name = 'pinned'::regclass ORDER BY name;
@@ -97,6 +102,11 @@ WHERE read_timestamp = :first;
 SELECT dyntable.compact('pinned');
 SELECT pinned_at(:'first');
 SELECT pinned_at('by_time');
+
+-- A row that has expired since is kept too.
+ALTER TABLE pinned SET (min_data_versions = 0, max_data_ttl = '1 microsecond');
+SELECT dyntable.compact('pinned');
+SELECT count(*), pinned_at('by_time') FROM pinned;
 
 DROP TABLE pinned;
 SELECT count(*) FROM dyntable.snapshot_catalog;

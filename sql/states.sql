@@ -52,6 +52,8 @@ SELECT dyntable.unmount('cold');
 TABLE cold;
 SELECT * FROM cold WHERE k = 1;
 INSERT INTO cold VALUES (3, 'c');
+SELECT * FROM dyntable.as_of(NULL::cold, now());
+SELECT * FROM dyntable.changes(NULL::cold, now(), now());
 SET dyntable.enable_dynamic_store_read = off;
 TABLE cold;
 RESET dyntable.enable_dynamic_store_read;
@@ -62,6 +64,7 @@ SELECT array_agg(chunk_id) = :'chunks' FROM dyntable.chunks WHERE table_name = '
 VACUUM ANALYZE cold;
 ALTER TABLE cold ADD CHECK (v = 'a');
 ALTER TABLE cold ALTER k TYPE bigint;
+CREATE INDEX ON cold (v);
 SELECT * FROM dyntable.verify('cold');
 TABLE cold_status;
 SELECT dyntable.mount('cold');
@@ -69,6 +72,7 @@ INSERT INTO cold VALUES (3, 'c');
 
 -- The option is the state.
 ALTER FOREIGN TABLE cold OPTIONS (state 'FROZEN');
+SELECT memory_bytes, chunk_count FROM dyntable.indexes WHERE table_name = 'cold'::regclass;
 TABLE cold_status;
 ALTER TABLE cold SET (state = melted);
 

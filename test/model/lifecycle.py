@@ -115,9 +115,14 @@ def convert(world: World, rng: Random) -> bool:
     )[0]
     world.let_history_expire()
     drop_snapshots(world, admin)
+    for index in admin.column("SELECT index_name FROM dyntable.indexes WHERE state <> 'valid'"):
+        admin.run(f"DROP INDEX {index}")
+    definitions = "SELECT definition FROM dyntable.indexes"
+    indexes = admin.run(definitions)
     admin.run(f"BEGIN; SELECT dyntable.make_static('{leaf}')")
     world.check_contents(admin)
     admin.run(f"SELECT dyntable.make_dynamic('{leaf}', {options})")
     admin.run(rng.choice(("COMMIT", "COMMIT", "ROLLBACK")))
+    compare_rows(definitions, indexes, admin.run(definitions), ordered=False)
     world.check_contents(admin)
     return True

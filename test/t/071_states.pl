@@ -9,7 +9,8 @@ use Twin;
 my $primary = start_node('primary', conf => "autovacuum = off\nallow_in_place_tablespaces = on");
 my $standby = start_standby($primary, 'standby');
 my $chunks_only = 'SET dyntable.enable_dynamic_store_read = off;';
-my $in_memory = 'SELECT memory_bytes FROM dyntable.tables';
+my $in_memory = 'SELECT memory_bytes FROM dyntable.tables
+	UNION SELECT memory_bytes FROM dyntable.indexes';
 
 sub start_waiting
 {
@@ -43,7 +44,7 @@ query($primary, "COMMIT PREPARED 'writer'");
 is(finish($freezer), '00000', 'freezing waits for a prepared writer');
 my $expected = digest($primary, 'h');
 is(query($primary, $chunks_only . digest_sql('t')), $expected, 'whose rows are then in chunks');
-is(query($primary, $in_memory), '0', 'and it has no memory');
+is(query($primary, $in_memory), '0', 'neither the table nor its index has memory');
 
 query($primary, "BEGIN; SELECT dyntable.unmount('t'); PREPARE TRANSACTION 'change'");
 $primary->stop('immediate');

@@ -58,7 +58,13 @@ def run_seed(server: Server, seed: int, steps: int) -> World:
 
     # Each seed favours some operations, which reaches states that an even mix does not.
     weights = [weight * rng.choice((0.3, 1, 1, 2)) for weight in WEIGHTS.values()]
-    for step, operation in enumerate(rng.choices(list(WEIGHTS), weights, k=steps)):
+    operations = rng.choices(list(WEIGHTS), weights, k=steps)
+
+    # Four seeds in a row try every operation, however rare.
+    for operation in list(WEIGHTS)[seed % 4 :: 4]:
+        if operation not in operations:
+            operations.insert(rng.randint(steps // 2, steps), operation)
+    for step, operation in enumerate(operations):
         server.trace.write(f"-- step {step}: {operation.__name__} at {log_time()}\n")
         world.tally[operation.__name__] += operation(world, Random(f"{seed}/{step}"))
 

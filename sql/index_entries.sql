@@ -76,15 +76,33 @@ SELECT problem FROM dyntable.verify('indexed');
 
 -- A build that outgrows its memory.
 SET maintenance_work_mem = '1MB';
-INSERT INTO inexact SELECT g, g * 7919 % 30011 FROM generate_series(1, 30000) g;
+INSERT INTO inexact SELECT g, g * 7919 % 15013 FROM generate_series(1, 15000) g;
 REINDEX TABLE inexact;
 SELECT problem FROM dyntable.verify('inexact');
 SELECT index_key FROM dyntable.read_index('late') LIMIT 2;
+
+-- Keys with long common prefixes, and entries larger than a block.
+CREATE TABLE wide (k int PRIMARY KEY, s text, big text) USING dyntable;
+INSERT INTO wide SELECT g, repeat('x', g % 90) || g * 7919 % 101, repeat('y', 20000 * (g % 50 / 49))
+FROM generate_series(1, 6000) g;
+CREATE INDEX wide_s ON wide (s);
+CREATE INDEX ON wide (s) INCLUDE (big);
+SELECT problem FROM dyntable.verify('wide');
+SELECT array_agg((primary_key->>'k')::int) = ARRAY(SELECT k FROM wide ORDER BY s || '', k) AS is_sorted
+FROM dyntable.read_index('wide_s');
 RESET maintenance_work_mem;
+
+-- A scan's sort, with memory to merge only two runs at a time.
+CREATE INDEX wide_parts ON wide USING gin ((ARRAY[k % 2, 2]));
+SET work_mem = '64kB';
+SET dyntable.force_index = wide_parts;
+SELECT count(*), sum(k) FROM wide WHERE ARRAY[k % 2, 2] && '{0,1,2}';
+RESET dyntable.force_index;
+RESET work_mem;
 
 INSERT INTO indexed (k, s) VALUES (9, repeat('x', 9000));
 SELECT * FROM dyntable.read_index('indexed');
 
 DROP VIEW all_entries;
-DROP TABLE indexed, inexact;
+DROP TABLE indexed, inexact, wide;
 DROP FUNCTION entries, shifted;

@@ -10,8 +10,8 @@
  * an entry which another then fails to remove. Next they do everything. Only then is
  * history stamped: above the tombstones of the first phase, which may hide entries
  * that nobody put back, and below every commit that its snapshot misses. That
- * snapshot, held until the run is listed, keeps compaction from dropping their
- *tombstones.
+ * snapshot, held until the run is listed, keeps compaction from dropping the
+ * tombstones of those commits.
  */
 #include "postgres.h"
 

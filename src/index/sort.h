@@ -9,7 +9,7 @@
 
 typedef struct DynEntrySort DynEntrySort;
 
-/* It lives in the current memory context. No key may be a prefix of another. */
+/* It lives in the current memory context. */
 extern DynEntrySort *DynSortBegin(int memory_kb);
 extern void DynSortAdd(DynEntrySort *sort, DynRow entry);
 extern void DynSortPerform(DynEntrySort *sort);

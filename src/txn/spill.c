@@ -23,6 +23,10 @@
 /* Each of its runs slows a transaction's own lookups, but merging delays it. */
 #define OWN_MERGE_WIDTH 16
 
+/* How many versions ahead a spill starts loading, and how much of each. */
+#define LOOKAHEAD 8
+#define LOOKAHEAD_BYTES 192
+
 Relation
 DynReopenWriteSet(DynWriteSet *set)
 {
@@ -93,8 +97,9 @@ write_group(DynTablet *tablet, const DynLevel *level, const DynBuffer *group)
 	DynRunOwner owner = owner_of(level);
 	DynRunWriter *writer = DynRunWriterCreate(tablet, DYN_ORIGIN_LOAD, &owner);
 	const Held *held = (const Held *) group->data;
+	size_t count = group->size / sizeof(Held);
 
-	for (size_t i = 0; i < group->size / sizeof(Held); i++)
+	for (size_t i = 0; i < count; i++)
 	{
 		const DynMemVersion *from = held[i].version;
 		DynVersion version = {.key = DynMemEntryKey(held[i].entry),
@@ -102,6 +107,8 @@ write_group(DynTablet *tablet, const DynLevel *level, const DynBuffer *group)
 							  .sequence = from->sequence,
 							  .tag = from->tag};
 
+		if (i + LOOKAHEAD < count)
+			DynPrefetch(held[i + LOOKAHEAD].entry, LOOKAHEAD_BYTES);
 		DynRunWriterAdd(writer, &version, from->writer.command);
 	}
 	(void) DynRunWriterCut(writer);

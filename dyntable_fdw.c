@@ -13,6 +13,7 @@
 #include "src/runtime/progress.h"
 #include "src/runtime/settings.h"
 #include "src/runtime/shmem.h"
+#include "src/runtime/survey.h"
 #include "src/runtime/wait.h"
 #include "src/storage/open_lease.h"
 #include "src/storage/reservation.h"
@@ -44,6 +45,7 @@ _PG_init(void)
 	DynWaitInit();
 	DynClockInit();
 	DynProgressInit();
+	DynSurveyInit();
 	DynPageInit();
 	DynOpenLeaseInit();
 	DynReservationInit();

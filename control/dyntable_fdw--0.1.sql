@@ -165,7 +165,7 @@ CREATE FUNCTION dyntable.chunk_status(t regclass) RETURNS TABLE (
 		chunk_id bigint, run_id bigint, origin text, pending_xid xid, row_count bigint,
 		version_count bigint, tombstone_count bigint, block_count bigint, data_bytes bigint,
 		uncompressed_bytes bigint, min_timestamp bigint, max_timestamp bigint,
-		min_key text, max_key text, first_block bigint)
+		min_key text, max_key text, first_block bigint, reason text, garbage_ratio float8)
 	AS 'MODULE_PATHNAME', 'dyntable_chunk_status' LANGUAGE C STRICT ROWS 10;
 
 CREATE FUNCTION dyntable.progress_status() RETURNS TABLE (

@@ -21,6 +21,7 @@
 #include "src/table/index_file.h"
 #include "src/table/key.h"
 #include "src/table/state.h"
+#include "src/tablet/garbage.h"
 #include "src/tablet/replay.h"
 #include "src/tablet/size.h"
 #include "src/worker/schedule.h"
@@ -40,11 +41,19 @@ typedef struct Listing
 	DynTable *table;
 } Listing;
 
-static const char *const origin_names[DYN_ORIGIN_COUNT] = {
-	[DYN_ORIGIN_FLUSH] = "flush",
-	[DYN_ORIGIN_LOAD] = "load",
-	[DYN_ORIGIN_COMPACTION] = "compaction",
+static const char *const reason_names[DYN_ORIGIN_COUNT] = {
+	[DYN_ORIGIN_FLUSH] = "flush",		 [DYN_ORIGIN_LOAD] = "load",
+	[DYN_ORIGIN_COMPACTION] = "overlap", [DYN_ORIGIN_FORCED] = "forced",
+	[DYN_ORIGIN_GARBAGE] = "garbage",	 [DYN_ORIGIN_TOMBSTONES] = "tombstones",
+	[DYN_ORIGIN_PERIODIC] = "periodic",	 [DYN_ORIGIN_OPTIONS] = "options",
+	[DYN_ORIGIN_SALVAGE] = "salvage",
 };
+
+static const char *
+origin_name(DynChunkOrigin origin)
+{
+	return origin < DYN_ORIGIN_COMPACTION ? reason_names[origin] : "compaction";
+}
 
 /* A copy of what the view shows of a mount. */
 typedef struct MountStatus
@@ -177,14 +186,14 @@ dyntable_tablet_status(PG_FUNCTION_ARGS)
 }
 
 static void
-add_chunk_row(DynResult *result, const DynChunk *chunk, const DynSchema *keys)
+start_chunk_row(DynResult *result, const DynChunk *chunk, const DynSchema *keys)
 {
 	DynSlice max_key = DynChunkMaxKey(chunk);
 	bool is_stamped = chunk->max_timestamp != DYN_NO_TIMESTAMP;
 
 	DynResultBigint(result, chunk->id);
 	DynResultBigint(result, chunk->run);
-	DynResultText(result, origin_names[chunk->origin]);
+	DynResultText(result, origin_name(chunk->origin));
 	DynResultAdd(result, TransactionIdGetDatum((TransactionId) chunk->max_xid),
 				 !DynChunkIsPending(chunk));
 	DynResultBigint(result, chunk->live_keys);
@@ -202,7 +211,19 @@ add_chunk_row(DynResult *result, const DynChunk *chunk, const DynSchema *keys)
 	DynResultText(result, keys != NULL ? DynDescribeKey(keys, chunk->range.lower) : NULL);
 	DynResultText(result, keys != NULL ? DynDescribeKey(keys, max_key) : NULL);
 	DynResultBigint(result, chunk->extents[0].start);
-	DynResultEndRow(result);
+	DynResultText(result, reason_names[chunk->origin]);
+}
+
+/* Goes by the options alone: a reader may be holding the garbage. */
+static void
+add_garbage_ratio(DynResult *result, const DynChunk *chunk,
+				  const DynTabletOptions *options, const DynExpiry *expiry)
+{
+	DynTimestamp cutoff =
+		DynTimestampMinus(DynClockTick(DYN_NO_TIMESTAMP), options->history.min_ttl);
+
+	DynResultAdd(result, Float8GetDatum(DynGarbageRatio(chunk, expiry, cutoff)),
+				 !DynGarbageIsKnown(chunk, options));
 }
 
 static void
@@ -230,9 +251,15 @@ dyntable_chunk_status(PG_FUNCTION_ARGS)
 		const DynSchema *keys = DynMaySeeKeys(table) ? table->schema : NULL;
 		const DynManifest *manifest =
 			DynCopyManifest(&DynTabletOpen(table->storage, NULL)->storage);
+		DynExpiry expiry;
 
+		DynExpiryInit(&expiry, manifest, &table->options);
 		for (int i = 0; i < manifest->nchunks; i++)
-			add_chunk_row(result, &manifest->chunks[i], keys);
+		{
+			start_chunk_row(result, &manifest->chunks[i], keys);
+			add_garbage_ratio(result, &manifest->chunks[i], &table->options, &expiry);
+			DynResultEndRow(result);
+		}
 	}
 	DynCloseMonitoredTable(table);
 	return (Datum) 0;
@@ -258,7 +285,7 @@ dyntable_progress_status(PG_FUNCTION_ARGS)
 			continue;
 		DynResultAdd(result, Int32GetDatum(progress.pid), false);
 		DynResultAdd(result, ObjectIdGetDatum(table), !OidIsValid(table));
-		DynResultText(result, origin_names[progress.operation]);
+		DynResultText(result, origin_name(progress.operation));
 		DynResultAdd(result, TimestampTzGetDatum(progress.started), false);
 		DynResultBigint(result, progress.versions);
 		DynResultBigint(result, progress.bytes);

@@ -62,7 +62,13 @@ typedef enum DynChunkOrigin
 {
 	DYN_ORIGIN_FLUSH = 0,
 	DYN_ORIGIN_LOAD = 1,
-	DYN_ORIGIN_COMPACTION = 2,
+	DYN_ORIGIN_COMPACTION = 2, /* of runs, for their number and sizes */
+	DYN_ORIGIN_FORCED = 3,
+	DYN_ORIGIN_GARBAGE = 4,
+	DYN_ORIGIN_TOMBSTONES = 5,
+	DYN_ORIGIN_PERIODIC = 6,
+	DYN_ORIGIN_OPTIONS = 7, /* its digests were made under other options */
+	DYN_ORIGIN_SALVAGE = 8,
 	DYN_ORIGIN_COUNT
 } DynChunkOrigin;
 

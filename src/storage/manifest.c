@@ -72,6 +72,28 @@ get_extents(DynByteReader *reader, int *nextents)
 }
 
 static void
+put_garbage(DynBuffer *bytes, const DynGarbage *garbage)
+{
+	for (int kind = 0; kind < DYN_DIGEST_COUNT; kind++)
+		DynPutSlice(bytes, garbage->digests[kind]);
+	DynPutVarint(bytes, garbage->deleted_streak);
+	DynPutByte(bytes, garbage->all_rows_expire);
+	DynPutVarint(bytes, garbage->time_column);
+	DynPutVarint(bytes, garbage->history_basis);
+}
+
+static void
+get_garbage(DynByteReader *reader, DynGarbage *garbage)
+{
+	for (int kind = 0; kind < DYN_DIGEST_COUNT; kind++)
+		garbage->digests[kind] = DynGetSlice(reader);
+	garbage->deleted_streak = DynGetVarint(reader);
+	garbage->all_rows_expire = DynGetByte(reader) != 0;
+	garbage->time_column = (int16) DynGetVarint(reader);
+	garbage->history_basis = (uint32) DynGetVarint(reader);
+}
+
+static void
 put_chunk(DynBuffer *bytes, const DynChunk *chunk)
 {
 	DynPutFixed(bytes, chunk->id, 8);
@@ -95,6 +117,7 @@ put_chunk(DynBuffer *bytes, const DynChunk *chunk)
 	DynPutVarint(bytes, chunk->live_keys);
 	DynPutVarint(bytes, chunk->inserts);
 	DynPutVarint(bytes, chunk->raw_bytes);
+	put_garbage(bytes, &chunk->garbage);
 	put_extents(bytes, chunk->extents, chunk->nextents);
 }
 
@@ -125,6 +148,7 @@ get_chunk(DynByteReader *reader, DynChunk *chunk)
 	chunk->live_keys = DynGetVarint(reader);
 	chunk->inserts = DynGetVarint(reader);
 	chunk->raw_bytes = DynGetVarint(reader);
+	get_garbage(reader, &chunk->garbage);
 	chunk->extents = get_extents(reader, &chunk->nextents);
 
 	if ((flags & ~(CHUNK_CLIPPED | CHUNK_BULK)) != 0 ||
@@ -255,6 +279,8 @@ DynCopyChunk(DynChunk *target, const DynChunk *source)
 	*target = *source;
 	target->range.lower = DynCopySlice(source->range.lower);
 	target->range.upper = DynCopySlice(source->range.upper);
+	for (int kind = 0; kind < DYN_DIGEST_COUNT; kind++)
+		target->garbage.digests[kind] = DynCopySlice(source->garbage.digests[kind]);
 	target->extents = memcpy(palloc(extent_bytes), source->extents, extent_bytes);
 }
 

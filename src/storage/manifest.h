@@ -11,6 +11,29 @@
 /* A byte offset in the journal, which only ever grows. */
 typedef uint64 DynPosition;
 
+/* Each digest has a time for each of these. */
+typedef enum DynDigestKind
+{
+	DYN_DIGEST_SUPERSEDED, /* a version that is not its key's newest here: when it can go
+							*/
+	DYN_DIGEST_DELETED,	   /* a tombstone that is: when it can go */
+	DYN_DIGEST_EXPIRING,   /* a row that is: the time that its expiry counts from */
+	DYN_DIGEST_HIDING, /* a key that may be in older chunks too: when it was written */
+	DYN_DIGEST_COUNT
+} DynDigestKind;
+
+/* What src/tablet/garbage.c knows of a chunk. */
+typedef struct DynGarbage
+{
+	DynSlice digests[DYN_DIGEST_COUNT];
+	uint64 deleted_streak; /* the most deleted keys with no other between them */
+	bool all_rows_expire;  /* each is in its digest */
+
+	/* The options that the digests depend on. */
+	int16 time_column;
+	uint32 history_basis;
+} DynGarbage;
+
 typedef struct DynChunk
 {
 	uint64 id;	/* a timestamp */
@@ -41,6 +64,7 @@ typedef struct DynChunk
 	uint64 live_keys; /* whose newest version here is a row */
 	uint64 inserts;	  /* fresh rows */
 	uint64 raw_bytes; /* of keys and values */
+	DynGarbage garbage;
 
 	int nextents;
 	DynExtent *extents;

@@ -46,4 +46,5 @@ void
 DynAdaptOptionsToIndex(DynTabletOptions *options)
 {
 	options->expiry.is_set = false;
+	options->history.min_versions = options->history.max_versions = 1;
 }

@@ -20,4 +20,7 @@ extern DynCompactionResult DynCompactIfDue(DynTablet *tablet);
 /* Settles pending chunks, and rewrites all others. */
 extern void DynCompactAll(DynTablet *tablet);
 
+/* When to try DynCompactIfDue if nobody writes; DT_NOEND for never. Writes nothing. */
+extern TimestampTz DynNextCompaction(const DynTablet *tablet);
+
 #endif /* DYN_COMPACTION_H */

@@ -2,8 +2,9 @@
  * flush.c
  *	  Moves journal records into chunks.
  *
- * A flush keeps every committed version, with its transaction id. The versions
- * of a transaction that is still committing are parked in a pending chunk.
+ * A flush keeps every committed version, with its transaction id, unless
+ * merge_rows_on_flush is on. The versions of a transaction that is still committing
+ * are parked in a pending chunk.
  */
 #include "postgres.h"
 
@@ -12,6 +13,7 @@
 #include "src/runtime/fault.h"
 #include "src/runtime/progress.h"
 #include "src/runtime/wait.h"
+#include "src/tablet/cutoff.h"
 #include "src/tablet/flush.h"
 #include "src/tablet/job.h"
 #include "src/tablet/replay.h"
@@ -90,7 +92,7 @@ list_running_commits(const DynStore *store, DynPosition flushed)
 /* Writes the versions of "parked" or, if that is NULL, of all that have committed. */
 static DynRunWriter *
 write_run(DynTablet *tablet, const DynStore *store, DynPosition flushed,
-		  const List *running, const DynCommit *parked)
+		  const List *running, const DynCommit *parked, DynRetention *retention)
 {
 	DynMemCursor cursor = DynMemtableSeek(store->memtable, DynMakeSlice(NULL, 0), false);
 	DynRunOwner owner = {0};
@@ -105,6 +107,8 @@ write_run(DynTablet *tablet, const DynStore *store, DynPosition flushed,
 
 	while ((entry = DynMemtableStep(&cursor, false)) != NULL)
 	{
+		bool is_new_key = true;
+
 		DynPoll();
 		for (const DynMemVersion *held = entry->newest; held != NULL; held = held->older)
 		{
@@ -120,7 +124,11 @@ write_run(DynTablet *tablet, const DynStore *store, DynPosition flushed,
 					commit->timestamp,	   commit->xid,
 					held->sequence,		   held->tag};
 
-				DynRunWriterAdd(writer, &version, FirstCommandId);
+				if (retention != NULL)
+					DynRunWriterRetain(writer, retention, &version, is_new_key);
+				else
+					DynRunWriterAdd(writer, &version, FirstCommandId);
+				is_new_key = false;
 			}
 		}
 	}
@@ -132,11 +140,12 @@ write_run(DynTablet *tablet, const DynStore *store, DynPosition flushed,
 DynRunWriter *
 DynWriteCommitted(DynTablet *tablet, const DynStore *store)
 {
-	return write_run(tablet, store, 0, list_running_commits(store, 0), NULL);
+	return write_run(tablet, store, 0, list_running_commits(store, 0), NULL, NULL);
 }
 
 static void
-install_runs(DynTablet *tablet, const List *writers, DynPosition end)
+install_runs(DynTablet *tablet, const List *writers, DynPosition end,
+			 const DynRetention *retention)
 {
 	DynMount *mount;
 	DynManifest *manifest;
@@ -150,6 +159,8 @@ install_runs(DynTablet *tablet, const List *writers, DynPosition end)
 	manifest = DynBeginEdit(&tablet->storage);
 	foreach (cell, writers)
 		bytes += DynRunWriterList(lfirst(cell), manifest);
+	if (retention != NULL)
+		DynRecordRetention(retention, manifest);
 	DynJournalRelease(manifest, end, mount->tail_is_known && end == mount->tail);
 	DynCommitEdit(&tablet->storage, manifest);
 	DynMountAdvance(mount, manifest->flushed);
@@ -161,13 +172,33 @@ install_runs(DynTablet *tablet, const List *writers, DynPosition end)
 	DynFaultPoint("flush_after_manifest");
 }
 
+/* A key's commits are in the journal in order, so only chunks can hold older versions. */
+static DynTimestamp
+oldest_in_chunks(const DynManifest *manifest)
+{
+	DynTimestamp oldest = DYN_MAX_TIMESTAMP;
+
+	for (int i = 0; i < manifest->nchunks; i++)
+	{
+		if (manifest->chunks[i].min_timestamp != DYN_NO_TIMESTAMP)
+			oldest = Min(oldest, manifest->chunks[i].min_timestamp);
+	}
+	return oldest;
+}
+
 /* The caller holds the job's lock. False if there was nothing to flush. */
 static bool
 flush_oldest_store(DynTablet *tablet)
 {
+	DynRetention *retention = NULL;
 	DynStore *store;
 
 	DynEnterJobContext();
+	if (tablet->options.merge_rows_on_flush)
+	{
+		retention = palloc(sizeof(DynRetention));
+		DynStartRetention(tablet, retention);
+	}
 	store = take_oldest_store(tablet);
 	if (store != NULL)
 	{
@@ -177,14 +208,20 @@ flush_oldest_store(DynTablet *tablet)
 		List *writers;
 		ListCell *cell;
 
+		if (retention != NULL)
+		{
+			DynTimestamp in_chunks = oldest_in_chunks(tablet->storage.manifest);
+
+			retention->major = Min(in_chunks, retention->cutoff + 1);
+		}
 		DynFaultPoint("flush_after_rotate");
 		running = list_running_commits(store, flushed);
-		writers = list_make1(write_run(tablet, store, flushed, running, NULL));
+		writers = list_make1(write_run(tablet, store, flushed, running, NULL, retention));
 		foreach (cell, running)
-			writers = lappend(writers,
-							  write_run(tablet, store, flushed, running, lfirst(cell)));
+			writers = lappend(
+				writers, write_run(tablet, store, flushed, running, lfirst(cell), NULL));
 		DynUnpinStore();
-		install_runs(tablet, writers, end);
+		install_runs(tablet, writers, end, retention);
 		DynProgressEnd();
 	}
 	DynLeaveJobContext();

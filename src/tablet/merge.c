@@ -23,9 +23,7 @@
 
 typedef struct Input
 {
-	uint64 run;
-	DynChunk *chunks; /* a copy, since swaps replace the loaded manifest */
-	int nchunks;
+	DynRun run; /* a copy, since swaps replace the loaded manifest */
 	DynRunCursor cursor;
 } Input;
 
@@ -79,13 +77,13 @@ copy_inputs(Merge *merge)
 	for (int i = 0; i < merge->plan->nruns; i++)
 	{
 		const DynRun *run = merge->plan->runs[i];
+		DynChunk *chunks = palloc(run->nchunks * sizeof(DynChunk));
 		Input *input = &merge->inputs[i];
 
-		input->run = run->chunks->run;
-		input->nchunks = run->nchunks;
-		input->chunks = palloc(run->nchunks * sizeof(DynChunk));
 		for (int j = 0; j < run->nchunks; j++)
-			DynCopyChunk(&input->chunks[j], &run->chunks[j]);
+			DynCopyChunk(&chunks[j], &run->chunks[j]);
+		input->run = *run;
+		input->run.chunks = chunks;
 		DynRunCursorInit(&input->cursor, &merge->tablet->storage, &merge->stats);
 		input->cursor.strategy = strategy;
 	}
@@ -94,8 +92,7 @@ copy_inputs(Merge *merge)
 static bool
 can_move(const Merge *merge, const DynChunk *chunk)
 {
-	if (merge->plan->is_forced || chunk->clipped ||
-		(merge->plan->is_sweep && chunk->versions > chunk->live_keys) ||
+	if (merge->plan->origin != DYN_ORIGIN_COMPACTION || chunk->clipped ||
 		chunk->layout.size <
 			merge->tablet->options.desired_chunk_size / SMALL_CHUNK_FRACTION)
 		return false;
@@ -122,10 +119,13 @@ list_moved_chunks(Merge *merge)
 {
 	for (int i = 0; i < merge->plan->nruns; i++)
 	{
-		for (int j = 0; j < merge->inputs[i].nchunks; j++)
+		const DynRun *run = &merge->inputs[i].run;
+
+		for (int j = 0; j < run->nchunks; j++)
 		{
-			if (can_move(merge, &merge->inputs[i].chunks[j]))
-				merge->moved = lappend(merge->moved, &merge->inputs[i].chunks[j]);
+			if (can_move(merge, &run->chunks[j]))
+				merge->moved =
+					lappend(merge->moved, unconstify(DynChunk *, &run->chunks[j]));
 		}
 	}
 	list_sort(merge->moved, compare_chunk_keys);
@@ -136,7 +136,7 @@ is_input(const Merge *merge, const DynChunk *chunk)
 {
 	for (int i = 0; i < merge->plan->nruns; i++)
 	{
-		if (merge->inputs[i].run == chunk->run)
+		if (DynRunHasChunk(&merge->inputs[i].run, chunk))
 			return true;
 	}
 	return false;
@@ -186,11 +186,7 @@ swap_in(Merge *merge, DynSlice next_key)
 	}
 	bytes = DynRunWriterList(merge->writer, manifest);
 	if (retention != NULL)
-	{
-		manifest->retained_timestamp =
-			Max(manifest->retained_timestamp, retention->cutoff);
-		manifest->forgotten_xid = Max(manifest->forgotten_xid, retention->forgotten_xid);
-	}
+		DynRecordRetention(retention, manifest);
 	DynCommitEdit(&tablet->storage, manifest);
 	DynLeaveJobContext();
 
@@ -216,7 +212,7 @@ start_cursors(Merge *merge, const DynKeyRange *range)
 	{
 		Input *input = &merge->inputs[i];
 
-		DynRunCursorOpen(&input->cursor, input->chunks, input->nchunks, range);
+		DynRunCursorOpen(&input->cursor, input->run.chunks, input->run.nchunks, range);
 		if (DynRunCursorIsOnVersion(&input->cursor,
 									DynRunSeek(&input->cursor, range->lower)))
 			binaryheap_add(merge->heap, PointerGetDatum(&input->cursor));
@@ -229,7 +225,7 @@ should_give_way(const Merge *merge)
 {
 	const DynManifest *manifest = merge->tablet->storage.manifest;
 
-	return !merge->plan->is_forced &&
+	return merge->plan->origin != DYN_ORIGIN_FORCED &&
 		   manifest->nruns - manifest->npending - merge->plan->nruns > DYN_MAX_QUIET_RUNS;
 }
 
@@ -258,7 +254,9 @@ rewrite_range(Merge *merge, const DynKeyRange *range)
 				return false;
 		}
 
-		if (retention == NULL || DynRetain(retention, &version, is_new_key))
+		if (retention != NULL)
+			DynRunWriterRetain(merge->writer, retention, &version, is_new_key);
+		else
 			DynRunWriterAdd(merge->writer, &version, cursor->command);
 
 		if (DynRunCursorIsOnVersion(cursor, DynRunNext(cursor)))
@@ -278,7 +276,9 @@ DynMergeRuns(DynTablet *tablet, const DynMergePlan *plan)
 
 	copy_inputs(&merge);
 	list_moved_chunks(&merge);
-	merge.writer = DynRunWriterCreate(tablet, DYN_ORIGIN_COMPACTION, plan->owner);
+	merge.writer = DynRunWriterCreate(tablet, plan->origin, plan->owner);
+	if (plan->output_run != 0)
+		DynRunWriterJoin(merge.writer, plan->output_run);
 	merge.heap = binaryheap_allocate(plan->nruns, compare_cursors, NULL);
 	DynBufferInit(&merge.key);
 

@@ -10,18 +10,17 @@
 
 typedef struct DynMergePlan
 {
-	const DynRun **runs; /* of the loaded manifest */
+	const DynRun **runs; /* of the loaded manifest, or parts of them */
 	int nruns;
 
 	/* Committed runs obey a retention; a transaction's own keep every version. */
 	DynRetention *retention;
 	const DynRunOwner *owner;
 
-	/* Rewrite every chunk, and do not stop early to let newer runs be merged. */
-	bool is_forced;
-
-	/* Rewrite every chunk that holds dead versions. */
-	bool is_sweep;
+	/* Only DYN_ORIGIN_COMPACTION moves chunks, and only DYN_ORIGIN_FORCED never stops
+	 * early. */
+	DynChunkOrigin origin;
+	uint64 output_run; /* one whose input leaves a gap for the output; 0 for a new one */
 } DynMergePlan;
 
 /* The caller sees to it that nobody else changes these runs. */

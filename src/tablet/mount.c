@@ -9,10 +9,12 @@
 #include "miscadmin.h"
 #include "storage/shmem.h"
 #include "utils/syscache.h"
+#include "utils/timestamp.h"
 
 #include "src/runtime/compat.h"
 #include "src/runtime/settings.h"
 #include "src/runtime/shmem.h"
+#include "src/runtime/survey.h"
 #include "src/runtime/wait.h"
 #include "src/tablet/cache.h"
 #include "src/tablet/mount.h"
@@ -176,13 +178,18 @@ try_free_slot(DynMount *mount)
 	if (!try_evict(mount))
 		return false;
 
+	/* The table may live on, and nobody need use it again. */
+	if (mount->wants_compaction || mount->compaction_due != 0 || !mount->tail_is_known ||
+		mount->tail > mount->flushed)
+		DynRequestSurvey(mount->database, GetCurrentTimestamp() + DYN_SURVEY_DELAY);
+
 	mount->database = InvalidOid;
 	mount->incarnation++;
 	mount->drops++;
 	mount->flushed = mount->replayed = mount->tail = 0;
 	mount->tail_is_known = false;
 	mount->wants_compaction = false;
-	mount->sweep_check = 0;
+	mount->compaction_due = 0;
 	mount->retry_after = 0;
 	mount->last_error[0] = '\0';
 	for (int counter = 0; counter < DYN_COUNTER_COUNT; counter++)
@@ -276,24 +283,45 @@ take_slot(void)
 }
 
 static DynMount *
-find_or_make_mount(const DynStorage *storage)
+find_mount(const DynStorage *storage)
 {
-	Oid file = DynRelFileNumber(storage->rel);
-	DynMount *mount;
-
 	for (int i = 0; i < directory->count; i++)
 	{
-		mount = &directory->mounts[i];
-		if (mount->database == MyDatabaseId && mount->file == file &&
+		DynMount *mount = &directory->mounts[i];
+
+		if (mount->database == MyDatabaseId &&
+			mount->file == DynRelFileNumber(storage->rel) &&
 			mount->storage_id == storage->id)
 			return mount;
 	}
+	return NULL;
+}
 
+bool
+DynIsMountedInFull(const DynStorage *storage)
+{
+	const DynMount *mount;
+	bool is_current;
+
+	LWLockAcquire(directory_lock, LW_SHARED);
+	mount = find_mount(storage);
+	is_current = mount != NULL && mount->is_current;
+	LWLockRelease(directory_lock);
+	return is_current;
+}
+
+static DynMount *
+find_or_make_mount(const DynStorage *storage)
+{
+	DynMount *mount = find_mount(storage);
+
+	if (mount != NULL)
+		return mount;
 	mount = take_slot();
 	if (mount != NULL)
 	{
 		mount->database = MyDatabaseId;
-		mount->file = file;
+		mount->file = DynRelFileNumber(storage->rel);
 		mount->storage_id = storage->id;
 		mount->relid = RelationGetRelid(storage->rel);
 	}
@@ -332,4 +360,30 @@ DynRequestCompaction(DynMountRef ref)
 		return;
 	ref.mount->wants_compaction = true;
 	DynWakeLauncher();
+}
+
+void
+DynScheduleCompaction(DynMountRef ref, TimestampTz due)
+{
+	DynMount *mount = ref.mount;
+
+	if (mount == NULL || due == DT_NOEND)
+		return;
+	LWLockAcquire(&mount->lock, LW_EXCLUSIVE);
+	if (DynMountRefIsValid(ref) &&
+		(mount->compaction_due == 0 || due < mount->compaction_due))
+		mount->compaction_due = due;
+	LWLockRelease(&mount->lock);
+}
+
+void
+DynClearCompactionRequests(DynMountRef ref)
+{
+	LWLockAcquire(&ref.mount->lock, LW_EXCLUSIVE);
+	if (DynMountRefIsValid(ref))
+	{
+		ref.mount->wants_compaction = false;
+		ref.mount->compaction_due = 0;
+	}
+	LWLockRelease(&ref.mount->lock);
 }

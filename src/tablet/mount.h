@@ -67,9 +67,11 @@ typedef struct DynMount
 	Oid relid;
 	int64 flush_period;
 	bool wants_compaction;
-	TimestampTz sweep_check; /* when to see whether history has expired; 0 for never */
 	TimestampTz retry_after;
 	pg_atomic_uint64 counters[DYN_COUNTER_COUNT];
+
+	/* When to look for a compaction unasked, or 0 for never. Changes under "lock". */
+	TimestampTz compaction_due;
 
 	/* A worker's; under "lock". */
 	char last_error[DYN_ERROR_SIZE];
@@ -93,6 +95,9 @@ extern void DynEnterDatabase(void);
 
 /* Finds the relation's mount, or makes it, taking over an idle slot if need be. */
 extern DynMountRef DynAttachMount(const DynStorage *storage);
+
+/* Has it a mount that has replayed its journal? */
+extern bool DynIsMountedInFull(const DynStorage *storage);
 
 /* Slots for a sweep over all mounts: those below the count have been used. */
 extern int DynMountCount(void);
@@ -125,5 +130,10 @@ DynCount(DynMountRef ref, DynCounter counter, uint64 amount)
 
 /* Asks the workers to settle pending chunks and to see whether runs need merging. */
 extern void DynRequestCompaction(DynMountRef ref);
+
+/* The same for later; the earliest time wins. */
+extern void DynScheduleCompaction(DynMountRef ref, TimestampTz due);
+
+extern void DynClearCompactionRequests(DynMountRef ref);
 
 #endif /* DYN_MOUNT_H */

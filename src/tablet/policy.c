@@ -4,8 +4,7 @@
  *
  * Merging runs of like size rewrites a byte once for each fourfold growth of
  * the tablet. Merging everything once the rest is half the largest run bounds
- * the room that overwritten rows take. A sweep, which merges everything too,
- * drops expired history and tombstones when no more writes come to do that.
+ * the room that overwritten rows take.
  */
 #include "postgres.h"
 
@@ -13,9 +12,6 @@
 
 /* Runs below this size count as alike. */
 #define SMALL_RUN ((uint64) 256 * 1024)
-
-/* A sweep rewrites at most this many versions for each that it drops. */
-#define SWEEP_FRACTION 4
 
 /* Each input of a merge needs its own buffers. */
 #define MAX_MERGE_WIDTH 64
@@ -57,10 +53,4 @@ DynChooseRuns(const uint64 *sizes, int nruns)
 	for (int i = 0; i < nruns - 1; i++)
 		rest += sizes[i];
 	return (DynRunChoice){0, rest >= sizes[nruns - 1] / 2 ? nruns : 0};
-}
-
-bool
-DynIsWorthSweeping(uint64 dead_versions, uint64 versions, uint64 bytes)
-{
-	return bytes > SMALL_RUN && dead_versions > versions / SWEEP_FRACTION;
 }

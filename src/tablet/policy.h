@@ -24,7 +24,4 @@ extern DynRunChoice DynChooseTier(const uint64 *sizes, int nruns, int width);
 /* What a tablet with runs of these sizes, smallest first, should merge next. */
 extern DynRunChoice DynChooseRuns(const uint64 *sizes, int nruns);
 
-/* Is it worth merging everything to be rid of this many of a tablet's versions? */
-extern bool DynIsWorthSweeping(uint64 dead_versions, uint64 versions, uint64 bytes);
-
 #endif /* DYN_POLICY_H */

@@ -129,7 +129,7 @@ DynRepairChunk(const DynRepair *repair, const DynChunk *chunk)
 
 	DynEnterJobContext();
 	if (!repair->is_dry_run)
-		self.writer = DynRunWriterCreate(repair->tablet, DYN_ORIGIN_COMPACTION, NULL);
+		self.writer = DynRunWriterCreate(repair->tablet, DYN_ORIGIN_SALVAGE, NULL);
 	DynScavengeChunk(&chunk->layout, &scavenger);
 	if (self.writer != NULL)
 		replace_chunk(storage, chunk, self.writer);

@@ -102,6 +102,16 @@ DynFindChunkOfKey(const DynRun *run, DynSlice key)
 }
 
 bool
+DynRunHasChunk(const DynRun *run, const DynChunk *chunk)
+{
+	const DynChunk *found = run->chunks->run == chunk->run
+								? DynFindChunkOfKey(run, chunk->range.lower)
+								: NULL;
+
+	return found != NULL && found->id == chunk->id;
+}
+
+bool
 DynRangesOverlap(const DynKeyRange *a, const DynKeyRange *b)
 {
 	return (a->upper.size == 0 || DynSliceCompare(b->lower, a->upper) < 0) &&

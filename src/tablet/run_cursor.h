@@ -65,6 +65,9 @@ extern int DynFirstChunkFrom(const DynChunk *chunks, int nchunks, DynSlice key);
 /* The chunk whose range holds the key, or NULL. */
 extern const DynChunk *DynFindChunkOfKey(const DynRun *run, DynSlice key);
 
+/* The run may be a copy of part of the chunk's own, from before it was clipped. */
+extern bool DynRunHasChunk(const DynRun *run, const DynChunk *chunk);
+
 extern bool DynRangesOverlap(const DynKeyRange *a, const DynKeyRange *b);
 extern bool DynRunOverlaps(const DynRun *run, const DynKeyRange *range);
 

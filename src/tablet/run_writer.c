@@ -12,6 +12,7 @@
 #include "src/runtime/fault.h"
 #include "src/runtime/progress.h"
 #include "src/storage/lease.h"
+#include "src/tablet/garbage.h"
 #include "src/tablet/job.h"
 #include "src/tablet/run_writer.h"
 
@@ -40,6 +41,7 @@ struct DynRunWriter
 	uint64 reported_versions;
 	DynBuffer last_key;
 	bool key_is_counted;
+	DynGarbageMeter meter;
 };
 
 DynRunWriter *
@@ -62,6 +64,7 @@ DynRunWriterCreate(DynTablet *tablet, DynChunkOrigin origin, const DynRunOwner *
 	}
 	DynBufferInit(&writer->gathered);
 	DynBufferInit(&writer->last_key);
+	DynMeterInit(&writer->meter, &tablet->options);
 	DynProgressStart(tablet->relid, owner != NULL && origin == DYN_ORIGIN_COMPACTION
 										? DYN_ORIGIN_LOAD
 										: origin);
@@ -72,6 +75,12 @@ uint64
 DynRunWriterId(const DynRunWriter *writer)
 {
 	return writer->blank.run;
+}
+
+void
+DynRunWriterJoin(DynRunWriter *writer, uint64 run)
+{
+	writer->blank.run = run;
 }
 
 static void
@@ -175,6 +184,7 @@ DynRunWriterCut(DynRunWriter *writer)
 		MemoryContextReset(writer->builder_context);
 		writer->builder = NULL;
 
+		DynMeterFinish(&writer->meter, &writer->chunk->garbage);
 		DynPutByte(&writer->last_key, 0);
 		writer->chunk->range.upper = DynCopySlice(DynBufferSlice(&writer->last_key));
 		writer->finished = lappend(writer->finished, writer->chunk);
@@ -196,6 +206,7 @@ count_version(DynRunWriter *writer, const DynVersion *version)
 	chunk->inserts += (version->tag & DYN_TAG_FRESH) != 0;
 	chunk->live_keys += !writer->key_is_counted && kind == DYN_VERSION_ROW;
 	chunk->raw_bytes += version->key.size + version->value.size;
+	DynMeterAdd(&writer->meter, version, !writer->key_is_counted);
 	writer->key_is_counted = true;
 }
 
@@ -221,7 +232,7 @@ DynRunWriterAdd(DynRunWriter *writer, const DynVersion *version, CommandId comma
 	chunk = writer->chunk;
 	if (chunk->is_bulk)
 	{
-		stored.timestamp = command;
+		stored.timestamp = DYN_NO_TIMESTAMP;
 		stored.xid = DYN_NO_XID;
 	}
 	else
@@ -230,8 +241,30 @@ DynRunWriterAdd(DynRunWriter *writer, const DynVersion *version, CommandId comma
 		chunk->max_timestamp = Max(chunk->max_timestamp, version->timestamp);
 		chunk->max_xid = Max(chunk->max_xid, version->xid);
 	}
-	count_version(writer, version);
+	count_version(writer, &stored);
+	if (chunk->is_bulk)
+		stored.timestamp = command;
 	DynChunkBuilderAdd(writer->builder, &stored);
+}
+
+void
+DynRunWriterRetain(DynRunWriter *writer, DynRetention *retention, DynVersion *version,
+				   bool is_new_key)
+{
+	const DynVersion *held;
+
+	if (!DynRetain(retention, version, is_new_key))
+		return;
+	writer->meter.cutoff = retention->cutoff;
+	held = DynTakeHeldTombstone(retention);
+	if (held != NULL)
+	{
+		DynVersion tombstone = *held;
+
+		tombstone.key = version->key;
+		DynRunWriterAdd(writer, &tombstone, InvalidCommandId);
+	}
+	DynRunWriterAdd(writer, version, InvalidCommandId);
 }
 
 uint64

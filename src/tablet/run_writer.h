@@ -5,6 +5,7 @@
 #ifndef DYN_RUN_WRITER_H
 #define DYN_RUN_WRITER_H
 
+#include "src/tablet/retention.h"
 #include "src/tablet/tablet.h"
 
 /* The transaction that a run of bulk chunks belongs to. */
@@ -22,9 +23,16 @@ extern DynRunWriter *DynRunWriterCreate(DynTablet *tablet, DynChunkOrigin origin
 										const DynRunOwner *owner);
 extern uint64 DynRunWriterId(const DynRunWriter *writer);
 
+/* Before the first version: its chunks are to fill a gap in a run that exists. */
+extern void DynRunWriterJoin(DynRunWriter *writer, uint64 run);
+
 /* "command" matters in bulk chunks only. */
 extern void DynRunWriterAdd(DynRunWriter *writer, const DynVersion *version,
 							CommandId command);
+
+/* Adds what DynRetain keeps. */
+extern void DynRunWriterRetain(DynRunWriter *writer, DynRetention *retention,
+							   DynVersion *version, bool is_new_key);
 
 /* Will the next new key start another chunk? */
 extern bool DynRunWriterIsFull(const DynRunWriter *writer);

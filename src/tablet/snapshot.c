@@ -189,10 +189,9 @@ may_exist(const CatalogScan *scan)
 }
 
 DynTimestamp
-DynOldestPinned(Oid table_id)
+DynOldestSnapshot(Oid table_id)
 {
-	/* First, because a snapshot's creator is a reader until its row is there. */
-	DynTimestamp oldest = DynClockOldestRead();
+	DynTimestamp oldest = DYN_MAX_TIMESTAMP;
 	CatalogScan scan;
 	const Row *row;
 
@@ -204,4 +203,14 @@ DynOldestPinned(Oid table_id)
 	}
 	end_scan(&scan, AccessShareLock);
 	return oldest;
+}
+
+DynTimestamp
+DynOldestPinned(Oid table_id)
+{
+	/* First, because a snapshot's creator is a reader until its row is there. */
+	DynTimestamp read = DynClockOldestRead();
+	DynTimestamp snapshot = DynOldestSnapshot(table_id);
+
+	return Min(read, snapshot);
 }

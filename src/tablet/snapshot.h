@@ -21,6 +21,9 @@ extern void DynAddSnapshot(Oid table_id, const char *name, DynTimestamp timestam
 /* NULL removes all. Returns whether there was any. */
 extern bool DynRemoveSnapshots(Oid table_id, const char *name);
 
+/* Of those that may exist, committed or not; DYN_MAX_TIMESTAMP if there is none. */
+extern DynTimestamp DynOldestSnapshot(Oid table_id);
+
 /*
  * The least timestamp that a reader or a named snapshot needs, or DYN_MAX_TIMESTAMP.
  * To drop history, hold a job lock, take the closed timestamp, and only then ask.

@@ -7,6 +7,7 @@
 #include "storage/lwlock.h"
 #include "utils/timestamp.h"
 
+#include "src/runtime/clock.h"
 #include "src/tablet/store.h"
 
 #define RECORD_WRITES 1
@@ -44,6 +45,16 @@ DynRecordBegin(DynBuffer *record, DynXid xid, DynTimestamp timestamp)
 	DynPutByte(record, RECORD_WRITES);
 	DynPutVarint(record, xid);
 	DynPutFixed(record, timestamp, 8);
+}
+
+DynTimestamp
+DynRecordTimestamp(DynSlice record)
+{
+	DynByteReader reader = DynMakeByteReader(record);
+
+	(void) DynGetByte(&reader);
+	(void) DynGetVarint(&reader);
+	return DynGetFixed(&reader, 8);
 }
 
 void
@@ -93,6 +104,9 @@ DynStoreApply(DynStore *store, LWLock *lock, const DynStorage *storage, DynSlice
 	commit->fate = DYN_FATE_ABORTED;
 	store->last_commit = commit;
 	store->min_timestamp = Min(store->min_timestamp, commit->timestamp);
+
+	/* A store that replay fills is as old as its records. */
+	store->created = Min(store->created, DynTimestampToTime(commit->timestamp));
 
 	for (int count = 1; DynBytesLeft(&reader) > 0; count++)
 	{

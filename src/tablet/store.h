@@ -31,6 +31,7 @@ extern size_t DynStoreSizeLimit(void);
 
 /* A record is a header, then versions: those of one key oldest first. */
 extern void DynRecordBegin(DynBuffer *record, DynXid xid, DynTimestamp timestamp);
+extern DynTimestamp DynRecordTimestamp(DynSlice record);
 extern void DynRecordAdd(DynBuffer *record, const DynVersion *version);
 
 /*

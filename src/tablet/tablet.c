@@ -6,8 +6,10 @@
 
 #include "utils/hsearch.h"
 #include "utils/inval.h"
+#include "utils/timestamp.h"
 
 #include "src/runtime/compat.h"
+#include "src/tablet/cleanup.h"
 #include "src/tablet/policy.h"
 #include "src/tablet/tablet.h"
 
@@ -146,41 +148,15 @@ DynTabletEndTransaction(void)
 	}
 }
 
-bool
-DynIsSweepDue(const DynManifest *manifest, DynTimestamp expired, DynXid horizon)
-{
-	uint64 dead_versions = 0;
-	uint64 versions = 0;
-	uint64 bytes = 0;
-
-	for (int i = 0; i < manifest->nchunks; i++)
-	{
-		const DynChunk *chunk = &manifest->chunks[i];
-
-		if (DynChunkIsPending(chunk))
-			continue;
-		versions += chunk->versions;
-		bytes += chunk->layout.size;
-		if (chunk->max_timestamp <= expired && chunk->max_xid < horizon)
-			dead_versions += chunk->versions - chunk->live_keys;
-	}
-	return DynIsWorthSweeping(dead_versions, versions, bytes);
-}
-
-bool
-DynWillSweepBeDue(const DynManifest *manifest)
-{
-	return DynIsSweepDue(manifest, DYN_MAX_TIMESTAMP, PG_UINT64_MAX);
-}
-
 void
 DynRequestCompactionIfDue(const DynTablet *tablet)
 {
 	const DynManifest *manifest = tablet->storage.manifest;
 
-	if (manifest->npending > 0 || manifest->nruns >= DYN_MIN_MERGE_WIDTH ||
-		DynWillSweepBeDue(manifest))
+	if (manifest->npending > 0 || manifest->nruns >= DYN_MIN_MERGE_WIDTH)
 		DynRequestCompaction(tablet->ref);
+	else if (manifest->nchunks > 0)
+		DynScheduleCompaction(tablet->ref, GetCurrentTimestamp() + DYN_CHUNK_REST);
 }
 
 void

@@ -46,17 +46,11 @@ extern DynMount *DynLockJournal(DynTablet *tablet);
 /* Makes sure that tablet->ref is valid, for the moment. */
 extern void DynTabletAttach(DynTablet *tablet);
 
+/* Follows any new chunk. A worker works out when its garbage will be due. */
 extern void DynRequestCompactionIfDue(const DynTablet *tablet);
 
 /* The one that goes on from the loaded manifest; it may be new and empty. */
 extern DynStore *DynGetPrivateStore(DynTablet *tablet);
 extern void DynDropPrivateStore(DynTablet *tablet);
-
-/* Goes by the dead versions in chunks that are wholly this old. */
-extern bool DynIsSweepDue(const DynManifest *manifest, DynTimestamp expired,
-						  DynXid horizon);
-
-/* Once all that it holds is old. */
-extern bool DynWillSweepBeDue(const DynManifest *manifest);
 
 #endif /* DYN_TABLET_H */

@@ -128,7 +128,7 @@ DynViewInitExpiry(DynView *view, const DynTablet *tablet)
 		view->expiry_time = view->timestamp;
 	else
 		view->expiry_time =
-			view->expiry.nrules > 0 ? DynExpiryTime(floor) : DYN_MAX_TIMESTAMP;
+			view->expiry.nrules > 0 ? DynExpiryTime(floor) : DynClockExpiryTime();
 }
 
 /*
@@ -167,7 +167,8 @@ DynViewCheckRetention(const DynView *view, const DynStorage *storage)
 		reject_too_old(oldest, storage);
 
 	/* A primary spares the times that it knows of. */
-	if (view->expiry.nrules > 0 && view->expiry_time < manifest->expired_timestamp)
+	if (view->expiry_time != DYN_NO_TIMESTAMP &&
+		view->expiry_time < manifest->expired_timestamp)
 		ereport(
 			ERROR,
 			(errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),

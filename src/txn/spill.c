@@ -166,7 +166,7 @@ merge_own_runs(DynTablet *tablet)
 	const DynLevel *levels;
 	int nlevels = DynGetLevels(&levels);
 	DynRunOwner owner = owner_of(&levels[nlevels - 1]);
-	DynMergePlan plan = {.owner = &owner};
+	DynMergePlan plan = {.owner = &owner, .origin = DYN_ORIGIN_COMPACTION};
 	DynRunChoice choice;
 	uint64 *sizes;
 

@@ -17,8 +17,10 @@
 #include "utils/timestamp.h"
 
 #include "src/runtime/settings.h"
+#include "src/runtime/survey.h"
 #include "src/runtime/wait.h"
 #include "src/storage/open_lease.h"
+#include "src/worker/databases.h"
 #include "src/worker/launcher.h"
 
 #define NAP_MS 1000
@@ -88,21 +90,28 @@ start_worker(LaneState *state, const DynTask *task)
 		 errhint("Raise max_worker_processes.")));
 }
 
+/* Frees the handle of a worker that has stopped. */
+static bool
+is_running(BackgroundWorkerHandle **worker)
+{
+	pid_t pid;
+
+	if (*worker != NULL && GetBackgroundWorkerPid(*worker, &pid) == BGWH_STOPPED)
+	{
+		pfree(*worker);
+		*worker = NULL;
+	}
+	return *worker != NULL;
+}
+
 /* Returns how long the lane can be left alone. */
 static long
 tend_lane(LaneState *state)
 {
 	DynTask task;
-	pid_t pid;
 
-	if (state->worker != NULL)
-	{
-		if (GetBackgroundWorkerPid(state->worker, &pid) != BGWH_STOPPED)
-			return NAP_MS;
-		pfree(state->worker);
-		state->worker = NULL;
-	}
-
+	if (is_running(&state->worker))
+		return NAP_MS;
 	if (GetCurrentTimestamp() >= state->started &&
 		!TimestampDifferenceExceeds(state->started, GetCurrentTimestamp(),
 									MIN_START_INTERVAL_MS))
@@ -141,6 +150,24 @@ tend_leases(void)
 	return MIN_START_INTERVAL_MS;
 }
 
+/* Keeps at most one surveyor running. Its exit wakes us. */
+static void
+tend_surveys(void)
+{
+	static BackgroundWorkerHandle *handle;
+	Oid database = is_running(&handle) ? InvalidOid : DynChooseSurvey();
+	BackgroundWorker surveyor;
+
+	if (!OidIsValid(database))
+		return;
+
+	surveyor = describe_worker("dyntable surveyor", "DynSurveyorMain");
+	surveyor.bgw_main_arg = ObjectIdGetDatum(database);
+	surveyor.bgw_notify_pid = MyProcPid;
+	if (!RegisterDynamicBackgroundWorker(&surveyor, &handle))
+		DynRequestSurvey(database, GetCurrentTimestamp() + DYN_SURVEY_DELAY);
+}
+
 void
 DynLauncherMain(Datum argument)
 {
@@ -175,6 +202,7 @@ DynLauncherMain(Datum argument)
 
 			nap = Min(nap, lane_nap);
 		}
+		tend_surveys();
 		DynSleep(nap, DYN_WAIT_LAUNCHER);
 	}
 }

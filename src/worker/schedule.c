@@ -56,7 +56,7 @@ static bool
 needs_compaction(const DynMount *mount, TimestampTz now)
 {
 	return mount->wants_compaction ||
-		   (mount->sweep_check != 0 && mount->sweep_check <= now);
+		   (mount->compaction_due != 0 && mount->compaction_due <= now);
 }
 
 bool

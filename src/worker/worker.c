@@ -10,7 +10,6 @@
 
 #include "access/relation.h"
 #include "access/xact.h"
-#include "catalog/pg_database.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "pgstat.h"
@@ -19,7 +18,6 @@
 #include "storage/ipc.h"
 #include "storage/lmgr.h"
 #include "storage/proc.h"
-#include "tcop/tcopprot.h"
 #include "utils/guc.h"
 #include "utils/snapmgr.h"
 #include "utils/timeout.h"
@@ -33,6 +31,7 @@
 #include "src/tablet/maintenance.h"
 #include "src/tablet/pending.h"
 #include "src/worker/launcher.h"
+#include "src/worker/session.h"
 
 #define YIELD_INTERVAL_MS 20
 
@@ -41,25 +40,9 @@
 #define FAILURE_DELAY_MS 2000
 #define DAMAGE_DELAY_MS 60000
 
-/* Below any sensible deadlock_timeout, so that a user is never the one to give up. */
-#define LOCK_PATIENCE "100ms"
-
 static DynAssignment assignment;
 static bool is_connected;
 static DynTask current_task;
-
-/* DROP, RENAME and CREATE DATABASE lock the database, then wait for its sessions to go.
- */
-static void
-exit_if_database_is_wanted(void)
-{
-	LOCKTAG tag;
-
-	SET_LOCKTAG_OBJECT(tag, InvalidOid, DatabaseRelationId, MyDatabaseId, 0);
-	if (LockAcquire(&tag, RowExclusiveLock, false, true) == LOCKACQUIRE_NOT_AVAIL)
-		proc_exit(0);
-	(void) LockRelease(&tag, RowExclusiveLock, false);
-}
 
 /* LockHasWaitersRelation would do, but it cannot be asked about a fast-path lock. */
 static bool
@@ -98,7 +81,7 @@ request_yield(void)
 static void
 yield_to_ddl(void)
 {
-	exit_if_database_is_wanted();
+	DynExitIfDatabaseIsWanted();
 	if (is_awaited(current_task.relid))
 		ereport(ERROR, (errcode(ERRCODE_QUERY_CANCELED),
 						errmsg("canceling a job whose table another process needs")));
@@ -126,6 +109,8 @@ do_job(DynTablet *tablet)
 	result = DynCompactIfDue(tablet);
 	if (result == DYN_COMPACTION_DONE)
 		DynRequestCompaction(tablet->ref);
+	else if (result == DYN_COMPACTION_NOT_DUE)
+		DynScheduleCompaction(tablet->ref, DynNextCompaction(tablet));
 
 	/* A table that is being written would only grow again. */
 	if (result == DYN_COMPACTION_NOT_DUE && tablet->storage.manifest->njournal == 0)
@@ -183,27 +168,14 @@ set_last_error(const DynTask *task, const char *message)
 static int
 recover_from_error(const DynTask *task)
 {
-	ErrorData *error;
-	int delay = BUSY_DELAY_MS;
-	bool has_failed;
+	ErrorData *error = DynRecoverFromError();
+	int delay;
 
-	HOLD_INTERRUPTS();
-	MemoryContextSwitchTo(TopMemoryContext);
-	error = CopyErrorData();
-	has_failed = error->sqlerrcode != ERRCODE_QUERY_CANCELED &&
-				 error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE;
-	if (has_failed)
-		EmitErrorReport();
-	AbortOutOfAnyTransaction();
-	FlushErrorState();
-	RESUME_INTERRUPTS();
-
-	if (has_failed)
-	{
-		set_last_error(task, error->message);
-		delay = error->sqlerrcode == ERRCODE_DATA_CORRUPTED ? DAMAGE_DELAY_MS
-															: FAILURE_DELAY_MS;
-	}
+	if (error == NULL)
+		return BUSY_DELAY_MS;
+	set_last_error(task, error->message);
+	delay =
+		error->sqlerrcode == ERRCODE_DATA_CORRUPTED ? DAMAGE_DELAY_MS : FAILURE_DELAY_MS;
 	FreeErrorData(error);
 	return delay;
 }
@@ -215,16 +187,13 @@ run_task(const DynTask *task)
 
 	/* Cleared first, so that a request that comes meanwhile is not lost. */
 	if (assignment.lane.kind == DYN_JOB_COMPACTION)
-	{
-		task->ref.mount->wants_compaction = false;
-		task->ref.mount->sweep_check = 0;
-	}
+		DynClearCompactionRequests(task->ref);
 
 	PG_TRY();
 	{
 		SetCurrentStatementStartTimestamp();
 		StartTransactionCommand();
-		exit_if_database_is_wanted();
+		DynExitIfDatabaseIsWanted();
 		if (!open_and_do_job(task))
 			delay = BUSY_DELAY_MS;
 		CommitTransactionCommand();
@@ -259,26 +228,12 @@ DynWorkerMain(Datum argument)
 	DynTask task;
 
 	memcpy(&assignment, MyBgworkerEntry->bgw_extra, sizeof(assignment));
-	pqsignal(SIGHUP, SignalHandlerForConfigReload);
-	pqsignal(SIGTERM, die);
-	BackgroundWorkerUnblockSignals();
 	before_shmem_exit(hand_over, (Datum) 0);
-	BackgroundWorkerInitializeConnectionByOid(assignment.database, InvalidOid,
-											  BGWORKER_BYPASS_ALLOWCONN);
+	DynConnectWorker(assignment.database);
 	is_connected = true;
 	dyn_yield_hook = yield_to_ddl;
 	enable_timeout_every(RegisterTimeout(USER_TIMEOUT, request_yield),
 						 GetCurrentTimestamp(), YIELD_INTERVAL_MS);
-
-	/* Settings that are meant for the database's users. */
-	SetConfigOption("default_transaction_isolation", "read committed", PGC_SUSET,
-					PGC_S_OVERRIDE);
-	SetConfigOption("lock_timeout", LOCK_PATIENCE, PGC_SUSET, PGC_S_OVERRIDE);
-	SetConfigOption("synchronous_commit", "local", PGC_SUSET, PGC_S_OVERRIDE);
-	SetConfigOption("zero_damaged_pages", "off", PGC_SUSET, PGC_S_OVERRIDE);
-#if PG_VERSION_NUM >= 170000
-	SetConfigOption("transaction_timeout", "0", PGC_SUSET, PGC_S_OVERRIDE);
-#endif
 
 	/* Going round, it leaves the lane to another database when that one's turn comes. */
 	while (DynFindTask(assignment.lane, &assignment.position, &task) &&

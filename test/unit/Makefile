@@ -7,6 +7,7 @@ BUILD_DIR ?= $(ROOT)/build/unit
 
 # A program links only those of these that it uses.
 PURE = src/chunk/*.c src/runtime/bytes.c src/storage/manifest.c src/storage/space.c \
+	src/tablet/cleanup.c src/tablet/expiry.c src/tablet/garbage.c \
 	src/tablet/policy.c src/tablet/retention.c test/unit/support/*.c
 
 objects = $(patsubst $(ROOT)/%.c,$(BUILD_DIR)/%.o,$(wildcard $(addprefix $(ROOT)/,$(1))))

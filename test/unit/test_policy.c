@@ -106,15 +106,6 @@ small_runs_leave_a_large_one_alone(void)
 	CHECK(DynChooseRuns(sizes + 1, lengthof(sizes) - 1).count == 0);
 }
 
-static void
-only_many_dead_versions_are_swept(void)
-{
-	CHECK(DynIsWorthSweeping(300, 1000, MB));
-	CHECK(!DynIsWorthSweeping(200, 1000, MB));
-	CHECK(!DynIsWorthSweeping(0, 1, MB));
-	CHECK(!DynIsWorthSweeping(1000, 1000, MB / 100));
-}
-
 int
 main(void)
 {
@@ -122,6 +113,5 @@ main(void)
 	RUN(overwritten_rows_take_at_most_half_as_much_again);
 	RUN(runs_of_any_sizes_settle);
 	RUN(small_runs_leave_a_large_one_alone);
-	RUN(only_many_dead_versions_are_swept);
 	return UnitFinish();
 }

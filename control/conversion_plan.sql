@@ -200,6 +200,9 @@ CREATE FUNCTION dyntable.conversion_blockers(t regclass) RETURNS SETOF text LANG
 	SELECT format('index %s is not valid', indexrelid::regclass)
 	FROM pg_index WHERE indrelid = dyntable.storage_of(t) AND NOT indisvalid
 	UNION
+	SELECT format('not-null constraint %I is not validated', conname)
+	FROM pg_constraint WHERE conrelid = t AND contype = 'n' AND NOT convalidated
+	UNION
 	SELECT format('the table has snapshot %I', name) FROM dyntable.snapshots WHERE table_name = t
 	UNION
 	SELECT format('%s is tied to extension %I', pg_describe_object(classid, objid, 0), e.extname)

@@ -91,7 +91,9 @@ BEGIN
 	LOOP
 		BEGIN
 			EXECUTE step.command;
-		EXCEPTION WHEN OTHERS THEN
+		EXCEPTION WHEN read_only_sql_transaction OR lock_not_available OR transaction_rollback THEN
+			RAISE;
+		WHEN OTHERS THEN
 			GET STACKED DIAGNOSTICS reason = PG_EXCEPTION_DETAIL;
 			RETURN NEXT replace(concat_ws(': ', step.subject, SQLERRM, nullif(reason, '')),
 				(parse_ident(scratch))[2], (SELECT relname FROM pg_class WHERE oid = t));

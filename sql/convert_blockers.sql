@@ -51,6 +51,10 @@ BEGIN ISOLATION LEVEL REPEATABLE READ;
 SELECT dyntable.make_dynamic('simple');
 ROLLBACK;
 
+BEGIN READ ONLY;
+SELECT dyntable.make_dynamic('simple', dry_run => true);
+ROLLBACK;
+
 -- Another role's view.
 CREATE ROLE regress_cb_owner;
 GRANT ALL ON SCHEMA cb TO regress_cb_owner;

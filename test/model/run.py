@@ -61,7 +61,7 @@ def run_seed(server: Server, seed: int, steps: int) -> World:
     operations = rng.choices(list(WEIGHTS), weights, k=steps)
 
     # Four seeds in a row try every operation, however rare.
-    for operation in list(WEIGHTS)[seed % 4 :: 4]:
+    for operation in list(WEIGHTS)[seed % 4::4]:
         if operation not in operations:
             operations.insert(rng.randint(steps // 2, steps), operation)
     for step, operation in enumerate(operations):

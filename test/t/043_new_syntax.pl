@@ -45,6 +45,13 @@ $node->safe_psql(
 		ADD CHECK (v > 5) NOT ENFORCED, ALTER id TYPE bigint');
 fails_like('ALTER TABLE t VALIDATE CONSTRAINT filled',
 	qr/contains null values/, 'NOT NULL is checked when it is validated');
+fails_like("SELECT dyntable.make_static('t')",
+	qr/constraint filled is not validated/, 'a conversion does not validate it unasked');
+is( $node->safe_psql(
+		'postgres', "SELECT FROM dyntable.make_static('copied');
+		SELECT FROM dyntable.make_dynamic('copied'); TABLE copied"),
+	'1|5|15|6',
+	'and keeps a virtual column');
 fails_like('ALTER TABLE t DROP CONSTRAINT t_id_not_null',
 	qr/is in a primary key/, 'a key column stays NOT NULL');
 

@@ -11,6 +11,10 @@ from world import World, compare, compare_rows
 TOO_NEW = "22023"
 WRONG_STATE = "55000"
 CHUNKS_ONLY = "SET LOCAL dyntable.enable_dynamic_store_read = off"
+BLOCKING_INDEXES = (
+    "SELECT index_name FROM dyntable.indexes "
+    "WHERE state <> 'valid' OR definition LIKE '% USING gin % INCLUDE %'"
+)
 
 
 def all_rows(world: World, source: str) -> str:
@@ -115,7 +119,7 @@ def convert(world: World, rng: Random) -> bool:
     )[0]
     world.let_history_expire()
     drop_snapshots(world, admin)
-    for index in admin.column("SELECT index_name FROM dyntable.indexes WHERE state <> 'valid'"):
+    for index in admin.column(BLOCKING_INDEXES):
         admin.run(f"DROP INDEX {index}")
     definitions = "SELECT definition FROM dyntable.indexes"
     indexes = admin.run(definitions)

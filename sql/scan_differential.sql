@@ -1,5 +1,5 @@
 -- Generated predicates, joins and orderings give a heap table's answers, with and
--- without pushdown, for every kind of key and wherever the rows are.
+-- without pushdown, for every kind of key and index, and wherever the rows are.
 CREATE SCHEMA differential;
 SET search_path = differential;
 SET timezone = 'America/New_York';
@@ -120,7 +120,8 @@ CREATE FUNCTION query(key_type text) RETURNS text LANGUAGE sql RETURN
            pick('ALL', 'ALL', '5'))
   END;
 
-CREATE FUNCTION compare(key_type text, queries int, OUT wrong int, OUT keyed int, OUT nonempty int)
+CREATE FUNCTION compare(key_type text, queries int, source text DEFAULT 'dynamic', sign text DEFAULT 'Key Cond',
+                        OUT wrong int, OUT keyed int, OUT nonempty int)
 LANGUAGE plpgsql SET enable_hashjoin = off SET enable_mergejoin = off SET jit = off AS $$
 DECLARE
   query text;
@@ -133,16 +134,16 @@ BEGIN
   FOR i IN 1..queries LOOP
     query := query(key_type);
     EXECUTE replace(query, '@', 'twin') INTO expected;
-    EXECUTE replace(query, '@', 'dynamic') INTO pushed;
-    EXECUTE 'EXPLAIN (FORMAT JSON) ' || replace(query, '@', 'dynamic') INTO plan;
+    EXECUTE replace(query, '@', source) INTO pushed;
+    EXECUTE 'EXPLAIN (FORMAT JSON) ' || replace(query, '@', source) INTO plan;
     SET LOCAL dyntable.enable_pushdown = off;
-    EXECUTE replace(query, '@', 'dynamic') INTO plain;
+    EXECUTE replace(query, '@', source) INTO plain;
     SET LOCAL dyntable.enable_pushdown = on;
     IF pushed IS DISTINCT FROM expected OR plain IS DISTINCT FROM expected THEN
       RAISE WARNING 'key %: %: heap %, pushed down %, plain %', key_type, query, expected, pushed, plain;
       wrong := wrong + 1;
     END IF;
-    keyed := keyed + (plan::text LIKE '%Key Cond%')::int;
+    keyed := keyed + (plan::text ~ sign)::int;
     nonempty := nonempty + (expected[1] IS NOT NULL)::int;
   END LOOP;
 END $$;
@@ -186,6 +187,58 @@ CALL run(0.25, :queries);
 SELECT type, sum(wrong) AS wrong, sum(keyed) > :queries / 2 AS many_use_the_key,
        sum(nonempty) > :queries AS many_find_rows
 FROM outcomes GROUP BY type ORDER BY type;
+
+-- The same through indexes, whose columns may be null and may descend.
+CREATE PROCEDURE run_indexed(queries int) LANGUAGE plpgsql AS $$
+DECLARE
+  sample samples;
+  unindexed text;
+  direction text;
+BEGIN
+  FOR sample IN SELECT * FROM samples LOOP
+    EXECUTE format('CREATE TABLE twin (id serial, c %s, a %1$s, b int2, payload int)', sample.type);
+    EXECUTE format('CREATE FOREIGN TABLE dynamic (id int PRIMARY KEY, c %s, a %1$s, b int2, payload int)
+                    SERVER dyntable', sample.type);
+    EXECUTE format('INSERT INTO twin (a, b, c) SELECT a::%s, b, c::%1$s
+                    FROM unnest($1) a, unnest($2) b, unnest($1[:2] || NULL::text) c WHERE random() < 0.7', sample.type)
+      USING sample.literals || NULL::text, '{-1,0,32767,NULL}'::int2[];
+    INSERT INTO dynamic SELECT * FROM twin;
+    COMMIT;
+    unindexed := format('dyntable.as_of(NULL::dynamic, (SELECT %s))', dyntable.generate_timestamp());
+
+    direction := pick('', '', 'DESC', 'DESC', 'NULLS FIRST', 'DESC NULLS LAST');
+    EXECUTE format('CREATE %s INDEX by_all ON dynamic (a %s, b %s, c %2$s)',
+                   pick('', 'UNIQUE'), direction, pick(direction, direction, 'DESC'));
+    CREATE INDEX by_b ON dynamic (b DESC);
+    CREATE INDEX by_c ON dynamic (c) WHERE c IS NOT NULL;
+    COMMIT;
+
+    SET LOCAL dyntable.force_index = by_all;
+    INSERT INTO outcomes SELECT sample.type, 'too new', * FROM compare(sample.type, queries / 2, unindexed, 'Index Cond');
+
+    DELETE FROM twin WHERE id % 5 = 0;
+    DELETE FROM dynamic WHERE id % 5 = 0;
+    UPDATE twin SET b = 1 WHERE b = 0 AND id % 2 = 0;
+    UPDATE dynamic SET b = 1 WHERE b = 0 AND id % 2 = 0;
+    INSERT INTO outcomes SELECT sample.type, 'covering', * FROM compare(sample.type, queries, sign => 'Index Cond');
+    SET LOCAL enable_indexonlyscan = off;
+    INSERT INTO outcomes SELECT sample.type, 'fetching', * FROM compare(sample.type, queries / 2, sign => 'Index Cond');
+
+    -- A dear filter makes every narrowing pay, so that unions are chosen.
+    SET LOCAL dyntable.force_index = '';
+    SET LOCAL enable_indexscan = off;
+    SET LOCAL cpu_tuple_cost = 100;
+    INSERT INTO outcomes SELECT sample.type, 'union', * FROM compare(sample.type, queries, sign => 'Index Union');
+    DROP TABLE twin;
+    DROP FOREIGN TABLE dynamic;
+    COMMIT;
+  END LOOP;
+END $$;
+
+TRUNCATE outcomes;
+CALL run_indexed(8);
+SELECT place, sum(wrong) AS wrong, sum(keyed) > 15 AS many_use_an_index, sum(nonempty) > 30 AS many_find_rows
+FROM outcomes GROUP BY place ORDER BY place;
 
 SET client_min_messages = warning;
 DROP SCHEMA differential CASCADE;

@@ -7,12 +7,13 @@ import sys
 from argparse import (SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace,
                       RawDescriptionHelpFormatter)
 
+from index_reads import index_read
 from index_writes import index_writes
 from report import Report
 from server import DYNTABLE, HEAP, BenchError, Session
 from workloads import BATCH, LONG, USUAL, Bench
 
-DEFAULT = [*USUAL, index_writes]
+DEFAULT = [index_read, *USUAL, index_writes]
 WORKLOADS = {workload.__name__: workload for workload in DEFAULT + LONG}
 SETTINGS = {"shared_buffers": "256MB", "fsync": "on", "max_wal_size": "4GB"}
 

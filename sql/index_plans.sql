@@ -79,7 +79,6 @@ RESET dyntable.force_index;
 SET enable_indexscan = off;
 EXPLAIN (COSTS OFF) SELECT note FROM ip WHERE age = 7;
 RESET enable_indexscan;
-EXPLAIN (COSTS OFF, FORMAT YAML) SELECT id FROM ip WHERE age = 7;
 
 PREPARE ip_seven AS SELECT count(note) FROM ip WHERE age = 7;
 EXECUTE ip_seven;

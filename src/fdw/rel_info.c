@@ -110,7 +110,8 @@ describe_indexes(PlannerInfo *root, DynRelInfo *info, const DynTable *table, Exp
 		if (!expects_answer(root, index, timestamp))
 		{
 			if (is_forced)
-				DynWarnUnforced(_("It was built after the time that the query reads."));
+				DynWarnUnforced(
+					_("It cannot answer for the time or snapshot that the query reads."));
 			continue;
 		}
 

@@ -4,8 +4,6 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
-
 #include "src/chunk/filter.h"
 #include "src/runtime/settings.h"
 #include "src/table/state.h"
@@ -164,8 +162,7 @@ DynScanNext(DynScan *scan, DynRow *row)
 bool
 DynScanOutdatesEntries(const DynScan *scan)
 {
-	return scan->view.expiry.nrules > 0 ||
-		   (IsolationUsesXactSnapshot() && DynFindWriteSet(scan->tablet->relid) != NULL);
+	return scan->view.expiry.nrules > 0;
 }
 
 void

@@ -47,10 +47,7 @@ extern bool DynScanLookup(DynScan *scan, DynSlice key, DynRow *row);
 extern void DynScanSeek(DynScan *scan, const DynKeyRange *range, bool backward);
 extern bool DynScanNext(DynScan *scan, DynRow *row);
 
-/*
- * Whether an index may have entries in view for rows that are not, or that are other
- * than it says: rows may expire, or be hidden by a write that knew a later state.
- */
+/* Whether rows may have expired, which leaves their entries in the indexes. */
 extern bool DynScanOutdatesEntries(const DynScan *scan);
 
 /* The table's size, this transaction's writes included, from its metadata. */

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from random import Random
 
 import faults
+import index_reads
 import indexes
 import lifecycle
 import maintenance
@@ -33,6 +34,7 @@ WEIGHTS: dict[Operation, float] = {
     writes.delete: 6,
     writes.lock_rows: 2,
     reads.read: 25,
+    index_reads.read_by_index: 10,
     reads.read_by_generic_plan: 1,
     reads.read_everything: 3,
     reads.remember: 2,

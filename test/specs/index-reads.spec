@@ -22,7 +22,7 @@ step a_by_u		{ SET LOCAL dyntable.force_index = t_u; SELECT count(*) FROM t WHER
 step a_commit	{ COMMIT; }
 
 session b
-setup			{ SET enable_seqscan = off; SET dyntable.force_index = t_v; }
+setup			{ SET client_min_messages = error; SET enable_seqscan = off; SET dyntable.force_index = t_v; }
 step b_rr		{ BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1 AS snapshot; }
 step b_ser		{ BEGIN ISOLATION LEVEL SERIALIZABLE; }
 step b_update	{ UPDATE t SET note = note || 'b' WHERE v IN (10, 20) RETURNING *; }

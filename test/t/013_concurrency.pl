@@ -40,6 +40,8 @@ query(
 	CREATE TABLE heap_accounts (id int PRIMARY KEY, balance bigint);
 	INSERT INTO accounts SELECT g, 0, repeat('x', 6000) FROM generate_series(1, 40) g;
 	INSERT INTO heap_accounts SELECT id, balance FROM accounts;
+	CREATE INDEX by_balance ON accounts (balance);
+	CREATE TABLE feed AS SELECT dyntable.generate_timestamp() AS ts, 0::numeric AS moment;
 
 	CREATE FUNCTION expect(holds bool, claim text) RETURNS void LANGUAGE plpgsql AS $$
 	BEGIN
@@ -101,6 +103,23 @@ run_clients(
 		SELECT expect(moment = :moment, 'the past is stable') FROM state;
 		SELECT expect(moment = :moment, 'a timestamp covers all tables') FROM transferred;
 		RESET dyntable.read_timestamp;},
+	'index@3' => q{
+		BEGIN;
+		SET LOCAL dyntable.force_index = by_balance;
+		SELECT expect(
+			ARRAY(SELECT id FROM accounts WHERE length(padding) > 0 ORDER BY balance, id) =
+			ARRAY(SELECT id FROM heap_accounts ORDER BY balance, id), 'an index is in step');
+		COMMIT;},
+	'change_feed@3' => q{
+		BEGIN;
+		SELECT ts AS last FROM feed FOR UPDATE \gset
+		SELECT dyntable.generate_timestamp() AS next \gset
+		UPDATE feed SET ts = :next, moment = moment + (
+			SELECT coalesce(sum((new_row).id * ((new_row).balance - (old_row).balance)), 0)
+			FROM dyntable.changes(NULL::accounts, :last, :next));
+		SELECT expect(moment = (SELECT sum(id * balance) FROM dyntable.as_of(NULL::accounts, ts)),
+			'a change feed misses and repeats nothing') FROM feed;
+		COMMIT;},
 	'maintenance@1' => q{
 		\set choice random(1, 8)
 		\if :choice = 1

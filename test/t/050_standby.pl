@@ -3,7 +3,7 @@ use strict;
 use warnings;
 
 use DynTest;
-use List::Util qw(maxstr);
+use List::Util qw(maxstr minstr);
 use Test::More;
 use Twin;
 
@@ -79,6 +79,10 @@ step('after a crash of the primary', churn());
 
 is(digest($standby, 't', $_), $history{$_}[1], "at the timestamp of: $history{$_}[0]")
   for sort keys %history;
+
+my $changes = sprintf 'SELECT count(*), sum(hashtext(c::text)) FROM dyntable.changes(NULL::t, %s, %s) c',
+  minstr(keys %history), maxstr(keys %history);
+is(query($standby, $changes), query($primary, "$changes HAVING count(*) > 0"), 'the changes agree');
 
 my $views = q{
 	SELECT chunk_count, data_bytes, journal_bytes, retained_timestamp FROM dyntable.tables;

@@ -8,6 +8,7 @@ use Twin;
 
 my $primary = start_node('primary', conf => 'autovacuum = off');
 my $standby = start_standby($primary, 'standby');
+my $by_value = 'SELECT md5(ARRAY(SELECT k FROM %s ORDER BY v COLLATE "C", k)::text)';
 
 sub is_whole_everywhere
 {
@@ -18,6 +19,9 @@ sub is_whole_everywhere
 	is_whole($primary, $digest, $name);
 	replay($primary, $standby);
 	is_whole($standby, $digest, "$name, on the standby");
+	is( query($standby, "SET dyntable.force_index = by_v; " . sprintf $by_value, 't'),
+		query($primary, sprintf $by_value, 'h'),
+		"$name, read through an index there");
 	return;
 }
 

@@ -29,6 +29,10 @@ SELECT (SELECT v FROM dyntable.as_of(NULL::ao, :'moment'::timestamptz) WHERE k =
 EXPLAIN (COSTS OFF) SELECT step, v FROM ao_marks, dyntable.as_of(NULL::ao, ts) WHERE k = 3;
 SELECT step, v FROM ao_marks LEFT JOIN dyntable.as_of(NULL::ao, ts) ON k = 3 ORDER BY step;
 SELECT step, (SELECT min(k) FROM dyntable.as_of(NULL::ao, ts) WHERE k > 2) FROM ao_marks ORDER BY step;
+SELECT a.step, v FROM ao_marks a FULL JOIN ao_marks b USING (ts), dyntable.as_of(NULL::ao, ts) WHERE k = 1 ORDER BY 1;
+SELECT step, v FROM (SELECT step, ts + 0 AS ts FROM ao_marks) m,
+	LATERAL (SELECT v FROM dyntable.as_of(NULL::ao, ts + (0 * random())::bigint) WHERE k = 1
+		UNION ALL SELECT v FROM dyntable.as_of(NULL::ao, ts) WHERE k = 2) u ORDER BY 1, 2;
 SET plan_cache_mode = force_generic_plan;
 PREPARE ao_get(bigint, int) AS SELECT p FROM dyntable.as_of(NULL::ao, $1) p WHERE k = $2;
 EXECUTE ao_get(:ts, 1);
@@ -92,6 +96,9 @@ SELECT dyntable.generate_timestamp() AS both \gset
 UPDATE ao_parent SET v = 2;
 ALTER FOREIGN TABLE ao_low ADD CHECK (v = 2);
 SELECT * FROM dyntable.as_of(NULL::ao_parent, :both) WHERE v = 1 ORDER BY k;
+SET enable_partitionwise_join = on;
+SELECT p.* FROM ao_parent n JOIN dyntable.as_of(NULL::ao_parent, :both + n.v - 2) p ON p.k = n.k ORDER BY 1;
+RESET enable_partitionwise_join;
 CREATE TABLE ao_heap PARTITION OF ao_parent DEFAULT;
 SELECT * FROM dyntable.as_of(NULL::ao_parent, :both);
 ALTER TABLE ao_parent ENABLE ROW LEVEL SECURITY;
@@ -99,6 +106,14 @@ GRANT SELECT ON ao_parent TO regress_ao_reader;
 SET ROLE regress_ao_reader;
 SELECT * FROM dyntable.as_of(NULL::ao_parent, :both) WHERE k = 1;
 RESET ROLE;
+
+-- A prepared statement notices that its columns are no longer what they were.
+CREATE FOREIGN TABLE ao_flags (flag bool PRIMARY KEY) SERVER dyntable;
+PREPARE ao_flagged AS SELECT count(*) FROM dyntable.as_of(NULL::ao_flags, now()) WHERE flag;
+EXECUTE ao_flagged;
+ALTER FOREIGN TABLE ao_flags ALTER flag TYPE text;
+EXECUTE ao_flagged;
+DROP FOREIGN TABLE ao_flags;
 
 -- Bad input.
 SELECT * FROM dyntable.as_of(NULL::ao_marks, :ts);

@@ -46,11 +46,19 @@
 typedef struct ColumnSearch
 {
 	const Query *query;
+	Oid relid;
 	int varno;
 	bool is_changes;
 	Index levels_up;
 	Bitmapset *columns; /* as in selectedCols */
 } ColumnSearch;
+
+/* What the rewrite came across. */
+typedef struct Findings
+{
+	bool has_as_of;
+	bool has_partitioned_as_of; /* whose time may refer to another table */
+} Findings;
 
 static planner_hook_type next_planner;
 static set_rel_pathlist_hook_type previous_pathlist_hook;
@@ -169,9 +177,24 @@ is_either_row(const Node *node, int varno, Index levels_up)
 	return true;
 }
 
+/* A prepared statement is not parsed again when a function's row type changes. */
 static void
-add_column(ColumnSearch *search, AttrNumber attnum)
+check_column_type(Oid relid, AttrNumber attnum, Oid type)
 {
+	if (get_atttype(relid, attnum) != type)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_DATATYPE_MISMATCH),
+			 errmsg("column %d of table \"%s\" has been dropped or has changed its type",
+					attnum, get_rel_name(relid)),
+			 errhint("Prepare the statement again.")));
+}
+
+static void
+add_column(ColumnSearch *search, AttrNumber attnum, Oid type)
+{
+	if (attnum != InvalidAttrNumber)
+		check_column_type(search->relid, attnum, type);
 	search->columns =
 		bms_add_member(search->columns, attnum - FirstLowInvalidHeapAttributeNumber);
 }
@@ -198,9 +221,9 @@ find_columns_of_var(const Var *var, ColumnSearch *search)
 	else if (var->varno != search->varno)
 		return;
 	else if (!search->is_changes)
-		add_column(search, var->varattno);
+		add_column(search, var->varattno, var->vartype);
 	else if (var->varattno != DYN_CHANGES_COMMIT_TS && var->varattno != DYN_CHANGES_OP)
-		add_column(search, InvalidAttrNumber);
+		add_column(search, InvalidAttrNumber, InvalidOid);
 }
 
 static bool
@@ -214,7 +237,7 @@ find_columns(Node *node, ColumnSearch *search)
 	else if (IsA(node, FieldSelect) && search->is_changes &&
 			 is_either_row((Node *) ((FieldSelect *) node)->arg, search->varno,
 						   search->levels_up))
-		add_column(search, ((FieldSelect *) node)->fieldnum);
+		add_column(search, ((FieldSelect *) node)->fieldnum, exprType(node));
 	else if (IsA(node, Query))
 	{
 		search->levels_up++;
@@ -230,7 +253,8 @@ find_columns(Node *node, ColumnSearch *search)
 static void
 become_table(RangeTblEntry *rte, Oid relid, Query *query, int call_index, bool is_changes)
 {
-	ColumnSearch search = {.query = query, .varno = call_index, .is_changes = is_changes};
+	ColumnSearch search = {
+		.query = query, .relid = relid, .varno = call_index, .is_changes = is_changes};
 
 	query_tree_walker(query, find_columns, &search, QTW_IGNORE_JOINALIASES);
 
@@ -289,7 +313,8 @@ rewrite_as_of(Query *query, int index, FuncExpr *call)
 	order_arguments(call);
 	become_table(rte, DynTableForAsOf(call->funcresulttype), query, index, false);
 
-	point = lsecond(call->args);
+	/* The planner expects no join's columns in the clause. */
+	point = (Expr *) DynFlattenJoinAliases(query, lsecond(call->args));
 	if (contain_volatile_functions((Node *) point))
 		point = evaluate_once(query, point);
 	rte->inh = true;
@@ -314,7 +339,7 @@ rewrite_changes(Query *query, int index, FuncExpr *call)
 }
 
 static bool
-rewrite_calls(Node *node, bool *has_as_of)
+rewrite_calls(Node *node, Findings *findings)
 {
 	Query *query = (Query *) node;
 	bool has_subqueries;
@@ -322,7 +347,7 @@ rewrite_calls(Node *node, bool *has_as_of)
 	if (node == NULL)
 		return false;
 	if (!IsA(node, Query))
-		return expression_tree_walker(node, rewrite_calls, has_as_of);
+		return expression_tree_walker(node, rewrite_calls, findings);
 
 	has_subqueries = query->hasSubLinks || query->cteList != NIL;
 	for (int index = 1; index <= list_length(query->rtable); index++)
@@ -336,33 +361,46 @@ rewrite_calls(Node *node, bool *has_as_of)
 		else if ((call = plain_call(rte, "as_of")) != NULL)
 		{
 			/* A call that is left alone is refused by the executor. */
-			*has_as_of = true;
+			findings->has_as_of = true;
 			if (DynMayExecute(call->funcid))
 				rewrite_as_of(query, index, call);
+			findings->has_partitioned_as_of |=
+				rte->relkind == RELKIND_PARTITIONED_TABLE &&
+				!IsA(linitial(rte->tablesample->args), Const);
 		}
 	}
-	return has_subqueries && query_tree_walker(query, rewrite_calls, has_as_of, 0);
+	return has_subqueries && query_tree_walker(query, rewrite_calls, findings, 0);
+}
+
+static void
+switch_off(const char *setting)
+{
+	(void) set_config_option(setting, "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
+							 true, 0, false);
 }
 
 static PlannedStmt *
 plan_query(Query *query, const char *text, int options, ParamListInfo params)
 {
-	bool has_as_of = false;
+	Findings findings = {0};
 	PlannedStmt *plan;
 	int nest_level;
 
-	rewrite_calls((Node *) query, &has_as_of);
-	if (!has_as_of && DynPastReadSetting() == NULL)
+	rewrite_calls((Node *) query, &findings);
+	if (!findings.has_as_of && DynPastReadSetting() == NULL)
 		return next_planner(query, text, options, params);
 
 	/* Rows of the past need not satisfy today's constraints. */
 	nest_level = NewGUCNestLevel();
-	(void) set_config_option("constraint_exclusion", "off", PGC_USERSET, PGC_S_SESSION,
-							 GUC_ACTION_SAVE, true, 0, false);
+	switch_off("constraint_exclusion");
+
+	/* Such a join would not translate the time's references to a partition's. */
+	if (findings.has_partitioned_as_of)
+		switch_off("enable_partitionwise_join");
 	plan = next_planner(query, text, options, params);
 	AtEOXact_GUC(true, nest_level);
 
-	plan->dependsOnRole |= has_as_of;
+	plan->dependsOnRole |= findings.has_as_of;
 	return plan;
 }
 

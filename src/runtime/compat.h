@@ -69,12 +69,14 @@
 #endif
 
 #if PG_VERSION_NUM >= 160000
+#define DynFlattenJoinAliases(query, node) flatten_join_alias_vars(NULL, query, node)
 #define DynAddPermissions(query, rte) addRTEPermissionInfo(&(query)->rteperminfos, rte)
 #define DynMayExecute(function)                                                          \
 	(object_aclcheck(ProcedureRelationId, function, GetUserId(), ACL_EXECUTE) ==         \
 	 ACLCHECK_OK)
 #define DynPermissionsOf(query, rte) getRTEPermissionInfo((query)->rteperminfos, rte)
 #else
+#define DynFlattenJoinAliases(query, node) flatten_join_alias_vars(query, node)
 #define DynAddPermissions(query, rte) ((void) 0)
 #define DynMayExecute(function)                                                          \
 	(pg_proc_aclcheck(function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK)

@@ -17,6 +17,7 @@
 #include "src/runtime/wait.h"
 #include "src/storage/open_lease.h"
 #include "src/storage/reservation.h"
+#include "src/table/patch_body.h"
 #include "src/tablet/cache.h"
 #include "src/tablet/tablet.h"
 #include "src/txn/commit.h"
@@ -54,6 +55,7 @@ _PG_init(void)
 	DynCacheInit();
 	DynMountInit();
 	DynTabletInit();
+	DynPatchBodyInit();
 	DynRowLockInit();
 	DynCommitInit();
 	DynLauncherInit();

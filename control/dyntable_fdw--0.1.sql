@@ -133,6 +133,11 @@ CREATE FUNCTION dyntable.unfreeze(t regclass) RETURNS void
 CREATE FUNCTION dyntable.set_options(t regclass, options jsonb) RETURNS void
 	AS 'MODULE_PATHNAME', 'dyntable_set_options' LANGUAGE C STRICT;
 
+-- Aggregate columns
+
+CREATE FUNCTION dyntable.dict_sum(jsonb, jsonb) RETURNS jsonb
+	AS 'MODULE_PATHNAME', 'dyntable_dict_sum' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+
 -- Maintenance
 
 CREATE FUNCTION dyntable.flush(t regclass) RETURNS void

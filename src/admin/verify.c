@@ -13,6 +13,7 @@
 #include "src/admin/verify_index.h"
 #include "src/chunk/filter.h"
 #include "src/table/row.h"
+#include "src/table/overflow.h"
 #include "src/tablet/job.h"
 #include "src/tablet/replay.h"
 #include "src/tablet/run_cursor.h"
@@ -54,8 +55,8 @@ decode_row(const DynSchema *schema, const DynVersion *version)
 	int natts = schema->desc->natts;
 
 	DynEnterJobContext();
-	DynDecodeRow(schema, (DynRow){version->key, version->value}, natts,
-				 palloc(natts * sizeof(Datum)), palloc(natts * sizeof(bool)));
+	DynDecodeRow(schema, (DynRow){version->key, DynWithoutOverflow(version->value)},
+				 natts, palloc(natts * sizeof(Datum)), palloc(natts * sizeof(bool)));
 	DynLeaveJobContext();
 }
 

@@ -7,15 +7,16 @@
 
 #include "src/runtime/types.h"
 
-/* Stored in three bits; the other values are kept for partial rows and deltas. */
+/* Stored in three bits. */
 typedef enum DynVersionKind
 {
 	DYN_VERSION_ROW = 0,	   /* the value is a whole row */
 	DYN_VERSION_TOMBSTONE = 1, /* the value is empty, or says where the row moved */
-	DYN_VERSION_LOCK = 2	   /* changes nothing: a row lock of an open transaction */
+	DYN_VERSION_LOCK = 2,	   /* changes nothing: a row lock of an open transaction */
+	DYN_VERSION_PATCH = 3	   /* changes some columns; see src/tablet/patch.h */
 } DynVersionKind;
 
-#define DYN_LAST_VERSION_KIND DYN_VERSION_LOCK
+#define DYN_LAST_VERSION_KIND DYN_VERSION_PATCH
 
 /* The tag of a version is six bits: its kind, a lock mode and the "fresh" flag. */
 #define DYN_TAG_KIND_MASK 0x07

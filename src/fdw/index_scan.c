@@ -12,6 +12,7 @@
 #include "miscadmin.h"
 #include "pgstat.h"
 
+#include "src/fdw/modify.h"
 #include "src/fdw/index_scan.h"
 #include "src/fdw/row_batch.h"
 #include "src/index/maker.h"
@@ -187,7 +188,7 @@ store_row(const DynIndexScan *scan, DynRow row, bool is_whole)
 	TupleTableSlot *slot = ExecClearTuple(scan->node->ss.ss_ScanTupleSlot);
 
 	DynStoreLeadingColumns(
-		scan->table->schema, row,
+		scan->table->schema, DynExcuseScannedOverflow(scan->node, row),
 		is_whole ? slot->tts_tupleDescriptor->natts : scan->spec->natts, slot);
 	slot->tts_tableOid = RelationGetRelid(scan->table->rel);
 	return slot;

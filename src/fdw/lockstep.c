@@ -16,6 +16,7 @@
 
 #include "src/fdw/attachment.h"
 #include "src/fdw/lockstep.h"
+#include "src/fdw/patcher.h"
 #include "src/fdw/violation.h"
 
 typedef struct LockStep
@@ -132,7 +133,7 @@ recheck_row(const LockStep *step, DynTarget *target, TupleTableSlot *plan_slot,
 	TupleTableSlot *test_row = EvalPlanQualSlot(epq, rel, rti);
 	MemoryContext caller = MemoryContextSwitchTo(step->row_memory);
 
-	DynStoreRow(target->table, latest, test_row);
+	DynStoreRow(target->table, DynExcuseOverflow(target, latest), test_row);
 	ExecMaterializeSlot(test_row);
 	DynBufferSet(&target->locked_key, latest.key);
 	MemoryContextSwitchTo(caller);

@@ -19,11 +19,14 @@
 
 #include "src/fdw/lockstep.h"
 #include "src/fdw/modify.h"
+#include "src/fdw/patcher.h"
 #include "src/fdw/returning.h"
 #include "src/fdw/routines.h"
 #include "src/fdw/rowmark.h"
+#include "src/fdw/update_plan.h"
 #include "src/fdw/upsert.h"
 #include "src/fdw/violation.h"
+#include "src/table/overflow.h"
 
 static void
 refuse_current_of(const Node *quals, Relation rel)
@@ -45,6 +48,7 @@ add_update_targets(PlannerInfo *root, Index rtindex, RangeTblEntry *rte, Relatio
 	const TriggerDesc *triggers = rel->trigdesc;
 
 	refuse_current_of(root->parse->jointree->quals, rel);
+	DynAddDeltaColumns(root, rtindex, rel);
 
 	/* The planner adds the column itself for UPDATE, and for row triggers. */
 	if (root->parse->commandType == CMD_DELETE &&
@@ -55,13 +59,16 @@ add_update_targets(PlannerInfo *root, Index rtindex, RangeTblEntry *rte, Relatio
 			rtindex, "wholerow");
 }
 
-/* The private list is DynTarget's update_columns. */
+/* The private list has DynTarget's update_columns and column_use. */
 static List *
 plan_modify(PlannerInfo *root, ModifyTable *plan, Index rtindex, int subplan_index)
 {
-	if (plan->operation != CMD_UPDATE)
+	if (plan->operation != CMD_UPDATE && plan->operation != CMD_DELETE)
 		return NIL;
-	return list_copy(list_nth(plan->updateColnosLists, subplan_index));
+	return list_make2(plan->operation == CMD_UPDATE
+						  ? list_copy(list_nth(plan->updateColnosLists, subplan_index))
+						  : NIL,
+					  DynDescribeColumnUse(root, rtindex));
 }
 
 static void
@@ -73,7 +80,11 @@ begin_modify(ModifyTableState *mtstate, ResultRelInfo *info, List *fdw_private,
 	if (mtstate->operation != CMD_INSERT)
 		DynRequireKey(target->table,
 					  mtstate->operation == CMD_UPDATE ? "update" : "delete from");
-	target->update_columns = fdw_private;
+	if (fdw_private != NIL)
+	{
+		target->update_columns = linitial(fdw_private);
+		target->column_use = lsecond(fdw_private);
+	}
 	info->ri_FdwState = target;
 }
 
@@ -142,6 +153,7 @@ exec_update(EState *estate, ResultRelInfo *info, TupleTableSlot *slot,
 {
 	DynTarget *target = info->ri_FdwState;
 
+	target->plan_row = plan_slot;
 	DynTargetUpdate(target, info->ri_oldTupleSlot, slot);
 	return result_row(target, slot, false);
 }
@@ -164,11 +176,12 @@ static void
 explain_modify(ModifyTableState *mtstate, ResultRelInfo *info, List *fdw_private,
 			   int subplan_index, struct ExplainState *es)
 {
-	const DynTarget *target = info->ri_FdwState;
+	DynTarget *target = info->ri_FdwState;
 
 	if (target->on_conflict == ONCONFLICT_UPDATE)
 		ExplainPropertyText("Upsert", DynUpsertIsBlind(target) ? "blind" : "read first",
 							es);
+	DynExplainLock(target, es);
 }
 
 static DynTarget *
@@ -178,6 +191,20 @@ get_target(const ResultRelInfo *info)
 		info->ri_FdwRoutine->ExecForeignUpdate != exec_update)
 		return NULL;
 	return info->ri_FdwState;
+}
+
+DynRow
+DynExcuseScannedOverflow(const ForeignScanState *node, DynRow row)
+{
+	const EState *estate = node->ss.ps.state;
+	Index rti = ((const Scan *) node->ss.ps.plan)->scanrelid;
+	DynTarget *target;
+
+	if (likely(!DynRowHasOverflow(row.value)) || estate->es_result_relations == NULL ||
+		estate->es_result_relations[rti - 1] == NULL)
+		return row;
+	target = get_target(estate->es_result_relations[rti - 1]);
+	return target != NULL ? DynExcuseOverflow(target, row) : row;
 }
 
 void

@@ -8,6 +8,7 @@
 #include "nodes/nodeFuncs.h"
 
 #include "src/admin/time.h"
+#include "src/fdw/modify.h"
 #include "src/fdw/query_time.h"
 #include "src/fdw/routines.h"
 #include "src/fdw/rowid.h"
@@ -157,7 +158,8 @@ iterate_scan(ForeignScanState *node)
 			return ExecClearTuple(slot);
 	}
 	else if (DynKeyScanNext(&scan->keys, &row))
-		DynStoreLeadingColumns(scan->table->schema, row, scan->spec->natts, slot);
+		DynStoreLeadingColumns(scan->table->schema, DynExcuseScannedOverflow(node, row),
+							   scan->spec->natts, slot);
 	else
 		return slot;
 

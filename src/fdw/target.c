@@ -13,6 +13,7 @@
 #include "utils/snapmgr.h"
 
 #include "src/fdw/arbiter.h"
+#include "src/fdw/patcher.h"
 #include "src/fdw/returning.h"
 #include "src/fdw/target.h"
 #include "src/fdw/violation.h"
@@ -73,6 +74,11 @@ DynStartTarget(DynTarget *target)
 	DynBufferInit(&target->key);
 	DynBufferInit(&target->locked_key);
 	target->writer = DynWriterBegin(target->table, snapshot, target->command);
+	if (DynGetWritePlan(target) != NULL)
+	{
+		target->writes_patches = !DynLocksWholeRow(target->write_plan);
+		DynWriterLockGroups(target->writer, target->write_plan->lock);
+	}
 	target->indexer =
 		DynIndexerBegin(target->table, target->writer, snapshot, target->command);
 	if (target->indexer != NULL && target->on_conflict != ONCONFLICT_NONE)
@@ -227,6 +233,26 @@ DynTargetOverwrite(DynTarget *target, TupleTableSlot *slot)
 	return DynUpsertRow(target->writer, encode_row(target, slot));
 }
 
+/* Either "new_row" or "fallback" is given. */
+static bool
+write_patch(DynTarget *target, TupleTableSlot *new_row, DynSlice fallback)
+{
+	MemoryContext caller = enter_row_memory(target);
+	DynPatchBody body = {.fallback = fallback};
+	bool is_written = DynMakeSteps(target, new_row, &body) &&
+					  DynPatchRow(target->writer, DynBufferSlice(&target->key), &body);
+
+	MemoryContextSwitchTo(caller);
+	return is_written;
+}
+
+bool
+DynTargetPatch(DynTarget *target, TupleTableSlot *slot)
+{
+	target->mtstate->ps.ps_ExprContext->ecxt_innertuple = slot;
+	return write_patch(target, NULL, encode_row(target, slot).value);
+}
+
 void
 DynTargetAppend(DynTarget *target, TupleTableSlot *slot)
 {
@@ -254,19 +280,24 @@ void
 DynTargetUpdate(DynTarget *target, TupleTableSlot *old, TupleTableSlot *slot)
 {
 	DynSlice old_key = DynBufferSlice(&target->locked_key);
-	DynRow row;
 
 	DynCheckNewRow(target, slot, CMD_UPDATE);
 	check_not_changed_since_lock(target, CMD_UPDATE);
 
 	DynEncodeSlotKey(target, slot, &target->key);
-	row = encode_row(target, slot);
-	if (DynSliceEqual(row.key, old_key))
-		DynUpdateRow(target->writer, row);
-	else if (!DynMoveRow(target->writer, old_key, row))
+	if (target->writes_patches)
+	{
+		/* The checks above have refused a null that a column does not take. */
+		if (!write_patch(target, slot, DynMakeSlice(NULL, 0)))
+			elog(ERROR, "could not patch a row of \"%s\"",
+				 RelationGetRelationName(target->table->rel));
+	}
+	else if (DynSliceEqual(DynBufferSlice(&target->key), old_key))
+		DynUpdateRow(target->writer, encode_row(target, slot));
+	else if (!DynMoveRow(target->writer, old_key, encode_row(target, slot)))
 		DynReportDuplicateKey(target->table, slot);
 	DynIndexChange(target->indexer, (DynRowImage){old, old_key},
-				   (DynRowImage){slot, row.key});
+				   (DynRowImage){slot, DynBufferSlice(&target->key)});
 }
 
 void

@@ -8,6 +8,7 @@
 
 #include "nodes/execnodes.h"
 
+#include "src/fdw/write_plan.h"
 #include "src/index/indexer.h"
 
 typedef struct DynUpsert DynUpsert;
@@ -19,7 +20,9 @@ typedef struct DynTarget
 	ResultRelInfo *info;
 	DynTable *table;
 	OnConflictAction on_conflict;
-	List *update_columns; /* UPDATE: the attnums that the subplan's columns go to */
+	List *update_columns;	  /* UPDATE: the attnums that the subplan's columns go to */
+	List *column_use;		  /* from DynDescribeColumnUse */
+	DynWritePlan *write_plan; /* see DynGetWritePlan */
 
 	/* The rest is set by DynStartTarget. */
 	DynWriter *writer;
@@ -28,9 +31,11 @@ typedef struct DynTarget
 	CommandId command;
 	bool has_checks; /* there is more to check than NOT NULL */
 	bool returns_xmax;
+	bool writes_patches;
 	DynUpsert *upsert;
-	DynBuffer key;		  /* of the row being written */
-	DynBuffer locked_key; /* of the row being updated or deleted */
+	TupleTableSlot *plan_row; /* UPDATE: the subplan's current row */
+	DynBuffer key;			  /* of the row being written */
+	DynBuffer locked_key;	  /* of the row being updated or deleted */
 } DynTarget;
 
 extern DynTarget *DynOpenTarget(ModifyTableState *mtstate, ResultRelInfo *info);
@@ -56,6 +61,10 @@ extern void DynEncodeSlotKey(const DynTarget *target, TupleTableSlot *slot,
 extern bool DynTargetInsert(DynTarget *target, TupleTableSlot *slot,
 							DynLatestRow *existing);
 extern bool DynTargetOverwrite(DynTarget *target, TupleTableSlot *slot);
+
+/* The same for a blind upsert that is a patch. False if it must read the row after all.
+ */
+extern bool DynTargetPatch(DynTarget *target, TupleTableSlot *slot);
 
 /* Adds a checked row to a table without a key. */
 extern void DynTargetAppend(DynTarget *target, TupleTableSlot *slot);

@@ -9,17 +9,16 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "catalog/pg_type.h"
 #include "commands/trigger.h"
 #include "executor/executor.h"
 #include "executor/nodeModifyTable.h"
 #include "miscadmin.h"
-#include "parser/parse_relation.h"
 
+#include "src/fdw/patcher.h"
 #include "src/fdw/returning.h"
 #include "src/fdw/upsert.h"
+#include "src/fdw/upsert_plan.h"
 #include "src/fdw/violation.h"
-#include "src/index/index.h"
 #include "src/runtime/compat.h"
 
 struct DynUpsert
@@ -30,107 +29,17 @@ struct DynUpsert
 	bool expect_conflict; /* the last row had one */
 };
 
-/* Is this a key column whose equal values are the same value, unlike 2.5 and 2.50? */
-static bool
-key_determines(const DynSchema *schema, Form_pg_attribute attribute)
-{
-	for (int i = 0; i < schema->nkeys; i++)
-	{
-		const DynKeyColumn *key = &schema->keys[i];
-
-		/* A declared scale or length leaves one way to write each value. */
-		if (key->attnum == attribute->attnum)
-			return key->exact || ((key->type == NUMERICOID || key->type == BPCHAROID) &&
-								  attribute->atttypmod >= 0);
-	}
-	return false;
-}
-
-/* What SET assigns to a column of the table that the statement names, or NULL. */
-static const Expr *
-find_assignment(const ModifyTable *plan, AttrNumber attnum)
-{
-	ListCell *column;
-	ListCell *entry;
-
-	forboth (column, plan->onConflictCols, entry, plan->onConflictSet)
-	{
-		if (lfirst_int(column) == attnum)
-			return lfirst_node(TargetEntry, entry)->expr;
-	}
-	return NULL;
-}
-
-static bool
-is_excluded_column(const Expr *expr, AttrNumber attnum)
-{
-	while (IsA(expr, RelabelType))
-		expr = ((const RelabelType *) expr)->arg;
-	return IsA(expr, Var) && ((const Var *) expr)->varno == INNER_VAR &&
-		   ((const Var *) expr)->varattno == attnum;
-}
-
-/* Would the update arm always write exactly the proposed row? */
-static bool
-update_yields_proposed_row(const DynTarget *target)
-{
-	const ModifyTable *plan = (const ModifyTable *) target->mtstate->ps.plan;
-	Relation root = target->mtstate->rootResultRelInfo->ri_RelationDesc;
-	TupleDesc desc = RelationGetDescr(target->table->rel);
-
-	for (int i = 0; i < desc->natts; i++)
-	{
-		Form_pg_attribute attribute = TupleDescAttr(desc, i);
-		AttrNumber root_attnum = attribute->attnum;
-		const Expr *assignment;
-
-		/* A generated column follows from the others. */
-		if (attribute->attisdropped || attribute->attgenerated)
-			continue;
-		if (root != target->table->rel)
-			root_attnum =
-				(AttrNumber) attnameAttNum(root, NameStr(attribute->attname), false);
-
-		assignment = find_assignment(plan, root_attnum);
-		if (assignment != NULL ? !is_excluded_column(assignment, root_attnum)
-							   : !key_determines(target->table->schema, attribute))
-			return false;
-	}
-	return true;
-}
-
-/* A view's check option sees only the new row; the policies differ between the arms. */
-static bool
-has_row_security(const ResultRelInfo *info)
-{
-	ListCell *cell;
-
-	foreach (cell, info->ri_WithCheckOptions)
-	{
-		if (lfirst_node(WithCheckOption, cell)->kind != WCO_VIEW_CHECK)
-			return true;
-	}
-	return false;
-}
-
 bool
-DynUpsertIsBlind(const DynTarget *target)
+DynUpsertIsBlind(DynTarget *target)
 {
-	const ResultRelInfo *info = target->info;
-	const TriggerDesc *triggers = info->ri_TrigDesc;
+	const DynWritePlan *plan = DynGetWritePlan(target);
 
 	if (target->upsert != NULL)
 		return target->upsert->blind;
-	if (DynHasIndexes(target->table))
-		return false;
-	if (triggers != NULL &&
-		(triggers->trig_insert_after_row || triggers->trig_update_before_row ||
-		 triggers->trig_update_after_row))
-		return false;
-	return !IsolationUsesXactSnapshot() && info->ri_onConflict->oc_WhereClause == NULL &&
-		   target->mtstate->mt_oc_transition_capture == NULL && !has_row_security(info) &&
-		   !DynReturnsOld(info) && !DynReturnsXmax(info) &&
-		   update_yields_proposed_row(target);
+	if (plan != NULL && !DynLocksWholeRow(plan))
+		return plan->is_blind;
+	return !IsolationUsesXactSnapshot() && DynUpsertCanBeBlind(target) &&
+		   DynUpdateYieldsProposedRow(target);
 }
 
 static void
@@ -141,8 +50,9 @@ start_upsert(DynTarget *target)
 	DynUpsert *upsert = palloc0(sizeof(DynUpsert));
 
 	upsert->blind = DynUpsertIsBlind(target);
-	upsert->lock_mode =
-		DynAssignsKey(target) ? LockTupleExclusive : LockTupleNoKeyExclusive;
+	upsert->lock_mode = !target->writes_patches && DynAssignsKey(target)
+							? LockTupleExclusive
+							: LockTupleNoKeyExclusive;
 	upsert->has_after_insert_trigger =
 		info->ri_TrigDesc != NULL && info->ri_TrigDesc->trig_insert_after_row;
 	if (DynReturnsOld(info))
@@ -197,7 +107,7 @@ load_existing_row(DynTarget *target, DynRow row)
 	DynBufferSet(&target->locked_key, row.key);
 	row.key = DynBufferSlice(&target->locked_key);
 	row.value = copy_slice(row.value);
-	DynStoreRow(target->table, row, existing);
+	DynStoreRow(target->table, DynExcuseOverflow(target, row), existing);
 	if (triggers != NULL &&
 		(triggers->trig_update_before_row || triggers->trig_update_after_row))
 	{
@@ -287,7 +197,9 @@ DynInsertOrUpdate(DynTarget *target, TupleTableSlot *slot, bool *updated)
 
 	/* If this command has written the key before, what happens depends on how. */
 	*updated = false;
-	if (target->upsert->blind && DynTargetOverwrite(target, slot))
+	if (target->upsert->blind &&
+		(target->writes_patches ? DynTargetPatch(target, slot)
+								: DynTargetOverwrite(target, slot)))
 		return slot;
 
 	ExecClearTuple(target->info->ri_onConflict->oc_Existing);

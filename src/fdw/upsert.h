@@ -8,7 +8,7 @@
 #include "src/fdw/target.h"
 
 /* Can this ON CONFLICT DO UPDATE write its rows without reading the old ones? */
-extern bool DynUpsertIsBlind(const DynTarget *target);
+extern bool DynUpsertIsBlind(DynTarget *target);
 
 /*
  * These take a checked row whose key is in target->key. They return the row that

@@ -114,6 +114,7 @@ put_chunk(DynBuffer *bytes, const DynChunk *chunk)
 	DynPutVarint(bytes, chunk->pending_xid);
 	DynPutVarint(bytes, chunk->versions);
 	DynPutVarint(bytes, chunk->tombstones);
+	DynPutVarint(bytes, chunk->patches);
 	DynPutVarint(bytes, chunk->live_keys);
 	DynPutVarint(bytes, chunk->inserts);
 	DynPutVarint(bytes, chunk->raw_bytes);
@@ -145,6 +146,7 @@ get_chunk(DynByteReader *reader, DynChunk *chunk)
 	chunk->pending_xid = DynGetVarint(reader);
 	chunk->versions = DynGetVarint(reader);
 	chunk->tombstones = DynGetVarint(reader);
+	chunk->patches = DynGetVarint(reader);
 	chunk->live_keys = DynGetVarint(reader);
 	chunk->inserts = DynGetVarint(reader);
 	chunk->raw_bytes = DynGetVarint(reader);

@@ -61,6 +61,7 @@ typedef struct DynChunk
 
 	uint64 versions; /* not counting locks */
 	uint64 tombstones;
+	uint64 patches;
 	uint64 live_keys; /* whose newest version here is a row */
 	uint64 inserts;	  /* fresh rows */
 	uint64 raw_bytes; /* of keys and values */

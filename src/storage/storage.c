@@ -490,7 +490,7 @@ used_end(DynStorage *storage)
 	return end;
 }
 
-void
+bool
 DynTruncateStorage(DynStorage *storage)
 {
 	BlockNumber nblocks = RelationGetNumberOfBlocks(storage->rel);
@@ -498,13 +498,14 @@ DynTruncateStorage(DynStorage *storage)
 
 	/* As for a heap, this setting spares standbys' queries the exclusive lock. */
 	if (!DynMayTruncate((const StdRdOptions *) storage->rel->rd_options))
-		return;
+		return true;
 
 	/* The members of a parallel group do not exclude each other. */
 	if (end >= nblocks || IsInParallelMode() ||
-		nblocks - end < Min(TRUNCATE_MIN_BLOCKS, nblocks / TRUNCATE_MIN_FRACTION) ||
-		!ConditionalLockRelation(storage->rel, AccessExclusiveLock))
-		return;
+		nblocks - end < Min(TRUNCATE_MIN_BLOCKS, nblocks / TRUNCATE_MIN_FRACTION))
+		return true;
+	if (!ConditionalLockRelation(storage->rel, AccessExclusiveLock))
+		return false;
 
 	/* The lock shuts out readers of old manifests, and jobs with reservations. */
 	end = used_end(storage);
@@ -519,6 +520,7 @@ DynTruncateStorage(DynStorage *storage)
 		RelationTruncate(storage->rel, end);
 	}
 	UnlockRelation(storage->rel, AccessExclusiveLock);
+	return true;
 }
 
 DynBlob

@@ -64,8 +64,8 @@ extern int DynReserveBlocks(DynStorage *storage, uint64 count, int max_pieces,
 /* All that the loaded manifest uses, with its own pages and the metapage. */
 extern DynExtent *DynUsedExtents(const DynStorage *storage, int *nextents);
 
-/* Returns a free tail to the file system, if nobody else is using the relation. */
-extern void DynTruncateStorage(DynStorage *storage);
+/* Returns a free tail to the file system. False if somebody is using the relation. */
+extern bool DynTruncateStorage(DynStorage *storage);
 
 extern DynBlob DynChunkBlob(const DynStorage *storage, const DynChunk *chunk,
 							BufferAccessStrategy strategy);

@@ -16,6 +16,7 @@
 #include "utils/timestamp.h"
 #include "utils/varlena.h"
 
+#include "src/table/column_options.h"
 #include "src/table/options.h"
 #include "src/table/schema.h"
 #include "src/table/state.h"
@@ -368,10 +369,12 @@ dyntable_fdw_validator(PG_FUNCTION_ARGS)
 
 	if (PG_GETARG_OID(1) == ForeignTableRelationId)
 		DynParseOptions(definitions, &options);
+	else if (PG_GETARG_OID(1) == AttributeRelationId)
+		DynParseColumnOptions(definitions, &(DynColumnOptions){0});
 	else if (definitions != NIL)
 		ereport(ERROR, (errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
 						errmsg("invalid option \"%s\"",
 							   linitial_node(DefElem, definitions)->defname),
-						errhint("Only a dynamic table as a whole takes options.")));
+						errhint("Only dynamic tables and their columns take options.")));
 	PG_RETURN_VOID();
 }

@@ -15,6 +15,7 @@
 #include "fmgr.h"
 
 #include "src/table/key.h"
+#include "src/table/overflow.h"
 #include "src/table/row.h"
 
 #define SHORT_HEADER_FLAG 0x01
@@ -28,8 +29,8 @@
 #define HEADERS_ARE_NATIVE true
 #endif
 
-static void
-check_row_size(size_t size, const char *table_name)
+void
+DynCheckRowSize(size_t size, const char *table_name)
 {
 	if (unlikely(size > DYN_MAX_ROW_SIZE))
 		ereport(ERROR,
@@ -52,10 +53,31 @@ put_varlena(DynBuffer *value, const DynColumn *column, Datum datum,
 				   (size + VARHDRSZ_SHORT) << SHORT_HEADER_SHIFT | SHORT_HEADER_FLAG);
 	else
 		DynPutFixed(value, (size + VARHDRSZ) << LONG_HEADER_SHIFT, VARHDRSZ);
-	check_row_size(value->size + size, table_name);
+	DynCheckRowSize(value->size + size, table_name);
 	DynPutBytes(value, VARDATA_ANY(plain), size);
 	if ((Pointer) plain != DatumGetPointer(datum))
 		pfree(plain);
+}
+
+static inline void
+put_column(DynBuffer *value, const DynColumn *column, Datum datum, const char *table_name)
+{
+	if (column->by_value)
+	{
+		/* A store of constant width is one instruction. */
+		DynStoreFixed(DynBufferReserve(value, sizeof(uint64)), datum, sizeof(uint64));
+		value->size += column->length;
+	}
+	else if (column->length > 0)
+		DynPutBytes(value, DatumGetPointer(datum), column->length);
+	else
+		put_varlena(value, column, datum, table_name);
+}
+
+void
+DynEncodeColumn(const DynSchema *schema, AttrNumber attnum, Datum datum, DynBuffer *bytes)
+{
+	put_column(bytes, &schema->columns[attnum - 1], datum, schema->table_name);
 }
 
 /* Refuses a row that is too big before its values are fetched and decompressed. */
@@ -71,7 +93,7 @@ check_raw_size(const DynSchema *schema, const char *table_name, const Datum *val
 
 		if (column->place == DYN_COLUMN_IN_ROW && !isnull[i] && column->length == -1)
 			size += toast_raw_datum_size(values[i]) - VARHDRSZ;
-		check_row_size(size, table_name);
+		DynCheckRowSize(size, table_name);
 	}
 }
 
@@ -96,27 +118,16 @@ DynEncodeRow(const DynSchema *schema, const char *table_name, const Datum *value
 		if (column->place != DYN_COLUMN_IN_ROW || isnull[i])
 			continue;
 		value->data[bitmap_offset + i / BITS_PER_BYTE] |= 1 << (i % BITS_PER_BYTE);
-		if (column->by_value)
+		if (column->length < 0 && !is_measured &&
+			(VARATT_IS_COMPRESSED(DatumGetPointer(values[i])) ||
+			 VARATT_IS_EXTERNAL(DatumGetPointer(values[i]))))
 		{
-			/* A store of constant width is one instruction. */
-			DynStoreFixed(DynBufferReserve(value, sizeof(uint64)), values[i],
-						  sizeof(uint64));
-			value->size += column->length;
+			check_raw_size(schema, table_name, values, isnull);
+			is_measured = true;
 		}
-		else if (column->length > 0)
-			DynPutBytes(value, DatumGetPointer(values[i]), column->length);
-		else
-		{
-			if (!is_measured && (VARATT_IS_COMPRESSED(DatumGetPointer(values[i])) ||
-								 VARATT_IS_EXTERNAL(DatumGetPointer(values[i]))))
-			{
-				check_raw_size(schema, table_name, values, isnull);
-				is_measured = true;
-			}
-			put_varlena(value, column, values[i], table_name);
-		}
+		put_column(value, column, values[i], table_name);
 	}
-	check_row_size(value->size, table_name);
+	DynCheckRowSize(value->size, table_name);
 }
 
 static inline bool
@@ -180,10 +191,27 @@ load_by_reference(const DynColumn *column, const uint8 *start, size_t size)
 	return PointerGetDatum(copy);
 }
 
-/* Leaves the columns that are in the key NULL. False if the value is damaged. */
-static bool
-decode_value(const DynSchema *schema, DynSlice value, int natts, Datum *values,
-			 bool *isnull)
+static inline Datum
+load_column(const DynColumn *column, const uint8 *start, size_t size)
+{
+	return column->by_value ? load_by_value(start, size)
+							: load_by_reference(column, start, size);
+}
+
+bool
+DynDecodeColumn(const DynSchema *schema, AttrNumber attnum, DynSlice bytes, Datum *datum)
+{
+	const DynColumn *column = &schema->columns[attnum - 1];
+
+	if (bytes.size == 0 || stored_size(column, bytes.data, bytes.size) != bytes.size)
+		return false;
+	*datum = load_column(column, bytes.data, bytes.size);
+	return true;
+}
+
+bool
+DynDecodeValue(const DynSchema *schema, DynSlice value, int natts, Datum *values,
+			   bool *isnull)
 {
 	DynByteReader reader = DynMakeByteReader(value);
 	uint64 count = DynGetVarint(&reader);
@@ -213,8 +241,7 @@ decode_value(const DynSchema *schema, DynSlice value, int natts, Datum *values,
 		reader.next += size;
 		if (column->place != DYN_COLUMN_IN_ROW)
 			continue;
-		values[i] = column->by_value ? load_by_value(start, size)
-									 : load_by_reference(column, start, size);
+		values[i] = load_column(column, start, size);
 		isnull[i] = false;
 	}
 
@@ -228,8 +255,8 @@ decode_value(const DynSchema *schema, DynSlice value, int natts, Datum *values,
 	return (uint64) natts < count || DynBytesLeft(&reader) == 0;
 }
 
-static void
-reject_row(const DynSchema *schema)
+void
+DynReportInvalidRow(const DynSchema *schema)
 {
 	ereport(ERROR, (errcode(ERRCODE_DATA_CORRUPTED),
 					errmsg("invalid row in dynamic table \"%s\"", schema->table_name),
@@ -240,28 +267,30 @@ void
 DynDecodeRow(const DynSchema *schema, DynRow row, int natts, Datum *values, bool *isnull)
 {
 	Assert(natts <= schema->desc->natts);
-	if (unlikely(!decode_value(schema, row.value, natts, values, isnull) ||
+	if (unlikely(DynRowHasOverflow(row.value)))
+		row.value = DynRequireNoOverflow(schema, row, natts, NULL);
+	if (unlikely(!DynDecodeValue(schema, row.value, natts, values, isnull) ||
 				 !DynDecodeKey(schema, row.key, natts, values, isnull)))
-		reject_row(schema);
+		DynReportInvalidRow(schema);
 }
 
 bool
 DynPeekColumn(const DynSchema *schema, DynRow row, AttrNumber attnum, Datum *value,
 			  bool *isnull)
 {
-	DynByteReader reader = DynMakeByteReader(row.value);
+	DynByteReader reader = DynMakeByteReader(DynWithoutOverflow(row.value));
 	uint64 count = DynGetVarint(&reader);
 	const uint8 *bitmap = DynGetBytes(&reader, BITMAPLEN(count)).data;
 
 	if (reader.failed || count > MaxTupleAttributeNumber || attnum > schema->desc->natts)
-		reject_row(schema);
+		DynReportInvalidRow(schema);
 
 	*value = (Datum) 0;
 	*isnull = false;
 	if (schema->columns[attnum - 1].place == DYN_COLUMN_IN_KEY)
 	{
 		if (!DynDecodeKeyColumn(schema, row.key, attnum, value))
-			reject_row(schema);
+			DynReportInvalidRow(schema);
 		return true;
 	}
 	if ((uint64) attnum > count)
@@ -276,7 +305,7 @@ DynPeekColumn(const DynSchema *schema, DynRow row, AttrNumber attnum, Datum *val
 			continue;
 		size = stored_size(&schema->columns[i], reader.next, DynBytesLeft(&reader));
 		if (unlikely(size == 0))
-			reject_row(schema);
+			DynReportInvalidRow(schema);
 		if (i == attnum - 1)
 			*value = load_by_value(reader.next, size);
 		reader.next += size;

@@ -24,7 +24,8 @@ extern void DynEncodeRow(const DynSchema *schema, const char *table_name,
 
 /*
  * Fills the first "natts" elements of values and isnull. A datum points into
- * row.value, into the schema or into the current memory context.
+ * row.value, into the schema or into the current memory context. Raises 22003 if
+ * one of them is a total that has overflowed.
  */
 extern void DynDecodeRow(const DynSchema *schema, DynRow row, int natts, Datum *values,
 						 bool *isnull);
@@ -35,5 +36,18 @@ extern void DynDecodeRow(const DynSchema *schema, DynRow row, int natts, Datum *
  */
 extern bool DynPeekColumn(const DynSchema *schema, DynRow row, AttrNumber attnum,
 						  Datum *value, bool *isnull);
+
+/* Leaves the columns that are in the key NULL. False if the value is damaged. */
+extern bool DynDecodeValue(const DynSchema *schema, DynSlice value, int natts,
+						   Datum *values, bool *isnull);
+
+/* One column's value as a row holds it. False if the bytes are no such value. */
+extern void DynEncodeColumn(const DynSchema *schema, AttrNumber attnum, Datum datum,
+							DynBuffer *bytes);
+extern bool DynDecodeColumn(const DynSchema *schema, AttrNumber attnum, DynSlice bytes,
+							Datum *datum);
+
+extern void DynCheckRowSize(size_t size, const char *table_name);
+extern void DynReportInvalidRow(const DynSchema *schema);
 
 #endif /* DYN_ROW_H */

@@ -55,6 +55,7 @@ typedef struct DynSchema
 	DynKeyColumn keys[DYN_MAX_KEY_COLUMNS];
 	DynColumn *columns;		/* indexed by attnum - 1 */
 	const char *table_name; /* for reports of damage */
+	Oid table_id;			/* whose readers may see values in errors; may be invalid */
 } DynSchema;
 
 /*

@@ -37,6 +37,7 @@
 typedef struct Definition
 {
 	const DynSchema *schema;
+	const DynGrouping *grouping;
 	DynTabletOptions options;
 	TransactionId options_xmin;
 } Definition;
@@ -373,6 +374,7 @@ build_definition(Relation rel, Relation storage)
 	DynTableOptions options;
 	TransactionId xmin;
 	Definition *definition;
+	DynSchema *schema;
 	MemoryContext caller;
 	int nkeys;
 
@@ -385,8 +387,11 @@ build_definition(Relation rel, Relation storage)
 		CurrentMemoryContext, "dyntable definition", ALLOCSET_SMALL_SIZES));
 	definition = palloc(sizeof(Definition));
 	definition->options_xmin = xmin;
-	definition->schema = DynBuildSchema(RelationGetRelationName(rel),
-										describe_rows(rel, storage), nkeys, key);
+	schema = DynBuildSchema(RelationGetRelationName(rel), describe_rows(rel, storage),
+							nkeys, key);
+	schema->table_id = RelationGetRelid(rel);
+	definition->schema = schema;
+	definition->grouping = DynBuildGrouping(rel, definition->schema);
 	DynResolveExpiry(&options, definition->schema);
 	definition->options = options.tablet;
 	MemoryContextSwitchTo(caller);
@@ -433,6 +438,7 @@ DynTableOpen(Relation rel, LOCKMODE storage_lock)
 
 	definition = find_definition(rel, table->storage);
 	table->schema = definition->schema;
+	table->grouping = definition->grouping;
 	table->options = definition->options;
 	table->enforced_state = table->options.state;
 	table->options.uncommitted =

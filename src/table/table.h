@@ -7,6 +7,7 @@
 
 #include "utils/rel.h"
 
+#include "src/table/column_options.h"
 #include "src/table/schema.h"
 #include "src/tablet/options.h"
 
@@ -15,9 +16,10 @@
 
 typedef struct DynTable
 {
-	Relation rel;			 /* the foreign table; the caller keeps it open */
-	Relation storage;		 /* the relation that holds its pages */
-	const DynSchema *schema; /* stays as it is until DynTableClose */
+	Relation rel;				 /* the foreign table; the caller keeps it open */
+	Relation storage;			 /* the relation that holds its pages */
+	const DynSchema *schema;	 /* stays as it is until DynTableClose */
+	const DynGrouping *grouping; /* likewise; NULL if no column has options */
 	DynTabletOptions options;
 
 	/* What scans and writers obey. DDL and dumps set it to DYN_MOUNTED. */

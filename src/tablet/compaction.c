@@ -252,7 +252,7 @@ compact(DynTablet *tablet, bool is_forced)
 	DynStartRetention(tablet, &retention);
 
 	/* Last, because it loads the manifest that the rest must go by. */
-	retention.major = unflushed = DynUnflushedTimestamp(tablet);
+	retention.major = plan.unflushed = unflushed = DynUnflushedTimestamp(tablet);
 
 	if (is_forced)
 		plan.nruns = DynListRuns(tablet, DYN_NO_XID, &plan.runs, &sizes);

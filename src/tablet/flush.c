@@ -15,6 +15,7 @@
 #include "src/runtime/wait.h"
 #include "src/tablet/cutoff.h"
 #include "src/tablet/flush.h"
+#include "src/tablet/folder.h"
 #include "src/tablet/job.h"
 #include "src/tablet/replay.h"
 #include "src/tablet/run_writer.h"
@@ -89,6 +90,25 @@ list_running_commits(const DynStore *store, DynPosition flushed)
 	return running;
 }
 
+/* Patches of one key may reach the journal out of the order of their timestamps. */
+static DynTimestamp
+oldest_in_later_stores(DynTablet *tablet, const DynStore *store)
+{
+	DynTimestamp oldest = DYN_MAX_TIMESTAMP;
+	DynStoreList list;
+
+	if (!store->memtable->has_patches)
+		return oldest;
+	DynLockStores(tablet, &list);
+	for (int i = 0; i < list.count; i++)
+	{
+		if (list.stores[i] != store)
+			oldest = Min(oldest, list.stores[i]->min_timestamp);
+	}
+	DynUnlockStores(&list);
+	return oldest;
+}
+
 /* Writes the versions of "parked" or, if that is NULL, of all that have committed. */
 static DynRunWriter *
 write_run(DynTablet *tablet, const DynStore *store, DynPosition flushed,
@@ -98,17 +118,19 @@ write_run(DynTablet *tablet, const DynStore *store, DynPosition flushed,
 	DynRunOwner owner = {0};
 	const DynMemEntry *entry;
 	DynRunWriter *writer;
+	DynFolder folder = {0};
 	DynBuffer scratch;
 
 	if (parked != NULL)
 		owner = (DynRunOwner){parked->xid, parked->xid, parked->timestamp};
 	writer = DynRunWriterCreate(tablet, DYN_ORIGIN_FLUSH, parked != NULL ? &owner : NULL);
+	if (retention != NULL)
+		DynFolderInit(&folder, tablet, writer, retention,
+					  oldest_in_later_stores(tablet, store));
 	DynBufferInit(&scratch);
 
 	while ((entry = DynMemtableStep(&cursor, false)) != NULL)
 	{
-		bool is_new_key = true;
-
 		DynPoll();
 		for (const DynMemVersion *held = entry->newest; held != NULL; held = held->older)
 		{
@@ -125,12 +147,12 @@ write_run(DynTablet *tablet, const DynStore *store, DynPosition flushed,
 					held->sequence,		   held->tag};
 
 				if (retention != NULL)
-					DynRunWriterRetain(writer, retention, &version, is_new_key);
+					DynFolderAdd(&folder, &version);
 				else
 					DynRunWriterAdd(writer, &version, FirstCommandId);
-				is_new_key = false;
 			}
 		}
+		DynFolderEndKey(&folder);
 	}
 	(void) DynRunWriterCut(writer);
 	DynBufferFree(&scratch);
@@ -172,7 +194,7 @@ install_runs(DynTablet *tablet, const List *writers, DynPosition end,
 	DynFaultPoint("flush_after_manifest");
 }
 
-/* A key's commits are in the journal in order, so only chunks can hold older versions. */
+/* What precedes a whole version is before it in the journal, or in chunks. */
 static DynTimestamp
 oldest_in_chunks(const DynManifest *manifest)
 {

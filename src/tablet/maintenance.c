@@ -10,6 +10,7 @@
 
 #include "src/runtime/wait.h"
 #include "src/runtime/compat.h"
+#include "src/runtime/wait.h"
 #include "src/storage/open_lease.h"
 #include "src/storage/reservation.h"
 #include "src/tablet/flush.h"
@@ -19,6 +20,10 @@
 
 #define COPY_STEP ((size_t) 32 * DYN_PAGE_CAPACITY)
 #define MAX_COPY_PIECES 16
+
+/* How long a user's call waits for a worker, or a short query, to leave the relation. */
+#define TRUNCATE_NAPS 25
+#define TRUNCATE_NAP_MS 10
 
 /* Reserves blocks for a copy of the chunk, which "copy" then describes. */
 static void
@@ -113,8 +118,9 @@ void
 DynShrinkStorage(DynTablet *tablet)
 {
 	bool has_moved = true;
+	int naps = IsBackgroundWorker ? 0 : TRUNCATE_NAPS;
 
-	if (!DynLockJob(DYN_JOB_COMPACTION, tablet->relid, false))
+	if (!DynLockJob(DYN_JOB_COMPACTION, tablet->relid, !IsBackgroundWorker))
 		return;
 	while (has_moved)
 	{
@@ -126,9 +132,12 @@ DynShrinkStorage(DynTablet *tablet)
 
 	/* A standby keeps truncation's exclusive lock until our transaction ends. */
 	if (IsTransactionBlock() && XLogStandbyInfoActive())
+	{
 		DynRequestCompaction(tablet->ref);
-	else
-		DynTruncateStorage(&tablet->storage);
+		return;
+	}
+	while (!DynTruncateStorage(&tablet->storage) && naps-- > 0)
+		DynSleep(TRUNCATE_NAP_MS, DYN_WAIT_WRITE_STALL);
 }
 
 /* Returns the oldest transaction id whose fate may still have to be looked up. */

@@ -433,6 +433,7 @@ DynMemtableAdd(DynMemtable *memtable, const DynVersion *version)
 	added->older = entry->newest;
 	entry->newest = added;
 	memtable->versions++;
+	memtable->has_patches |= DynTagKind(version->tag) == DYN_VERSION_PATCH;
 	memtable->row_delta += row_delta(version->tag);
 	return entry;
 }

@@ -56,6 +56,7 @@ typedef struct DynMemtable
 	DynMemNode *root;
 	DynKeyFilter *filter; /* or NULL */
 	uint64 versions;
+	bool has_patches;
 	int64 row_delta; /* inserts less deletes */
 } DynMemtable;
 

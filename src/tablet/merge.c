@@ -13,6 +13,7 @@
 
 #include "src/runtime/wait.h"
 #include "src/runtime/fault.h"
+#include "src/tablet/folder.h"
 #include "src/tablet/job.h"
 #include "src/tablet/merge.h"
 #include "src/tablet/policy.h"
@@ -36,6 +37,7 @@ typedef struct Merge
 	DynRunWriter *writer;
 	binaryheap *heap;
 	DynBuffer key;
+	DynFolder folder;
 	DynReadStats stats;
 } Merge;
 
@@ -132,8 +134,10 @@ list_moved_chunks(Merge *merge)
 }
 
 static bool
-is_input(const Merge *merge, const DynChunk *chunk)
+is_input(const void *arg, const DynChunk *chunk)
 {
+	const Merge *merge = arg;
+
 	for (int i = 0; i < merge->plan->nruns; i++)
 	{
 		if (DynRunHasChunk(&merge->inputs[i].run, chunk))
@@ -245,7 +249,10 @@ rewrite_range(Merge *merge, const DynKeyRange *range)
 
 		DynPoll();
 		if (is_new_key)
+		{
+			DynFolderEndKey(&merge->folder);
 			DynBufferSet(&merge->key, version.key);
+		}
 		if (is_new_key && DynRunWriterIsFull(merge->writer))
 		{
 			(void) DynRunWriterCut(merge->writer);
@@ -254,8 +261,9 @@ rewrite_range(Merge *merge, const DynKeyRange *range)
 				return false;
 		}
 
+		version.key = DynBufferSlice(&merge->key);
 		if (retention != NULL)
-			DynRunWriterRetain(merge->writer, retention, &version, is_new_key);
+			DynFolderAdd(&merge->folder, &version);
 		else
 			DynRunWriterAdd(merge->writer, &version, cursor->command);
 
@@ -264,6 +272,7 @@ rewrite_range(Merge *merge, const DynKeyRange *range)
 		else
 			(void) binaryheap_remove_first(merge->heap);
 	}
+	DynFolderEndKey(&merge->folder);
 	return true;
 }
 
@@ -281,6 +290,11 @@ DynMergeRuns(DynTablet *tablet, const DynMergePlan *plan)
 		DynRunWriterJoin(merge.writer, plan->output_run);
 	merge.heap = binaryheap_allocate(plan->nruns, compare_cursors, NULL);
 	DynBufferInit(&merge.key);
+	if (plan->retention != NULL)
+		DynFolderInit(&merge.folder, tablet, merge.writer, plan->retention,
+					  plan->unflushed);
+	merge.folder.is_input = is_input;
+	merge.folder.merge = &merge;
 
 	foreach (cell, merge.moved)
 	{

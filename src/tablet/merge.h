@@ -15,6 +15,7 @@ typedef struct DynMergePlan
 
 	/* Committed runs obey a retention; a transaction's own keep every version. */
 	DynRetention *retention;
+	DynTimestamp unflushed; /* with a retention */
 	const DynRunOwner *owner;
 
 	/* Only DYN_ORIGIN_COMPACTION moves chunks, and only DYN_ORIGIN_FORCED never stops

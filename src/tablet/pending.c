@@ -45,6 +45,7 @@ DynSettlePending(DynTablet *tablet)
 	DynManifest *manifest;
 	DynTimestamp now;
 	DynXid asked = DYN_NO_XID;
+	DynXid stamped = DYN_NO_XID;
 	DynFate fate = DYN_FATE_RUNNING;
 	bool is_changed = false;
 
@@ -71,10 +72,17 @@ DynSettlePending(DynTablet *tablet)
 		if (fate == DYN_FATE_RUNNING)
 			continue;
 
+		/* Two transactions must not share a timestamp, so any other waits its turn. */
+		if (fate == DYN_FATE_COMMITTED && chunk->versions > 0 &&
+			chunk->max_timestamp == DYN_NO_TIMESTAMP)
+		{
+			if (stamped != DYN_NO_XID && stamped != chunk->max_xid)
+				continue;
+			stamped = chunk->max_xid;
+			chunk->min_timestamp = chunk->max_timestamp = now;
+		}
 		is_changed = true;
 		chunk->pending_xid = DYN_NO_XID;
-		if (chunk->max_timestamp == DYN_NO_TIMESTAMP)
-			chunk->min_timestamp = chunk->max_timestamp = now;
 		if (fate == DYN_FATE_ABORTED || chunk->versions == 0)
 			DynManifestRemoveChunk(manifest, chunk);
 	}

@@ -12,7 +12,9 @@
 #include "miscadmin.h"
 #include "nodes/pg_list.h"
 
+#include "src/chunk/filter.h"
 #include "src/tablet/reader.h"
+#include "src/tablet/search.h"
 #include "src/tablet/source.h"
 
 struct DynReader
@@ -31,6 +33,9 @@ struct DynReader
 
 	List *memory_sources;
 	List *run_sources;
+
+	DynSearch *search; /* made for the first key whose newest version is a patch */
+	DynNewest folded;
 };
 
 /* binaryheap puts the greatest first. */
@@ -233,6 +238,27 @@ pass_last_key(DynReader *reader)
 	return true;
 }
 
+/* Sources yield one version for a key, and a patch needs those below it. */
+static const DynVersion *
+fold_last_key(DynReader *reader)
+{
+	DynSlice key = DynBufferSlice(&reader->last_key);
+
+	if (reader->search == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(reader->context);
+
+		reader->search = palloc(sizeof(DynSearch));
+		DynSearchInit(reader->search, reader->plan.tablet, reader->plan.stats);
+		DynNewestInit(&reader->folded);
+		MemoryContextSwitchTo(caller);
+	}
+	DynSearchView(reader->search, reader->plan.view, key, DynHashKey(key),
+				  &reader->folded);
+	reader->folded.candidate.version.key = key;
+	return &reader->folded.candidate.version;
+}
+
 const DynVersion *
 DynReaderNext(DynReader *reader)
 {
@@ -257,6 +283,13 @@ DynReaderNext(DynReader *reader)
 			(DynTagKind(source->version.tag) == DYN_VERSION_ROW &&
 			 !DynViewHidesRow(reader->plan.view, &source->version)))
 			return &source->version;
+		if (DynTagKind(source->version.tag) == DYN_VERSION_PATCH)
+		{
+			const DynVersion *folded = fold_last_key(reader);
+
+			if (DynNewestIsRow(&reader->folded))
+				return folded;
+		}
 	}
 	reader->is_finished = true;
 	return NULL;

@@ -48,7 +48,9 @@ DynRetain(DynRetention *retention, DynVersion *version, bool is_new_key)
 		retention->count = retention->old_count = 0;
 	}
 	is_spare = retention->is_shadowed;
-	retention->is_finished |= is_spare && !wants_spare(retention, version->timestamp);
+	retention->is_finished |=
+		is_spare && (DynTagKind(version->tag) == DYN_VERSION_PATCH ||
+					 !wants_spare(retention, version->timestamp));
 	if (retention->is_finished || DynTagKind(version->tag) == DYN_VERSION_LOCK)
 		return false;
 
@@ -71,6 +73,8 @@ DynRetain(DynRetention *retention, DynVersion *version, bool is_new_key)
 	version->tag &= ~(is_spare ? DYN_TAG_LOCK_MASK | DYN_TAG_FRESH : DYN_TAG_LOCK_MASK);
 	if (is_oldest_anywhere)
 		version->sequence = 0;
+	if (DynTagKind(version->tag) == DYN_VERSION_PATCH)
+		return true;
 	retention->is_shadowed = version->timestamp <= retention->cutoff;
 	retention->old_count += retention->is_shadowed;
 	if (retention->is_shadowed && !is_spare)

@@ -204,7 +204,8 @@ count_version(DynRunWriter *writer, const DynVersion *version)
 	chunk->versions++;
 	chunk->tombstones += kind == DYN_VERSION_TOMBSTONE;
 	chunk->inserts += (version->tag & DYN_TAG_FRESH) != 0;
-	chunk->live_keys += !writer->key_is_counted && kind == DYN_VERSION_ROW;
+	chunk->live_keys += !writer->key_is_counted && kind != DYN_VERSION_TOMBSTONE;
+	chunk->patches += kind == DYN_VERSION_PATCH;
 	chunk->raw_bytes += version->key.size + version->value.size;
 	DynMeterAdd(&writer->meter, version, !writer->key_is_counted);
 	writer->key_is_counted = true;

@@ -143,10 +143,32 @@ DynSearchKey(DynSearch *search, DynSlice key, uint64 hash, DynVisitor *visitor)
 }
 
 void
+DynNewestInit(DynNewest *newest)
+{
+	newest->found = false;
+	DynBufferInit(&newest->value);
+	DynBufferInit(&newest->scratch);
+	DynChainInit(&newest->patches);
+}
+
+void
+DynNewestReset(DynNewest *newest)
+{
+	newest->found = false;
+	DynChainReset(&newest->patches);
+}
+
+static bool
+is_superseded(const DynNewest *newest, const DynCandidate *candidate)
+{
+	return newest->found &&
+		   !DynVersionIsNewer(&candidate->version, &newest->candidate.version);
+}
+
+void
 DynOfferNewest(DynNewest *newest, const DynCandidate *candidate)
 {
-	if (newest->found &&
-		!DynVersionIsNewer(&candidate->version, &newest->candidate.version))
+	if (is_superseded(newest, candidate))
 		return;
 
 	newest->value.size = 0;
@@ -156,6 +178,56 @@ DynOfferNewest(DynNewest *newest, const DynCandidate *candidate)
 	newest->candidate.version.value = DynBufferSlice(&newest->value);
 	newest->candidate.in_memory = NULL;
 	newest->found = true;
+}
+
+bool
+DynGatherNewest(DynNewest *newest, const DynCandidate *candidate)
+{
+	DynCandidate base = {.author = DYN_AUTHOR_COMMITTED};
+	DynVersion patch;
+
+	if (likely(DynTagKind(candidate->version.tag) != DYN_VERSION_PATCH))
+	{
+		DynOfferNewest(newest, candidate);
+		return false;
+	}
+	if (is_superseded(newest, candidate))
+		return false;
+
+	patch = candidate->version;
+	patch.value = DynCandidateValue(candidate, &newest->scratch);
+	if (DynChainLength(&newest->patches) == 0 ||
+		DynVersionIsNewer(&patch, &newest->top.version))
+		newest->top = *candidate;
+	DynChainAdd(&newest->patches, &patch);
+
+	/* The base of our own patch may be newer than our snapshot. */
+	if (candidate->author != DYN_AUTHOR_SELF &&
+		DynBaseOfPatch(patch.value, &base.version))
+		DynOfferNewest(newest, &base);
+	return !candidate->is_alone;
+}
+
+bool
+DynFoldNewest(DynNewest *newest, Relation storage)
+{
+	DynVersion *version = &newest->candidate.version;
+
+	if (likely(DynChainLength(&newest->patches) == 0) ||
+		is_superseded(newest, &newest->top))
+		return false;
+
+	if (!DynNewestIsRow(newest))
+		newest->value.size = 0;
+	DynFoldChain(&newest->patches, storage, newest->found ? version : NULL,
+				 &newest->value);
+	newest->found = true;
+	newest->candidate = newest->top;
+	newest->candidate.in_memory = NULL;
+	version->key = DynMakeSlice(NULL, 0);
+	version->value = DynBufferSlice(&newest->value);
+	version->tag = DynFoldedTag(version->tag, version->value);
+	return true;
 }
 
 bool
@@ -187,7 +259,7 @@ view_reset(DynVisitor *visitor)
 {
 	ViewVisitor *self = (ViewVisitor *) visitor;
 
-	self->newest->found = false;
+	DynNewestReset(self->newest);
 }
 
 static bool
@@ -204,20 +276,36 @@ view_visit(DynVisitor *visitor, const DynCandidate *candidate)
 {
 	ViewVisitor *self = (ViewVisitor *) visitor;
 
-	if (!DynViewSees(self->view, candidate))
-		return true;
-	DynOfferNewest(self->newest, candidate);
-	return false;
+	return !DynViewSees(self->view, candidate) ||
+		   DynGatherNewest(self->newest, candidate);
+}
+
+static void
+search_view(DynSearch *search, const DynView *view, DynSlice key, uint64 hash,
+			DynNewest *newest)
+{
+	ViewVisitor self = {
+		{view_reset, view_wants_chunk, view_visit, !view->skips_stores}, view, newest};
+
+	DynSearchKey(search, key, hash, &self.visitor);
+	(void) DynFoldNewest(newest, search->tablet->storage.rel);
+}
+
+bool
+DynTrySearchAt(DynSearch *search, DynTimestamp timestamp, DynSlice key, uint64 hash,
+			   DynNewest *newest)
+{
+	DynView view = {.rel = search->tablet->storage.rel, .timestamp = timestamp};
+
+	search_view(search, &view, key, hash, newest);
+	return timestamp >= search->tablet->storage.manifest->retained_timestamp;
 }
 
 void
 DynSearchView(DynSearch *search, const DynView *view, DynSlice key, uint64 hash,
 			  DynNewest *newest)
 {
-	ViewVisitor self = {
-		{view_reset, view_wants_chunk, view_visit, !view->skips_stores}, view, newest};
-
-	DynSearchKey(search, key, hash, &self.visitor);
+	search_view(search, view, key, hash, newest);
 	DynViewCheckRetention(view, &search->tablet->storage);
 	(void) DynExpireNewest(newest, view, key);
 }

@@ -5,6 +5,7 @@
 #ifndef DYN_SEARCH_H
 #define DYN_SEARCH_H
 
+#include "src/tablet/patch.h"
 #include "src/tablet/view.h"
 
 /* The first member of a struct that keeps the visitor's findings. */
@@ -38,6 +39,11 @@ typedef struct DynNewest
 	bool found;
 	DynCandidate candidate;
 	DynBuffer value;
+
+	/* The patches that were gathered, and the newest of them without its value. */
+	DynChain patches;
+	DynCandidate top;
+	DynBuffer scratch;
 } DynNewest;
 
 extern void DynSearchInit(DynSearch *search, DynTablet *tablet, DynReadStats *stats);
@@ -46,11 +52,28 @@ extern void DynSearchInit(DynSearch *search, DynTablet *tablet, DynReadStats *st
 extern void DynSearchKey(DynSearch *search, DynSlice key, uint64 hash,
 						 DynVisitor *visitor);
 
-/* The newest version that the view sees; it may be a tombstone. */
+/* The newest version that the view sees, folded; it may be a tombstone. */
 extern void DynSearchView(DynSearch *search, const DynView *view, DynSlice key,
 						  uint64 hash, DynNewest *newest);
 
+/* The same at a closed timestamp, with no regard to expiry. False if it is too old. */
+extern bool DynTrySearchAt(DynSearch *search, DynTimestamp timestamp, DynSlice key,
+						   uint64 hash, DynNewest *newest);
+
+extern void DynNewestInit(DynNewest *newest);
+extern void DynNewestReset(DynNewest *newest);
+
+/* Treats a patch as any other version. */
 extern void DynOfferNewest(DynNewest *newest, const DynCandidate *candidate);
+
+/*
+ * Keeps patches apart, for DynFoldNewest. Returns whether older versions of the
+ * same store may matter.
+ */
+extern bool DynGatherNewest(DynNewest *newest, const DynCandidate *candidate);
+
+/* Makes the newest version a whole one. Returns whether there was a patch to apply. */
+extern bool DynFoldNewest(DynNewest *newest, Relation storage);
 
 /* If what was found under the key is an expired row, makes it a tombstone and says so. */
 extern bool DynExpireNewest(DynNewest *newest, const DynView *view, DynSlice key);

@@ -75,7 +75,23 @@ get_version(DynByteReader *reader, DynVersion *version)
 	version->value = DynGetSlice(reader);
 	return !reader->failed && version->key.size > 0 &&
 		   version->key.size <= DYN_MAX_KEY_SIZE && version->tag <= DYN_TAG_MASK &&
-		   DynTagKind(version->tag) <= DYN_VERSION_TOMBSTONE;
+		   DynTagKind(version->tag) <= DYN_LAST_VERSION_KIND &&
+		   DynTagKind(version->tag) != DYN_VERSION_LOCK;
+}
+
+/* Those who patch a row at the same time publish in any order. */
+static void
+sink_into_order(DynMemEntry *entry)
+{
+	DynMemVersion *added = entry->newest;
+	DynMemVersion **link = &entry->newest;
+
+	*link = added->older;
+	while (*link != NULL &&
+		   (*link)->writer.commit->timestamp > added->writer.commit->timestamp)
+		link = &(*link)->older;
+	added->older = *link;
+	*link = added;
 }
 
 DynCommit *
@@ -119,6 +135,8 @@ DynStoreApply(DynStore *store, LWLock *lock, const DynStorage *storage, DynSlice
 		if (entry == NULL)
 			return NULL;
 		entry->newest->writer.commit = commit;
+		if (DynTagKind(version.tag) == DYN_VERSION_PATCH)
+			sink_into_order(entry);
 
 		if (lock != NULL && count % VERSIONS_PER_LOCK == 0)
 		{

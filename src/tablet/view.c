@@ -264,6 +264,7 @@ DynCandidateInChunk(DynCandidate *candidate, const DynRunCursor *cursor, DynAuth
 	candidate->author = author;
 	candidate->command = cursor->command;
 	candidate->pending_xid = cursor->chunk->pending_xid;
+	candidate->is_alone = cursor->chunk->is_bulk;
 	candidate->in_memory = NULL;
 	if (author == DYN_AUTHOR_SELF)
 		candidate->version.timestamp = DYN_MAX_TIMESTAMP;
@@ -278,6 +279,7 @@ DynCandidateInMemory(DynCandidate *candidate, DynSlice key, const DynMemVersion 
 
 	*candidate = (DynCandidate){
 		.version = {.key = key, .sequence = version->sequence, .tag = version->tag},
+		.is_alone = is_own,
 		.in_memory = version};
 	if (is_own)
 	{

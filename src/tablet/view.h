@@ -47,6 +47,7 @@ typedef struct DynCandidate
 	DynAuthor author;
 	CommandId command;	/* if it is our own */
 	DynXid pending_xid; /* if it is in a pending chunk */
+	bool is_alone;		/* its store holds no other transaction's versions */
 	const DynMemVersion *in_memory;
 } DynCandidate;
 
@@ -91,5 +92,14 @@ extern void DynCandidateInMemory(DynCandidate *candidate, DynSlice key,
 								 DynPosition flushed);
 
 extern void DynCandidateAppendValue(const DynCandidate *candidate, DynBuffer *buffer);
+
+/* The value in place, or gathered in "scratch". */
+static inline DynSlice
+DynCandidateValue(const DynCandidate *candidate, DynBuffer *scratch)
+{
+	return candidate->in_memory != NULL
+			   ? DynMemVersionValue(candidate->in_memory, scratch)
+			   : candidate->version.value;
+}
 
 #endif /* DYN_VIEW_H */

@@ -41,7 +41,10 @@ is_plain_update(const DynMemVersion *version)
 	return DynTagKind(version->tag) == DYN_VERSION_ROW && !(version->tag & DYN_TAG_FRESH);
 }
 
-/* Keeps inserts and deletes, by which a waiting writer follows the row. */
+/*
+ * Keeps inserts and deletes, by which a waiting writer follows the row. Any later
+ * version of ours includes a patch or replaces it.
+ */
 static void
 add_key_to_record(DynBuffer *record, const DynMemEntry *entry, DynBuffer *stack)
 {
@@ -51,6 +54,7 @@ add_key_to_record(DynBuffer *record, const DynMemEntry *entry, DynBuffer *stack)
 	for (const DynMemVersion *held = entry->newest; held != NULL; held = held->older)
 	{
 		if (DynTagKind(held->tag) == DYN_VERSION_LOCK ||
+			(newer != NULL && DynTagKind(held->tag) == DYN_VERSION_PATCH) ||
 			(newer != NULL && is_plain_update(newer) && is_plain_update(held)))
 			continue;
 		DynPutBytes(stack, &held, sizeof(DynMemVersion *));

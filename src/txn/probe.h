@@ -5,15 +5,15 @@
 #ifndef DYN_PROBE_H
 #define DYN_PROBE_H
 
-#include "nodes/lockoptions.h"
-
 #include "src/tablet/search.h"
+#include "src/txn/row_lock.h"
 
 typedef enum DynProbeGoal
 {
 	DYN_PROBE_LOCKS,  /* only pending chunks and our own writes */
-	DYN_PROBE_LATEST, /* the newest version that has committed or is ours */
-	DYN_PROBE_UNSEEN  /* those of such versions that the view does not see */
+	DYN_PROBE_LATEST, /* the newest version that has committed or is ours, folded */
+	DYN_PROBE_UNSEEN  /* those of such versions that the view does not see and the lock
+						 minds */
 } DynProbeGoal;
 
 /* A version, without its bytes. */
@@ -31,15 +31,18 @@ typedef struct DynProbe
 
 	/* The question. */
 	DynProbeGoal goal;
-	LockTupleMode mode;
+	const DynRowLock *lock;
+	uint32 grouping; /* the hash of the table's lock groups */
 	DynMark arrival; /* the tombstone by which the row moved to this key, if it did */
 
-	/* Transactions whose pending chunks lock the key against "mode", and write it. */
+	/* Transactions whose pending chunks lock the key against "lock", and write the whole
+	 * row. */
 	TransactionId blocker;
 	TransactionId writer;
 	bool is_ours; /* we hold some lock on it */
 
 	DynNewest newest;
+	bool met_patch;
 
 	/* Of the unseen versions: the oldest, and the oldest that ends the row. */
 	DynMark first;
@@ -48,13 +51,14 @@ typedef struct DynProbe
 
 	/* The view sees a version of ours, so what others did before it is past. */
 	bool sees_own;
+	DynTimestamp seen_base; /* it sees every version up to this */
 } DynProbe;
 
 /* The view must not be serializable: a probe is no read. */
 extern void DynProbeInit(DynProbe *probe, DynTablet *tablet, const DynView *view,
 						 DynReadStats *stats);
 extern void DynProbeKey(DynProbe *probe, DynSlice key, uint64 hash, DynProbeGoal goal,
-						LockTupleMode mode);
+						const DynRowLock *lock);
 
 static inline uint8
 DynMakeTag(DynVersionKind kind, LockTupleMode mode)

@@ -31,15 +31,18 @@ typedef struct LockNode
 	uint64 row;
 	uint32 next;
 	TransactionId xid; /* of the subtransaction that took it */
-	int32 backend;
-	uint8 mode;
-	bool writes;
+	DynGroupLock groups;
+	uint32 wanted; /* the groups that waiters for this lock need exclusively */
+	uint32 backend : 24;
+	uint32 mode : 2;
+	uint32 writes : 1;
 } LockNode;
 
 typedef struct Bucket
 {
 	uint32 first;
 	volatile uint32 releases;
+	volatile uint32 exclusive_releases;
 } Bucket;
 
 typedef struct SpareGroups
@@ -97,7 +100,7 @@ table_attach(void *memory, LWLockPadded *locks, bool is_new)
 		return;
 
 	for (uint32 i = 0; i <= bucket_mask; i++)
-		buckets[i] = (Bucket){NO_NODE, 0};
+		buckets[i] = (Bucket){.first = NO_NODE};
 	SpinLockInit(&spare->mutex);
 	for (spare->count = 0; spare->count < count_spare_groups(); spare->count++)
 		spare->groups[spare->count] = MaxBackends + spare->count;
@@ -148,43 +151,63 @@ DynReserveRowLocks(int count)
 }
 
 uint32
-DynRowLockTicket(uint64 row)
+DynRowLockTicket(const DynRowLock *lock)
 {
-	uint32 ticket = buckets[row & bucket_mask].releases;
+	const Bucket *bucket = &buckets[lock->row & bucket_mask];
+	uint32 ticket =
+		lock->groups.exclusive != 0 ? bucket->releases : bucket->exclusive_releases;
 
 	pg_read_barrier();
 	return ticket;
 }
 
-/* The partition is locked. */
-static DynRowLockOutcome
-inspect_bucket(const DynRowLock *lock, bool only_writers, uint32 ticket,
-			   TransactionId *holder)
+static bool
+is_own(const LockNode *node)
 {
-	const Bucket *bucket = &buckets[lock->row & bucket_mask];
+	return (int) node->backend == DynProcNumber(MyProc);
+}
+
+static bool
+covers(const LockNode *node, const DynRowLock *lock)
+{
+	return node->mode >= lock->mode && node->writes >= lock->writes &&
+		   (lock->groups.exclusive & ~node->groups.exclusive) == 0 &&
+		   (lock->groups.shared & ~(node->groups.exclusive | node->groups.shared)) == 0;
+}
+
+/* The partition is locked exclusively. */
+static DynRowLockOutcome
+inspect_bucket(const DynRowLock *lock, uint32 ticket, TransactionId *holder)
+{
 	DynRowLockOutcome outcome = DYN_ROW_LOCK_GRANTED;
 
-	if (bucket->releases != ticket)
+	if (DynRowLockTicket(lock) != ticket)
 		return DYN_ROW_LOCK_CHANGED;
 
-	for (uint32 index = bucket->first; index != NO_NODE; index = nodes[index].next)
+	for (uint32 index = buckets[lock->row & bucket_mask].first; index != NO_NODE;
+		 index = nodes[index].next)
 	{
-		const LockNode *node = &nodes[index];
+		LockNode *node = &nodes[index];
 
 		if (node->row != lock->row)
 			continue;
-		if (node->backend == DynProcNumber(MyProc))
+		if (is_own(node))
 		{
-			if (!only_writers && node->mode >= lock->mode && node->writes >= lock->writes)
+			if (covers(node, lock))
 				return DYN_ROW_LOCK_HELD;
 		}
-		else if (only_writers ? node->writes
-							  : DynLockModesConflict(node->mode, lock->mode))
+		else if (DynRowLocksConflict(lock, node->mode, node->groups))
 		{
 			/* The last in the chain has held it longest. */
 			*holder = node->xid;
 			outcome = DYN_ROW_LOCK_BUSY;
+			node->wanted |= lock->groups.exclusive;
 		}
+		else if (outcome == DYN_ROW_LOCK_GRANTED && !lock->is_due &&
+				 node->groups.exclusive != DYN_ALL_GROUPS &&
+				 lock->groups.exclusive != DYN_ALL_GROUPS &&
+				 DynGroupLocksConflict(lock->groups, (DynGroupLock){node->wanted, 0}))
+			outcome = DYN_ROW_LOCK_CROWDED;
 	}
 	return outcome;
 }
@@ -196,16 +219,20 @@ DynTryRowLock(const DynRowLock *lock, uint32 ticket, TransactionId *holder)
 	DynRowLockOutcome outcome;
 
 	LWLockAcquire(partition_lock(lock->row), LW_EXCLUSIVE);
-	outcome = inspect_bucket(lock, false, ticket, holder);
+	outcome = inspect_bucket(lock, ticket, holder);
 	if (outcome == DYN_ROW_LOCK_GRANTED)
 	{
 		Bucket *bucket = &buckets[lock->row & bucket_mask];
 		uint32 index = own_node(nlocks++);
 
 		Assert(nlocks <= (nborrowed + 1) * GROUP_SIZE);
-		nodes[index] =
-			(LockNode){lock->row,		   bucket->first, xid, DynProcNumber(MyProc),
-					   (uint8) lock->mode, lock->writes};
+		nodes[index] = (LockNode){.row = lock->row,
+								  .next = bucket->first,
+								  .xid = xid,
+								  .groups = lock->groups,
+								  .backend = DynProcNumber(MyProc),
+								  .mode = lock->mode,
+								  .writes = lock->writes};
 		bucket->first = index;
 	}
 	LWLockRelease(partition_lock(lock->row));
@@ -213,14 +240,26 @@ DynTryRowLock(const DynRowLock *lock, uint32 ticket, TransactionId *holder)
 }
 
 DynRowLockOutcome
-DynCheckRowWriters(uint64 row, uint32 ticket, TransactionId *holder)
+DynCheckRowWriters(const DynRowLock *lock, uint32 ticket, TransactionId *holder)
 {
-	DynRowLock lock = {.row = row};
-	DynRowLockOutcome outcome;
+	DynRowLockOutcome outcome = DYN_ROW_LOCK_GRANTED;
 
-	LWLockAcquire(partition_lock(row), LW_SHARED);
-	outcome = inspect_bucket(&lock, true, ticket, holder);
-	LWLockRelease(partition_lock(row));
+	LWLockAcquire(partition_lock(lock->row), LW_SHARED);
+	for (uint32 index = buckets[lock->row & bucket_mask].first; index != NO_NODE;
+		 index = nodes[index].next)
+	{
+		const LockNode *node = &nodes[index];
+
+		if (node->row == lock->row && !is_own(node) && node->writes &&
+			node->groups.exclusive == DYN_ALL_GROUPS)
+		{
+			*holder = node->xid;
+			outcome = DYN_ROW_LOCK_BUSY;
+		}
+	}
+	if (DynRowLockTicket(lock) != ticket)
+		outcome = DYN_ROW_LOCK_CHANGED;
+	LWLockRelease(partition_lock(lock->row));
 	return outcome;
 }
 
@@ -249,6 +288,7 @@ DynReleaseRowLocks(uint32 keep)
 			link = &nodes[*link].next;
 		*link = nodes[index].next;
 		bucket->releases++;
+		bucket->exclusive_releases += nodes[index].groups.exclusive != 0;
 		LWLockRelease(partition_lock(row));
 	}
 

@@ -67,7 +67,7 @@ DynScanBegin(const DynTable *table, Snapshot snapshot, DynTimestamp timestamp,
 	if (timestamp != DYN_NO_TIMESTAMP)
 		check_own_history(scan->tablet);
 	DynSearchInit(&scan->search, scan->tablet, scan->stats);
-	DynBufferInit(&scan->newest.value);
+	DynNewestInit(&scan->newest);
 	return scan;
 }
 

@@ -18,6 +18,7 @@
 #include "src/runtime/settings.h"
 #include "src/storage/lease.h"
 #include "src/table/state.h"
+#include "src/txn/own_patch.h"
 #include "src/txn/probe.h"
 #include "src/txn/row_lock.h"
 #include "src/txn/serializable.h"
@@ -29,6 +30,7 @@ struct DynWriter
 	const DynTable *table;
 	DynWriteSet *set;
 	CommandId command;
+	DynGroupLock groups;
 	DynView view;
 	DynProbe probe;
 	DynReadStats stats;
@@ -85,12 +87,32 @@ DynWriterBegin(const DynTable *table, Snapshot snapshot, CommandId command)
 	writer->table = table;
 	writer->set = DynGetWriteSet(DynTabletOpen(table->storage, &table->options));
 	writer->command = command;
+	writer->groups = DYN_WHOLE_ROW;
 	DynViewInit(&writer->view, table->storage, snapshot, DYN_NO_TIMESTAMP);
 	DynViewInitExpiry(&writer->view, writer->set->tablet);
 	writer->view.is_serializable = false;
 	DynProbeInit(&writer->probe, writer->set->tablet, &writer->view, &writer->stats);
+	if (table->grouping != NULL)
+		writer->probe.grouping = table->grouping->hash;
 	DynBufferInit(&writer->latest_key);
 	return writer;
+}
+
+void
+DynWriterLockGroups(DynWriter *writer, DynGroupLock groups)
+{
+	writer->groups = groups;
+}
+
+bool
+DynRowsMayExpire(const DynTable *table)
+{
+	DynExpiry expiry;
+
+	DynExpiryInit(&expiry,
+				  DynTabletOpen(table->storage, &table->options)->storage.manifest,
+				  &table->options);
+	return expiry.nrules > 0;
 }
 
 static Claim
@@ -99,11 +121,13 @@ make_claim(const DynWriter *writer, DynSlice key, LockTupleMode mode, bool write
 	uint64 hash = DynHashKey(key);
 	uint64 table = (uint64) MyDatabaseId << 32 | writer->set->tablet->relid;
 
-	return (Claim){.key = key,
-				   .hash = hash,
-				   .lock = {hash ^ DynMixHash(table), mode, writes},
-				   .wait_policy = LockWaitBlock,
-				   .may_queue = true};
+	return (Claim){
+		.key = key,
+		.hash = hash,
+		.lock = {hash ^ DynMixHash(table), mode, writes,
+				 mode == LockTupleNoKeyExclusive ? writer->groups : DYN_WHOLE_ROW},
+		.wait_policy = LockWaitBlock,
+		.may_queue = true};
 }
 
 static ItemPointerData
@@ -128,15 +152,23 @@ static void
 probe(DynWriter *writer, Claim *claim, DynProbeGoal goal)
 {
 	CHECK_FOR_INTERRUPTS();
-	claim->ticket = DynRowLockTicket(claim->lock.row);
-	DynProbeKey(&writer->probe, claim->key, claim->hash, goal, claim->lock.mode);
+	claim->ticket = DynRowLockTicket(&claim->lock);
+	DynProbeKey(&writer->probe, claim->key, claim->hash, goal, &claim->lock);
+}
+
+static Attempt
+join_queue(const DynWriter *writer, Claim *claim)
+{
+	ItemPointerData place = queue_place(claim);
+
+	LockTuple(writer->table->storage, &place, queue_modes[claim->lock.mode]);
+	claim->is_queued = true;
+	return ATTEMPT_AGAIN;
 }
 
 static Attempt
 wait_for(const DynWriter *writer, Claim *claim, TransactionId holder)
 {
-	ItemPointerData place = queue_place(claim);
-
 	if (claim->wait_policy != LockWaitBlock)
 	{
 		/* It may have ended, and be about to release its locks. */
@@ -151,12 +183,8 @@ wait_for(const DynWriter *writer, Claim *claim, TransactionId holder)
 
 	/* Those in the queue may be waiting for the lock that we have. */
 	if (claim->may_queue && !claim->is_queued && !writer->probe.is_ours)
-	{
-		LockTuple(writer->table->storage, &place, queue_modes[claim->lock.mode]);
-		claim->is_queued = true;
-	}
-	else
-		XactLockTableWait(holder, NULL, NULL, XLTW_None);
+		return join_queue(writer, claim);
+	XactLockTableWait(holder, NULL, NULL, XLTW_None);
 	return ATTEMPT_AGAIN;
 }
 
@@ -166,6 +194,7 @@ try_lock(const DynWriter *writer, Claim *claim)
 {
 	TransactionId holder = writer->probe.blocker;
 
+	claim->lock.is_due = claim->is_queued || writer->probe.is_ours;
 	if (!TransactionIdIsValid(holder))
 	{
 		switch (DynTryRowLock(&claim->lock, claim->ticket, &holder))
@@ -176,6 +205,8 @@ try_lock(const DynWriter *writer, Claim *claim)
 				return ATTEMPT_ALREADY_LOCKED;
 			case DYN_ROW_LOCK_CHANGED:
 				return ATTEMPT_AGAIN;
+			case DYN_ROW_LOCK_CROWDED:
+				return join_queue(writer, claim);
 			case DYN_ROW_LOCK_BUSY:
 				break;
 		}
@@ -192,7 +223,7 @@ confirm_probe(const DynWriter *writer, Claim *claim)
 	if (!TransactionIdIsValid(holder))
 	{
 		DynRowLockOutcome outcome =
-			DynCheckRowWriters(claim->lock.row, claim->ticket, &holder);
+			DynCheckRowWriters(&claim->lock, claim->ticket, &holder);
 
 		if (outcome != DYN_ROW_LOCK_BUSY)
 			return outcome == DYN_ROW_LOCK_GRANTED;
@@ -215,10 +246,19 @@ static Attempt
 try_lock_and_record(const DynWriter *writer, Claim *claim)
 {
 	Attempt attempt = try_lock(writer, claim);
+	DynBuffer value;
 
-	if (attempt == ATTEMPT_NEWLY_LOCKED)
-		add_version(writer, claim->key, DynMakeSlice(NULL, 0),
-					DynMakeTag(DYN_VERSION_LOCK, claim->lock.mode));
+	if (attempt != ATTEMPT_NEWLY_LOCKED)
+		return attempt;
+
+	DynBufferInit(&value);
+	if (claim->lock.groups.exclusive != DYN_ALL_GROUPS)
+		DynEncodePatch(
+			&(DynPatch){.lock = claim->lock.groups, .grouping = writer->probe.grouping},
+			&value);
+	add_version(writer, claim->key, DynBufferSlice(&value),
+				DynMakeTag(DYN_VERSION_LOCK, claim->lock.mode));
+	DynBufferFree(&value);
 	return attempt;
 }
 
@@ -348,19 +388,77 @@ claim_key(DynWriter *writer, DynSlice key, LockTupleMode mode, bool record)
 	end_claim(writer, &claim);
 }
 
-bool
-DynUpsertRow(DynWriter *writer, DynRow row)
+/* Follows a probe. */
+static bool
+is_written_by_command(const DynWriter *writer)
 {
 	const DynNewest *newest = &writer->probe.newest;
 
+	return newest->found && newest->candidate.author == DYN_AUTHOR_SELF &&
+		   DynTagKind(newest->candidate.version.tag) != DYN_VERSION_TOMBSTONE &&
+		   newest->candidate.command >= writer->command;
+}
+
+bool
+DynUpsertRow(DynWriter *writer, DynRow row)
+{
 	DynPrepareWrite();
 	claim_key(writer, row.key, LockTupleNoKeyExclusive, false);
-	if (DynNewestIsRow(newest) && newest->candidate.author == DYN_AUTHOR_SELF &&
-		newest->candidate.command >= writer->command)
+	if (is_written_by_command(writer))
 		return false;
 	add_version(writer, row.key, row.value,
 				DynMakeTag(DYN_VERSION_ROW, LockTupleNoKeyExclusive));
 	return true;
+}
+
+/* Have others changed, since the snapshot, what the claim has locked? */
+static bool
+has_unseen_change(DynWriter *writer, Claim *claim)
+{
+	writer->probe.arrival.found = false;
+	probe(writer, claim, DYN_PROBE_UNSEEN);
+	return writer->probe.first.found &&
+		   writer->probe.first.candidate.author != DYN_AUTHOR_SELF;
+}
+
+bool
+DynPatchRow(DynWriter *writer, DynSlice key, const DynPatchBody *body)
+{
+	Claim claim = make_claim(writer, key, LockTupleNoKeyExclusive, true);
+	bool is_blind = body->fallback.size > 0;
+	DynPatch header = {.lock = writer->groups, .grouping = writer->probe.grouping};
+	DynVersion version;
+
+	DynPrepareWrite();
+	claim_key(writer, key, LockTupleNoKeyExclusive, false);
+	if (is_blind && is_written_by_command(writer))
+		return false;
+	if (is_blind && IsolationUsesXactSnapshot())
+	{
+		if (has_unseen_change(writer, &claim))
+			return false;
+		probe(writer, &claim, DYN_PROBE_LOCKS);
+	}
+
+	version = DynMakeOwnPatch(writer->table->schema, &writer->probe, key, header, body);
+	add_version(writer, key, version.value, version.tag);
+	return true;
+}
+
+/* A row with patches has no one version that says whether a snapshot is stale. */
+static void
+describe_folded(DynWriter *writer, Claim *claim, DynLatestRow *latest)
+{
+	DynProbe *found = &writer->probe;
+	bool is_current = !has_unseen_change(writer, claim);
+
+	DynSearchView(&found->search, &writer->view, claim->key, claim->hash, &found->newest);
+	is_current &= DynNewestIsRow(&found->newest);
+
+	probe(writer, claim, DYN_PROBE_LATEST);
+	describe(writer, claim->key, &found->newest.candidate, latest);
+	latest->in_snapshot = is_current;
+	latest->own &= is_current || latest->command >= writer->command;
 }
 
 bool
@@ -377,7 +475,9 @@ DynLockKey(DynWriter *writer, DynSlice key, LockTupleMode mode, DynLatestRow *la
 	} while (exists && try_lock_and_record(writer, &claim) == ATTEMPT_AGAIN);
 	end_claim(writer, &claim);
 
-	if (exists)
+	if (exists && writer->probe.met_patch && IsolationUsesXactSnapshot())
+		describe_folded(writer, &claim, latest);
+	else if (exists)
 		describe(writer, key, &writer->probe.newest.candidate, latest);
 	return exists;
 }
@@ -451,6 +551,12 @@ DynLockRow(DynWriter *writer, DynSlice key, const DynLockRequest *request,
 
 	if (attempt == ATTEMPT_WOULD_BLOCK)
 		return DYN_LOCK_WOULD_BLOCK;
+	if (result == DYN_LOCK_UPDATED && request->follow_updates && found->met_patch)
+	{
+		probe(writer, &claim, DYN_PROBE_LATEST);
+		if (!DynNewestIsRow(&found->newest))
+			return DYN_LOCK_DELETED;
+	}
 	if (result == DYN_LOCK_UPDATED || result == DYN_LOCK_SELF_MODIFIED)
 		describe(writer, claim.key, cause, latest);
 	return result;
@@ -465,7 +571,7 @@ DynUpdateRow(DynWriter *writer, DynRow row)
 	DynPrepareWrite();
 
 	/* The row is locked already; this only makes inserters wait for us. */
-	while (DynTryRowLock(&claim.lock, DynRowLockTicket(claim.lock.row), &holder) ==
+	while (DynTryRowLock(&claim.lock, DynRowLockTicket(&claim.lock), &holder) ==
 		   DYN_ROW_LOCK_CHANGED)
 		;
 	add_version(writer, row.key, row.value,

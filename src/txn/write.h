@@ -11,6 +11,7 @@
 #include "nodes/lockoptions.h"
 #include "utils/snapshot.h"
 
+#include "src/table/patch_body.h"
 #include "src/table/row.h"
 #include "src/table/table.h"
 
@@ -54,6 +55,12 @@ extern DynWriter *DynWriterBegin(const DynTable *table, Snapshot snapshot,
 /* Raises 25006, naming the table, if the session is set to read the past. */
 extern void DynCheckWritable(Relation rel);
 
+/* From now on, LockTupleNoKeyExclusive locks only this much of a row. */
+extern void DynWriterLockGroups(DynWriter *writer, DynGroupLock groups);
+
+/* By the table's options, or by those that it has had. */
+extern bool DynRowsMayExpire(const DynTable *table);
+
 /* Adds a row to a table without a key. */
 extern void DynAppendRow(DynWriter *writer, DynSlice value);
 
@@ -91,6 +98,13 @@ extern bool DynLockKey(DynWriter *writer, DynSlice key, LockTupleMode mode,
 /* These need the row locked for writing; a weaker mode is raised as needed. */
 extern void DynUpdateRow(DynWriter *writer, DynRow row);
 extern void DynDeleteRow(DynWriter *writer, DynSlice key);
+
+/*
+ * Locks the writer's groups and patches the row, unread. Without a fallback, the
+ * row must be locked already. With one, returns false and writes nothing if this
+ * command has written the key, or the outcome depends on the isolation level.
+ */
+extern bool DynPatchRow(DynWriter *writer, DynSlice key, const DynPatchBody *body);
 
 /* An update that changes the key. False if the new key exists. */
 extern bool DynMoveRow(DynWriter *writer, DynSlice old_key, DynRow row);

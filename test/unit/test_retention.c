@@ -33,7 +33,7 @@ make_history(History *history)
 			(DynVersion){.timestamp = commit,
 						 .xid = commit,
 						 .sequence = MAX_VERSIONS - history->count,
-						 .tag = (uint8) UnitRandomBelow(DYN_LAST_VERSION_KIND + 1)};
+						 .tag = (uint8) UnitRandomBelow(DYN_VERSION_LOCK + 1)};
 	}
 }
 

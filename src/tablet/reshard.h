@@ -1,0 +1,34 @@
+/*
+ * reshard.h
+ *	  Changes a storage relation's shards, while it is read and written.
+ *
+ * Each change is an edit of the manifest, so a rollback does not undo it. The relation
+ * is locked in RowExclusiveLock mode or above.
+ */
+#ifndef DYN_RESHARD_H
+#define DYN_RESHARD_H
+
+#include "src/tablet/tablet.h"
+
+/*
+ * The rest need this lock, which keeps shards' indexes valid. It shuts out compactions,
+ * which give way to a waiter after their current chunk. Loads the latest manifest.
+ */
+extern bool DynLockShards(DynTablet *tablet, bool wait);
+extern void DynUnlockShards(const DynTablet *tablet);
+
+/* The index of a shard in the loaded manifest, or -1 if it is gone. */
+extern int DynShardIndex(const DynTablet *tablet, uint64 id);
+
+/*
+ * Replaces "count" shards from "first" on with npivots + 1 new ones, which inherit
+ * their load. The pivots increase, and lie strictly inside the range that is replaced.
+ * The first new shard keeps the first old one's cell; the rest take the cells after it.
+ */
+extern void DynReshard(DynTablet *tablet, int first, int count, const DynSlice *pivots,
+					   int npivots);
+
+/* Needs no lock. False if the shard is gone. */
+extern bool DynMoveShard(DynTablet *tablet, uint64 id, int cell);
+
+#endif /* DYN_RESHARD_H */

@@ -75,6 +75,7 @@ guard_constraint(const Constraint *constraint, const char *table_name, bool dyna
 			refuse_foreign_key(table_name);
 		if (DynIsDynamicTable(DynLookUpRelation(constraint->pktable)))
 			refuse_foreign_key(constraint->pktable->relname);
+		DynRefuseIfStorage(DynLookUpRelation(constraint->pktable), "reference");
 	}
 	else if (dynamic && constraint->contype == CONSTR_EXCLUSION)
 		DynRefuseFeature(table_name, "exclusion constraints", "Use a heap table.");

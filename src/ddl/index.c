@@ -286,14 +286,6 @@ DynCreateIndex(const DynUtility *call, IndexStmt *stmt)
 	relid = RangeVarGetRelidExtended(DynNameOfRelation(relid), mode, 0,
 									 RangeVarCallbackOwnsRelation, NULL);
 	redirected = redirect(call, stmt, relid);
-	if (stmt->concurrent)
-	{
-		/* The build's commits would free it. */
-		MemoryContext caller = MemoryContextSwitchTo(PortalContext);
-
-		redirected = copyObject(redirected);
-		MemoryContextSwitchTo(caller);
-	}
 	run_holding_table(call, redirected, relid, mode, stmt->concurrent);
 
 	if (stmt->isconstraint)

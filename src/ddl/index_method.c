@@ -72,6 +72,14 @@ forget_own_entries(Relation index)
 	DynEmptyWriteSet(set);
 }
 
+/* VACUUM FULL must not fail on the duplicate that an online build has failed on. */
+static bool
+stays_invalid(Relation index, const IndexInfo *info)
+{
+	return !index->rd_index->indisvalid && index->rd_index->indisunique &&
+		   !info->ii_Unique;
+}
+
 static IndexBuildResult *
 build_index(Relation storage, Relation index, IndexInfo *info)
 {
@@ -88,7 +96,7 @@ build_index(Relation storage, Relation index, IndexInfo *info)
 		return result;
 
 	forget_own_entries(index);
-	if (DynStorageIsChanging(relid))
+	if (DynStorageIsChanging(relid) || stays_invalid(index, info))
 		DynDiscardHistory(index);
 	else
 		*result = fill_index(relid, index, false);

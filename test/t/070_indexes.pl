@@ -94,6 +94,32 @@ for my $point (qw(index_after_snapshot chunk_mid_write index_after_history))
 	query($primary, 'DROP INDEX CONCURRENTLY broken');
 }
 
+# Writers race for a few keys and values, and take back what they claimed when they lose.
+query(
+	$primary, 'CREATE TABLE raced (k int PRIMARY KEY, a int UNIQUE, b int UNIQUE, n int) USING dyntable');
+my $race = '\set k random(1, 6)
+	\set a random(1, 6)
+	INSERT INTO raced VALUES (:k, :a, :a, 0) ON CONFLICT DO NOTHING;
+	\set k random(1, 6)
+	UPDATE raced SET n = (n + 1) % 3 WHERE k = :k;
+	\set k random(1, 6)
+	DELETE FROM raced WHERE k = :k;';
+$primary->pgbench(
+	'-n -c 4 -t 300 --max-tries 20',
+	0, [qr{processed: 1200/1200}], [qr/^$/],
+	'no conflict escapes ON CONFLICT DO NOTHING',
+	{
+		race => $race,
+		build => 'SELECT pg_try_advisory_lock(1) AS is_mine \gset
+		\if :is_mine
+			CREATE INDEX CONCURRENTLY by_n ON raced (n);
+			SELECT 1 / (count(*) = 0)::int FROM dyntable.verify(\'raced\');
+			DROP INDEX CONCURRENTLY by_n;
+			SELECT pg_advisory_unlock(1);
+		\endif'
+	});
+is(query($primary, "SELECT problem FROM dyntable.verify('raced')"), '', 'and the indexes hold');
+
 # A standby's snapshot is not among those that a build waits for.
 replay($primary, $standby);
 my $reader = session($standby);

@@ -23,7 +23,9 @@ SELECT * FROM dyntable.read_index('secrets_code_key');
 SELECT count(*) FROM dyntable.indexes;
 CREATE INDEX ON secrets (code);
 CREATE INDEX ON "secrets$storage" (code);
+\set VERBOSITY sqlstate
 REINDEX INDEX secrets_code_key;
+\set VERBOSITY default
 ALTER INDEX secrets_code_key RENAME TO mine;
 ALTER TABLE secrets DROP CONSTRAINT secrets_code_key;
 

@@ -130,9 +130,6 @@ omit_keys(Node *stmt, const List *names)
 {
 	ListCell *cell;
 
-	if (IsA(stmt, IndexStmt))
-		return !((IndexStmt *) stmt)->primary;
-
 	if (IsA(stmt, CommentStmt) && ((CommentStmt *) stmt)->objtype == OBJECT_TABCONSTRAINT)
 		return !is_named(strVal(llast((List *) ((CommentStmt *) stmt)->object)), names);
 
@@ -165,9 +162,13 @@ finish_clause(const DynUtility *call, Oid relid, TableLikeClause *clause)
 		key_names = DynUniqueConstraintNames(source);
 		if (DynKeyConstraintName(source) != NULL)
 			key_names = lappend(key_names, makeString(DynKeyConstraintName(source)));
-		if (clause->options & CREATE_TABLE_LIKE_INDEXES)
-			indexes = DynCloneIndexes(source, relid);
 	}
+
+	/* Core copies no index from a foreign table, and from version 18 none to one. */
+	if (clause->options & CREATE_TABLE_LIKE_INDEXES)
+		indexes = DynCloneIndexes(source, relid,
+								  (clause->options & CREATE_TABLE_LIKE_COMMENTS) != 0);
+	clause->options &= ~CREATE_TABLE_LIKE_INDEXES;
 	relation_close(source, NoLock);
 
 	foreach (cell, list_concat(expandTableLikeClause(DynNameOfRelation(relid), clause),

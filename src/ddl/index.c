@@ -14,6 +14,7 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_opclass.h"
+#include "commands/comment.h"
 #include "commands/defrem.h"
 #include "commands/tablecmds.h"
 #include "miscadmin.h"
@@ -345,32 +346,44 @@ DynReindex(const DynUtility *call, ReindexStmt *stmt)
 		DynRunUtility(call, stmt);
 }
 
-List *
-DynCloneIndexes(Relation source, Oid target_id)
+static IndexStmt *
+clone_index(Relation index, Relation source, Relation target, bool with_comment)
 {
+	IndexStmt *stmt = generateClonedIndexStmt(
+		DynNameOfRelation(RelationGetRelid(target)), index,
+		DynMapColumns(RelationGetDescr(target), RelationGetDescr(source)), NULL);
+
+	if (with_comment)
+		stmt->idxcomment = GetComment(RelationGetRelid(index), RelationRelationId, 0);
+	if (DynIsIndex(RelationGetRelid(index)))
+	{
+		stmt->accessMethod =
+			pstrdup(index->rd_indam->amcanorder ? DEFAULT_INDEX_TYPE : CORE_GIN_METHOD);
+		stmt->isconstraint = list_member(DynUniqueConstraintNames(source),
+										 makeString(RelationGetRelationName(index)));
+	}
+	return stmt;
+}
+
+List *
+DynCloneIndexes(Relation source, Oid target_id, bool with_comments)
+{
+	Oid storage_id = DynStorageOfTable(RelationGetRelid(source));
+	Relation indexed = relation_open(
+		OidIsValid(storage_id) ? storage_id : RelationGetRelid(source), AccessShareLock);
 	Relation target = relation_open(target_id, AccessShareLock);
-	Relation storage =
-		table_open(DynStorageOfTable(RelationGetRelid(source)), AccessShareLock);
-	const AttrMap *map =
-		DynMapColumns(RelationGetDescr(target), RelationGetDescr(source));
-	List *constraints = DynUniqueConstraintNames(source);
 	List *stmts = NIL;
 	ListCell *cell;
 
-	foreach (cell, RelationGetIndexList(storage))
+	foreach (cell, RelationGetIndexList(indexed))
 	{
 		Relation index = relation_open(lfirst_oid(cell), AccessShareLock);
-		IndexStmt *stmt =
-			generateClonedIndexStmt(DynNameOfRelation(target_id), index, map, NULL);
 
-		stmt->accessMethod =
-			pstrdup(index->rd_indam->amcanorder ? DEFAULT_INDEX_TYPE : CORE_GIN_METHOD);
-		stmt->isconstraint =
-			list_member(constraints, makeString(RelationGetRelationName(index)));
-		stmts = lappend(stmts, stmt);
+		if (!index->rd_index->indisprimary)
+			stmts = lappend(stmts, clone_index(index, source, target, with_comments));
 		relation_close(index, NoLock);
 	}
-	table_close(storage, NoLock);
 	relation_close(target, NoLock);
+	relation_close(indexed, NoLock);
 	return stmts;
 }

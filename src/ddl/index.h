@@ -14,9 +14,9 @@ extern void DynReindex(const DynUtility *call, ReindexStmt *stmt);
 extern void DynProtectIndexWrites(const Node *stmt);
 
 /*
- * The IndexStmts that give another table, dynamic or not, the indexes and unique
- * constraints of a dynamic one. Columns are matched by name.
+ * The IndexStmts that give one table another's indexes and unique constraints, but not
+ * its primary key. Either may be dynamic. Columns are matched by name.
  */
-extern List *DynCloneIndexes(Relation source, Oid target_id);
+extern List *DynCloneIndexes(Relation source, Oid target_id, bool with_comments);
 
 #endif /* DYN_DDL_INDEX_H */

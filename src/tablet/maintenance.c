@@ -118,7 +118,7 @@ void
 DynShrinkStorage(DynTablet *tablet)
 {
 	bool has_moved = true;
-	int naps = IsBackgroundWorker ? 0 : TRUNCATE_NAPS;
+	int naps = MyBackendType == B_BG_WORKER ? 0 : TRUNCATE_NAPS;
 
 	if (!DynLockJob(DYN_JOB_COMPACTION, tablet->relid, !IsBackgroundWorker))
 		return;

@@ -81,6 +81,18 @@ SELECT dyntable.changes(NULL::ch, :t0, :t1);
 RESET ROLE;
 SELECT (dyntable.changes(NULL::ch, :t0, :first)).op;
 
+-- Deltas show as whole rows.
+CREATE FOREIGN TABLE ch_sums (k int PRIMARY KEY, n bigint OPTIONS (aggregate 'sum')) SERVER dyntable;
+INSERT INTO ch_sums AS s VALUES (1, 1) ON CONFLICT (k) DO UPDATE SET n = s.n + excluded.n;
+SELECT dyntable.generate_timestamp() AS counted \gset
+INSERT INTO ch_sums AS s VALUES (1, 10), (2, 20) ON CONFLICT (k) DO UPDATE SET n = s.n + excluded.n;
+SELECT dyntable.flush('ch_sums');
+INSERT INTO ch_sums AS s VALUES (1, 100) ON CONFLICT (k) DO UPDATE SET n = s.n + excluded.n;
+SELECT op, old_row, new_row FROM dyntable.changes(NULL::ch_sums, :counted, now());
+SELECT dyntable.compact('ch_sums');
+SELECT op, old_row, new_row FROM dyntable.changes(NULL::ch_sums, :counted, now()) WHERE (new_row).k = 1;
+DROP FOREIGN TABLE ch_sums;
+
 -- Bad input, and history that has gone.
 CREATE TABLE ch_parent (k int) PARTITION BY RANGE (k);
 SELECT * FROM dyntable.changes(NULL::ch_parent, :t0, :t1);

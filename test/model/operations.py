@@ -8,6 +8,7 @@ effect: False if it does not apply, or if both twins refused it.
 from collections.abc import Callable
 from random import Random
 
+import counters
 import faults
 import index_reads
 import indexes
@@ -42,6 +43,12 @@ WEIGHTS: dict[Operation, float] = {
     reads.replay_changes: 2,
     reads.declare_cursor: 3,
     reads.fetch: 6,
+    counters.add: 5,
+    counters.add_often: 1,
+    counters.reset: 1.5,
+    counters.read_counters: 3,
+    counters.read_past_counters: 1,
+    counters.fold: 2,
     transactions.commit: 8,
     transactions.rollback: 2,
     transactions.savepoint: 4,

@@ -11,6 +11,7 @@ from datetime import datetime
 from pathlib import Path
 from random import Random
 
+import counters
 import datatypes
 import faults
 import maintenance
@@ -47,6 +48,7 @@ def create_world(server: Server, rng: Random) -> World:
         *datatypes.SETUP,
         *maintenance.SETUP,
         *schema.creation(rng),
+        *counters.creation(world, rng),
     ):
         world.admin.run(statement)
     return world

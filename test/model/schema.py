@@ -9,6 +9,8 @@ from datatypes import BY_NAME, COLLATIONS, KEY_TYPES, LARGE_TYPES, MAX_SPAN, VAL
 DYNAMIC = "dynamic.t"
 HEAP = "heap.t"
 HISTORY = "heap.history"
+COUNTERS = "dynamic.counters"
+DELTAS = "heap.deltas"
 
 OPTION_VALUES = {
     "compression": ("none", "lz4", "zstd", "zstd:1"),

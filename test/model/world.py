@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from random import Random
 
 from cluster import Connection, Failure, Outcome, Row, Server
-from schema import DYNAMIC, HEAP, Schema, join_names
+from schema import COUNTERS, DELTAS, DYNAMIC, HEAP, Schema, join_names
 
 # Stand for the twin's table, and for its side: "heap" or "dynamic".
 TABLE = "$SIDE.t"
@@ -80,6 +80,8 @@ class World:
         self.keeps_history = schema.options["min_data_ttl"] != "0"
         self.prepared: list[str] = []
         self.names_used = 0
+        self.counters_expire = False
+        self.past_counters: dict[int, Sequence[Row]] = {}
         self.tally: Counter[str] = Counter()
 
         # While a session has uncommitted DDL, it alone may touch the tables.
@@ -211,7 +213,13 @@ class World:
             self.tally[f"error {heap.sqlstate}"] += 1
         return not heap.failed
 
+    def check_counters(self, connection: Connection) -> None:
+        sql = f"SELECT k, total, low FROM {COUNTERS}"
+        heap = connection.run(f"SELECT k, sum(delta), min(delta) FROM {DELTAS} GROUP BY k")
+        compare_rows(sql, heap, connection.run(sql), ordered=False)
+
     def check_contents(self, connection: Connection) -> None:
+        self.check_counters(connection)
         values = ", ".join(column.output for column in self.schema.values)
         sql = f"SELECT {join_names(self.schema.keys)}, n, ROW({values}) FROM {TABLE}"
         heap = connection.run(sql.replace(TABLE, HEAP))

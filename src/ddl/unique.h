@@ -24,8 +24,7 @@ extern void DynRefuseDeferrableUnique(const char *table_name);
 /* Adds the constraint for a unique index on plain columns. */
 extern void DynMakeIndexConstraint(Oid relid, const char *name);
 
-/* Takes what DynUniqueConstraintNames gave before a command that may have dropped some.
- */
+/* Takes what DynUniqueConstraintNames gave before an ALTER TABLE. */
 extern void DynDropOrphanedIndexes(Oid relid, List *old_names);
 
 /* Refuses to drop an index that a constraint needs. */

@@ -20,8 +20,7 @@
 
 typedef struct DynIndexColumn
 {
-	/* Its attnum is 0 for an expression. If the index unfolds, it describes an element.
-	 */
+	/* Its attnum is 0 for an expression. In an unfolding index it is the element. */
 	DynKeyColumn key;
 	Expr *expr; /* a Var or an expression over the table's row, with varno 1 */
 	bool descending;
@@ -32,8 +31,7 @@ typedef struct DynIndex
 {
 	const DynTable *table;
 
-	/* For DynScanBegin and its like. Its storage is the index relation; it has no schema.
-	 */
+	/* For DynScanBegin and its like: the index relation, with no schema. */
 	DynTable entries;
 
 	int ncolumns; /* not counting INCLUDE */

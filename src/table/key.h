@@ -35,8 +35,7 @@ extern bool DynDecodeKey(const DynSchema *schema, DynSlice key, int natts, Datum
 extern bool DynDecodeKeyColumn(const DynSchema *schema, DynSlice key, AttrNumber attnum,
 							   Datum *value);
 
-/* Reads one column, unless the reader fails. One that is not exact gives an equal value.
- */
+/* Reads one column, unless the reader fails. An inexact one gives an equal value. */
 extern Datum DynReadKeyColumn(const DynKeyColumn *column, DynByteReader *reader);
 
 /*

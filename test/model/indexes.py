@@ -23,7 +23,13 @@ BUILD_POINTS = (
     "index_before_manifest",
     "index_after_history",
 )
-WRITES = (writes.insert_select, writes.blind_upsert, writes.update, writes.update_key, writes.delete)
+WRITES = (
+    writes.insert_select,
+    writes.blind_upsert,
+    writes.update,
+    writes.update_key,
+    writes.delete,
+)
 
 
 def indexable(columns: list[Column]) -> list[Column]:
@@ -61,7 +67,8 @@ def existing(connection: Connection) -> list[str]:
 
 def creation(world: World, rng: Random, connection: Connection, manner: str = "") -> str:
     """Makes room for one more index, and returns the command that creates it."""
-    for name in existing(connection)[MAX_INDEXES - 1 :]:
+    kept = MAX_INDEXES - 1
+    for name in existing(connection)[kept:]:
         connection.run(f"DROP INDEX {name}")
     leaf = rng.choice(world.schema.leaves())
     definition = random_definition(rng, world.schema)

@@ -16,6 +16,7 @@ my %new_files = (
 	'truncate, rolled back' => 'SAVEPOINT s; TRUNCATE t, h;' . churn(1000, 'spilled') . 'ROLLBACK TO s;',
 	rewrite => 'ALTER TABLE t ALTER v TYPE text USING v || $$$$;',
 	compact => $recreate . churn(1000, 'spilled') . "SELECT FROM dyntable.compact('t');",
+	reindex => 'REINDEX TABLE t;',
 	move => 'ALTER TABLE t SET TABLESPACE space;');
 my @cases = sort keys %new_files;
 
@@ -38,6 +39,7 @@ for my $index (0 .. $#cases + 1)
 {
 	query($node, "CREATE SCHEMA case_$index");
 	create_twins(in_case($index));
+	query(in_case($index), 'CREATE INDEX ON t (v)');
 }
 
 # At commit, a file below the threshold is logged whole, and a larger one is synced.

@@ -38,6 +38,7 @@ sub leave_unresolved
 }
 
 create_twins($node, "WITH (min_data_ttl = '1 day')");
+query($node, 'CREATE INDEX ON t (v)');
 query($node, 'ALTER DATABASE template0 ALLOW_CONNECTIONS true');
 my $original = leave_unresolved();
 my $timestamp = new_timestamp($node);

@@ -120,7 +120,7 @@ DynShrinkStorage(DynTablet *tablet)
 	bool has_moved = true;
 	int naps = MyBackendType == B_BG_WORKER ? 0 : TRUNCATE_NAPS;
 
-	if (!DynLockJob(DYN_JOB_COMPACTION, tablet->relid, !IsBackgroundWorker))
+	if (!DynLockJob(DYN_JOB_COMPACTION, tablet->relid, MyBackendType != B_BG_WORKER))
 		return;
 	while (has_moved)
 	{

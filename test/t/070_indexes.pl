@@ -120,7 +120,11 @@ $primary->pgbench(
 	});
 is(query($primary, "SELECT problem FROM dyntable.verify('raced')"), '', 'and the indexes hold');
 
-# A standby's snapshot is not among those that a build waits for.
+# A standby's snapshot is not among those that a build waits for. Feedback keeps the
+# pruning of catalogs from ending it.
+query($standby, 'ALTER SYSTEM SET hot_standby_feedback = on; SELECT pg_reload_conf()');
+$primary->poll_query_until('postgres', 'SELECT backend_xmin IS NOT NULL FROM pg_stat_replication')
+  or die 'the standby sends no feedback';
 replay($primary, $standby);
 my $reader = session($standby);
 $reader->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');

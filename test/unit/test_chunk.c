@@ -97,10 +97,10 @@ a_lookup_reads_one_block_of_each_level(void)
 }
 
 static void
-filter_rejects_99_in_100_absent_keys(void)
+filter_rejects_499_in_500_absent_keys(void)
 {
 	/* Just short of needing another filter block, where the filter is fullest. */
-	int count = 27300;
+	int count = 20470;
 	Sample *sample = SampleBuild(SampleEvenKeys(count), count, plain_format);
 	int false_matches = 0;
 
@@ -112,7 +112,7 @@ filter_rejects_99_in_100_absent_keys(void)
 		CHECK(SampleMayHold(sample, sample->versions[i].key));
 		false_matches += SampleMayHold(sample, DynMakeSlice(&absent, sizeof(absent)));
 	}
-	CHECK(false_matches < count / 100);
+	CHECK(false_matches < count / 500);
 }
 
 static void
@@ -189,7 +189,7 @@ main(void)
 {
 	RUN(random_chunks_match_their_versions);
 	RUN(a_lookup_reads_one_block_of_each_level);
-	RUN(filter_rejects_99_in_100_absent_keys);
+	RUN(filter_rejects_499_in_500_absent_keys);
 	RUN(a_settled_version_costs_under_ten_bytes_with_its_key);
 	RUN(a_huge_value_is_neither_copied_nor_read_by_neighbors);
 	RUN(a_cursor_resumes_after_its_chunk_was_gone);

@@ -97,8 +97,8 @@ large_chunk_has_the_known_hash(void)
 	DynChunkFormat format = {DYN_CODEC_NONE, 0, 1024};
 	Sample *sample = SampleBuild(SampleEvenKeys(10000), 10000, format);
 
-	CHECK(sample->layout.size == 299286);
-	CHECK(DynHashKey(DynBufferSlice(&sample->bytes)) == UINT64CONST(0xDAD171845D63297C));
+	CHECK(sample->layout.size == 303397);
+	CHECK(DynHashKey(DynBufferSlice(&sample->bytes)) == UINT64CONST(0x0CC127CF1B3530F9));
 }
 
 static void

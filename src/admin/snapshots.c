@@ -10,6 +10,7 @@
 #include "utils/builtins.h"
 
 #include "src/admin/argument.h"
+#include "src/index/index.h"
 #include "src/runtime/clock.h"
 #include "src/runtime/time_text.h"
 #include "src/storage/lease.h"
@@ -114,15 +115,32 @@ dyntable_create_snapshot(PG_FUNCTION_ARGS)
 	PG_RETURN_INT64((int64) timestamp);
 }
 
+static void
+release_garbage(const DynTable *file)
+{
+	DynTablet *tablet = DynTabletOpen(file->storage, &file->options);
+
+	DynTabletAttach(tablet);
+	DynSettleAfterTransaction(tablet->ref);
+}
+
 Datum
 dyntable_drop_snapshot(PG_FUNCTION_ARGS)
 {
 	DynTable *table = open_for_change(PG_GETARG_OID(0), "dyntable.drop_snapshot()");
 	const char *name = text_to_cstring(PG_GETARG_TEXT_PP(1));
+	List *indexes;
+	ListCell *cell;
 
 	if (!DynRemoveSnapshots(RelationGetRelid(table->rel), name))
 		DynRejectSnapshotName(table, name);
 	CommandCounterIncrement();
+
+	indexes = DynOpenIndexes(table, DYN_INDEX_LIVE, AccessShareLock);
+	release_garbage(table);
+	foreach (cell, indexes)
+		release_garbage(&((DynIndex *) lfirst(cell))->entries);
+	DynCloseIndexes(indexes);
 	DynCloseOwnedTable(table);
 	PG_RETURN_VOID();
 }

@@ -45,7 +45,7 @@ note_difference(Comparison *comparison, const char *what, DynRow entry)
 
 /* As in a build, the index's expressions run as the table's owner, and restricted. */
 static DynEntrySort *
-sort_expected_entries(const DynIndex *index, Snapshot snapshot)
+sort_expected_entries(const DynIndex *index, Snapshot snapshot, DynScan *entries)
 {
 	DynEntrySort *sort = DynSortBegin(maintenance_work_mem);
 	int settings_level = NewGUCNestLevel();
@@ -57,6 +57,7 @@ sort_expected_entries(const DynIndex *index, Snapshot snapshot)
 	SetUserIdAndSecContext(index->table->rel->rd_rel->relowner,
 						   security | SECURITY_RESTRICTED_OPERATION);
 	walk = DynWalkBegin(index, snapshot);
+	(void) DynScanExpireBy(entries, walk->expiry_time);
 	while (DynWalkNext(walk))
 	{
 		for (int i = 0; i < walk->entries.count; i++)
@@ -75,8 +76,8 @@ DynCompareIndex(const DynIndex *index)
 {
 	Comparison comparison = {.index = index, .shows_keys = DynMaySeeKeys(index->table)};
 	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-	DynEntrySort *sort = sort_expected_entries(index, snapshot);
 	DynScan *scan = DynScanEntries(index, snapshot, DYN_NO_TIMESTAMP);
+	DynEntrySort *sort = sort_expected_entries(index, snapshot, scan);
 	DynRow expected;
 	DynRow found;
 	bool has_expected = DynSortNext(sort, &expected);
@@ -92,7 +93,7 @@ DynCompareIndex(const DynIndex *index)
 			note_difference(&comparison, "lacks an entry", expected);
 		else if (order > 0)
 			note_difference(&comparison, "has a stray entry", found);
-		else if (!DynSliceEqual(expected.value, found.value))
+		else if (!DynEntryValuesAgree(index, expected.value, found.value))
 			note_difference(&comparison, "has a wrong entry", expected);
 
 		if (order <= 0)

@@ -29,6 +29,7 @@
 #include "utils/snapmgr.h"
 #include "utils/typcache.h"
 
+#include "src/ddl/expiry.h"
 #include "src/ddl/key_clause.h"
 #include "src/ddl/reconcile.h"
 #include "src/ddl/rows.h"
@@ -368,6 +369,7 @@ reconcile_table(const DynWatch *watch, Relation rel)
 	else
 		change_in_place(&change);
 	DynMirrorIdentity(rel);
+	DynReindexForExpiry(watch, rel);
 	DynEnterState(rel);
 }
 

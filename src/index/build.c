@@ -31,6 +31,7 @@
 #include "src/storage/lease.h"
 #include "src/tablet/job.h"
 #include "src/tablet/run_writer.h"
+#include "src/txn/write.h"
 
 #define ENTRIES_PER_REPORT 4096
 
@@ -49,18 +50,21 @@ report_duplicate(DynWalk *walk)
 }
 
 static void
-list_chunks(DynTablet *tablet, DynRunWriter *writer)
+list_chunks(DynTablet *tablet, DynRunWriter *writer, DynTimestamp expired)
 {
 	DynManifest *manifest;
 
-	if (!DynRunWriterCut(writer))
+	if (!DynRunWriterCut(writer) && expired == DYN_NO_TIMESTAMP)
 		return;
 	DynFaultPoint("index_before_manifest");
 	DynEnterJobContext();
 	manifest = DynBeginEdit(&tablet->storage);
 	(void) DynRunWriterList(writer, manifest);
+	manifest->expired_timestamp = Max(manifest->expired_timestamp, expired);
 	DynCommitEdit(&tablet->storage, manifest);
 	DynLeaveJobContext();
+	DynTabletAttach(tablet);
+	DynRequestCompactionIfDue(tablet);
 }
 
 static void
@@ -93,8 +97,29 @@ write_history(DynWalk *walk, DynEntrySort *sort, DynTimestamp timestamp)
 	}
 
 	/* All at once: compaction must not take up a run that is still growing. */
-	list_chunks(tablet, writer);
+	list_chunks(tablet, writer, walk->expiry_time);
 	DynProgressEnd();
+}
+
+/* The age of a row of our own counts from our commit, so that must write its entries. */
+static void
+rewrite_at_commit(const DynWalk *walk, Snapshot snapshot, DynWriter **writer)
+{
+	const DynTable *entries = &walk->maker.index->entries;
+	const DynExpiryRule *rule = &entries->options.expiry;
+
+	if (!rule->is_set || rule->column != 0 || walk->maker.written != DYN_MAX_TIMESTAMP)
+		return;
+	if (*writer == NULL)
+	{
+		DynTable *table = palloc(sizeof(DynTable));
+
+		*table = *entries;
+		table->enforced_state = DYN_MOUNTED;
+		*writer = DynWriterBegin(table, snapshot, GetCurrentCommandId(true));
+	}
+	for (int i = 0; i < walk->entries.count; i++)
+		DynWriteGuardedRow(*writer, walk->entries.items[i].row, false);
 }
 
 static IndexBuildResult
@@ -103,6 +128,7 @@ lay_history(const DynIndex *index, DynTimestamp timestamp)
 	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
 	DynWalk *walk = DynWalkBegin(index, snapshot);
 	DynEntrySort *sort = DynSortBegin(maintenance_work_mem);
+	DynWriter *writer = NULL;
 	DynSizeEstimate estimate;
 	int64 rows = 0;
 	int64 entries = 0;
@@ -115,6 +141,7 @@ lay_history(const DynIndex *index, DynTimestamp timestamp)
 	{
 		for (int i = 0; i < walk->entries.count; i++)
 			DynSortAdd(sort, walk->entries.items[i].row);
+		rewrite_at_commit(walk, snapshot, &writer);
 		entries += walk->entries.count;
 		if (++rows % ENTRIES_PER_REPORT == 0)
 			pgstat_progress_update_param(PROGRESS_CREATEIDX_TUPLES_DONE, rows);
@@ -146,6 +173,7 @@ lacks_entries(const DynIndex *index, Snapshot snapshot)
 	int64 missing = 0;
 	DynRow entry;
 
+	(void) DynScanExpireBy(scan, walk->expiry_time);
 	while (DynWalkNext(walk))
 		missing += walk->entries.count;
 	for (; DynScanNext(scan, &entry); missing--)

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "src/index/entry.h"
+#include "src/table/index_file.h"
 #include "src/table/key.h"
 
 /* An entry, taken apart. */
@@ -47,11 +48,27 @@ report_damage(const DynIndex *index)
 			errhint("Rebuild the index with REINDEX."));
 }
 
+static DynSlice
+without_time(const DynIndex *index, DynSlice value)
+{
+	if (index->entries.options.expiry.is_set)
+		value.size -= Min(value.size, DYN_ENTRY_TIME_SIZE);
+	return value;
+}
+
+bool
+DynEntryValuesAgree(const DynIndex *index, DynSlice a, DynSlice b)
+{
+	if (index->entries.options.expiry.column != 0)
+		return DynSliceEqual(a, b);
+	return DynSliceEqual(without_time(index, a), without_time(index, b));
+}
+
 static Parts
 split_entry(const DynIndex *index, DynRow entry)
 {
 	DynByteReader key = DynMakeByteReader(entry.key);
-	DynByteReader value = DynMakeByteReader(entry.value);
+	DynByteReader value = DynMakeByteReader(without_time(index, entry.value));
 	Parts parts;
 
 	parts.columns = DynGetBytes(&key, DynGetVarint(&value));

@@ -11,6 +11,7 @@
  *
  * Its value is the size of the key's columns (a varint), the row's key with its size
  * if the entry's key lacks it, and the index's stored columns, encoded as a row.
+ * If rows expire, a time follows; see index_file.h.
  */
 #ifndef DYN_ENTRY_H
 #define DYN_ENTRY_H
@@ -26,6 +27,9 @@
 /* Appends one column, marker included, to an entry's key or to a bound on it. */
 extern void DynEncodeIndexColumn(const DynIndexColumn *column, Datum value, bool isnull,
 								 DynBuffer *key);
+
+/* Are two values of an entry the same, but for when they were written? */
+extern bool DynEntryValuesAgree(const DynIndex *index, DynSlice a, DynSlice b);
 
 /* The key of the row that an entry stands for. It points into the entry. */
 extern DynSlice DynEntryRowKey(const DynIndex *index, DynRow entry);

@@ -244,6 +244,17 @@ hides_old_rows(Relation file)
 	return set != NULL && set->hides_old_rows;
 }
 
+/* A build leaves out the rows that have expired by then, if not yet for us. */
+static bool
+lacks_unexpired_rows(const DynIndex *index)
+{
+	DynTimestamp time = DynClockExpiryTime();
+
+	return time != DYN_MAX_TIMESTAMP &&
+		   time < DynTabletOpen(index->entries.storage, &index->entries.options)
+					  ->storage.manifest->expired_timestamp;
+}
+
 /*
  * A build gives the index a new file, in pg_class, or makes it valid, in pg_index.
  * Its commit also ends reads at earlier timestamps.
@@ -261,7 +272,8 @@ DynIndexCanAnswer(const DynIndex *index, Snapshot snapshot, DynTimestamp timesta
 		!follows_catalog_row(INDEXRELID, DynIndexId(index), snapshot, timestamp))
 		return false;
 	if (timestamp == DYN_NO_TIMESTAMP)
-		return !hides_old_rows(rel) && !hides_old_rows(index->table->storage);
+		return !hides_old_rows(rel) && !hides_old_rows(index->table->storage) &&
+			   !lacks_unexpired_rows(index);
 
 	DynClockPinRead(timestamp);
 	return timestamp >= DynTabletOpen(rel, &index->entries.options)

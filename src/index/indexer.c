@@ -4,6 +4,10 @@
  *
  * The lock on a row guards all entries that hold its key, so those are written
  * unread and unlocked. An exclusive entry is locked as a row is, to add or remove it.
+ *
+ * An entry expires with its row, so where rows expire each update writes them all. A
+ * transaction can still change a row that has expired for a later one, and must then
+ * not take back the exclusive entries that the later one has given to other rows.
  */
 #include "postgres.h"
 
@@ -27,6 +31,7 @@ typedef struct Member
 struct DynIndexer
 {
 	DynWriter *rows; /* the table's */
+	bool has_expiry;
 	List *indexes;
 	ExprContext *context;
 	int count;
@@ -50,6 +55,7 @@ DynIndexerBegin(const DynTable *table, DynWriter *rows, Snapshot snapshot,
 
 	indexer = palloc0(sizeof(DynIndexer));
 	indexer->rows = rows;
+	indexer->has_expiry = DynRowsMayExpire(table);
 	indexer->indexes = indexes;
 	indexer->context = CreateStandaloneExprContext();
 	indexer->count = list_length(indexes);
@@ -124,9 +130,10 @@ remove_entry(const Member *member, const DynEntry *entry)
 }
 
 static void
-replace_entry(const Member *member, const DynEntry *old, const DynEntry *new)
+replace_entry(const DynIndexer *indexer, const Member *member, const DynEntry *old,
+			  const DynEntry *new)
 {
-	if (DynSliceEqual(old->row.value, new->row.value))
+	if (!indexer->has_expiry && DynSliceEqual(old->row.value, new->row.value))
 		return;
 	if (member->only_deletes)
 		remove_entry(member, old);
@@ -134,6 +141,22 @@ replace_entry(const Member *member, const DynEntry *old, const DynEntry *new)
 		DynUpdateRow(member->writer, new->row);
 	else
 		DynWriteGuardedRow(member->writer, new->row, false);
+}
+
+/* Locks the entry, if it is in doubt. */
+static bool
+has_lost_entry(const DynIndexer *indexer, const Member *member, const DynEntry *entry,
+			   DynSlice row_key)
+{
+	DynLatestRow latest;
+
+	if (!indexer->has_expiry || !entry->is_exclusive || member->only_deletes)
+		return false;
+	if (DynLockKey(member->writer, entry->row.key, LockTupleExclusive, &latest))
+		return !DynSliceEqual(DynEntryRowKey(member->maker.index, latest.row), row_key);
+
+	/* An online build may yet lay the entry under whatever we write. */
+	return member->maker.index->entries.storage->rd_index->indisvalid;
 }
 
 static DynEntries
@@ -157,11 +180,13 @@ change_entries(const DynIndexer *indexer, Member *member, DynRowImage old_row,
 		DynSlice key = old.items[i].row.key;
 
 		CHECK_FOR_INTERRUPTS();
+		if (has_lost_entry(indexer, member, &old.items[i], old_row.key))
+			continue;
 		while (next < new.count && DynSliceCompare(new.items[next].row.key, key) < 0)
 			next++;
 		if (next < new.count && DynSliceEqual(new.items[next].row.key, key))
 		{
-			replace_entry(member, &old.items[i], &new.items[next]);
+			replace_entry(indexer, member, &old.items[i], &new.items[next]);
 			new.items[next++].row.key.size = 0;
 		}
 		else
@@ -236,9 +261,31 @@ is_still_obstacle(const DynIndexer *indexer)
 			DynSliceEqual(holder, DynBufferSlice(&indexer->obstacle_key)));
 }
 
+/* If the row has expired for others, they may have put another under its key. */
+static void
+check_obstacle_is_current(const DynIndexer *indexer, const DynLatestRow *row)
+{
+	const Member *member = indexer->obstacle;
+	DynLatestRow entry;
+
+	if (member == NULL || !member->maker.index->entries.options.expiry.is_set)
+		return;
+	if (row == NULL ||
+		(DynFindLatestRow(member->writer, member->claim->row.key, &entry) &&
+		 entry.timestamp < row->timestamp))
+		ereport(
+			ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg("could not serialize access due to concurrent update"),
+			errdetail(
+				"The conflicting row has expired since this transaction began, and been replaced."));
+}
+
 static bool
 find_obstacle(DynIndexer *indexer, DynSlice key, DynLatestRow *existing)
 {
+	DynLatestRow unwanted;
+	DynLatestRow *row = existing != NULL ? existing : &unwanted;
+
 	indexer->obstacle = NULL;
 	DynBufferSet(&indexer->obstacle_key, key);
 	if (indexer->key_is_arbiter && DynFindLatestRow(indexer->rows, key, existing))
@@ -256,18 +303,22 @@ find_obstacle(DynIndexer *indexer, DynSlice key, DynLatestRow *existing)
 			indexer->obstacle = member;
 			DynBufferSet(&indexer->obstacle_key, key);
 			exists = DynFindLatestRow(indexer->rows,
-									  DynBufferSlice(&indexer->obstacle_key), existing);
+									  DynBufferSlice(&indexer->obstacle_key), row);
 			if (!is_still_obstacle(indexer))
 				continue;
-			if (exists ||
-				DynFindLatestRow(indexer->rows, DynBufferSlice(&indexer->obstacle_key),
-								 existing))
+			if (exists || DynFindLatestRow(indexer->rows,
+										   DynBufferSlice(&indexer->obstacle_key), row))
+			{
+				check_obstacle_is_current(indexer, row);
 				return true;
-			if (is_still_obstacle(indexer))
-				ereport(ERROR, errcode(ERRCODE_INDEX_CORRUPTED),
-						errmsg("index \"%s\" has an entry for a row that does not exist",
-							   DynIndexName(member->maker.index)),
-						errhint("Rebuild the index with REINDEX."));
+			}
+			if (!is_still_obstacle(indexer))
+				continue;
+			check_obstacle_is_current(indexer, NULL);
+			ereport(ERROR, errcode(ERRCODE_INDEX_CORRUPTED),
+					errmsg("index \"%s\" has an entry for a row that does not exist",
+						   DynIndexName(member->maker.index)),
+					errhint("Rebuild the index with REINDEX."));
 		}
 	}
 	return false;

@@ -14,6 +14,8 @@
 #include "utils/ruleutils.h"
 
 #include "src/index/maker.h"
+#include "src/table/index_file.h"
+#include "src/table/ttl.h"
 
 void
 DynEntryMakerInit(DynEntryMaker *maker, const DynIndex *index, ExprContext *context)
@@ -27,6 +29,7 @@ DynEntryMakerInit(DynEntryMaker *maker, const DynIndex *index, ExprContext *cont
 		if (index->columns[i].key.attnum == InvalidAttrNumber)
 			maker->expressions[i] = ExecInitExpr(index->columns[i].expr, NULL);
 	}
+	maker->written = DYN_MAX_TIMESTAMP;
 	DynBufferInit(&maker->key);
 	DynBufferInit(&maker->value);
 	DynBufferInit(&maker->stored);
@@ -66,6 +69,19 @@ encode_stored_columns(DynEntryMaker *maker, const TupleTableSlot *slot)
 	DynEncodeRow(index->stored, DynIndexName(index), values, isnull, &maker->stored);
 }
 
+static DynTimestamp
+time_of_row(const DynEntryMaker *maker)
+{
+	const TupleTableSlot *slot = maker->context->ecxt_scantuple;
+	const DynTable *table = maker->index->table;
+	AttrNumber attnum = table->options.expiry.column;
+
+	if (attnum == 0)
+		return maker->written;
+	return DynTimeOfColumn(table->schema, attnum, slot->tts_values[attnum - 1],
+						   slot->tts_isnull[attnum - 1]);
+}
+
 /* Completes an entry whose columns are in maker->key. */
 static DynEntry
 finish_entry(DynEntryMaker *maker, DynSlice row_key, bool is_exclusive)
@@ -81,6 +97,8 @@ finish_entry(DynEntryMaker *maker, DynSlice row_key, bool is_exclusive)
 	else
 		DynPutBytes(key, row_key.data, row_key.size);
 	DynPutBytes(value, maker->stored.data, maker->stored.size);
+	if (index->entries.options.expiry.is_set)
+		DynPutFixed(value, time_of_row(maker), DYN_ENTRY_TIME_SIZE);
 
 	if (unlikely(key->size > DYN_MAX_KEY_SIZE))
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),

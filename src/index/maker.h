@@ -16,6 +16,9 @@ typedef struct DynEntryMaker
 	ExprState *predicate;
 	ExprState **expressions; /* for each column; NULL for a plain one */
 
+	/* The caller may set the row's timestamp, if it is not to be the entries' own. */
+	DynTimestamp written;
+
 	/* Scratch. */
 	DynBuffer key;
 	DynBuffer value;

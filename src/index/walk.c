@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 
 #include "src/index/walk.h"
+#include "src/runtime/clock.h"
 
 static const DynKeyRange everything;
 
@@ -19,6 +20,9 @@ DynWalkBegin(const DynIndex *index, Snapshot snapshot)
 	DynEntryMakerInit(&walk->maker, index, CreateStandaloneExprContext());
 	walk->slot = MakeSingleTupleTableSlot(index->table->schema->desc, &TTSOpsVirtual);
 	walk->rows = DynScanBegin(index->table, snapshot, DYN_NO_TIMESTAMP, NULL);
+	walk->expiry_time = DynClockTick(DYN_NO_TIMESTAMP);
+	if (!DynScanExpireBy(walk->rows, walk->expiry_time))
+		walk->expiry_time = DYN_NO_TIMESTAMP;
 	DynScanSeek(walk->rows, &everything, false);
 	return walk;
 }
@@ -46,6 +50,7 @@ visit_row(DynWalk *walk, DynRow row)
 	ExecStoreVirtualTuple(slot);
 	MemoryContextSwitchTo(caller);
 
+	walk->maker.written = DynScanRowTimestamp(walk->rows);
 	walk->row_key = row.key;
 	walk->entries = DynMakeEntries(&walk->maker, slot, row.key);
 }

@@ -12,6 +12,10 @@ typedef struct DynWalk
 {
 	DynEntryMaker maker;
 	DynScan *rows;
+
+	/* Rows expire by the time at which it began, or DYN_NO_TIMESTAMP if none can. */
+	DynTimestamp expiry_time;
+
 	TupleTableSlot *slot; /* the current row, ... */
 	DynSlice row_key;	  /* ... its key ... */
 	DynEntries entries;	  /* ... and its entries; they last until the next call */

@@ -42,9 +42,22 @@ DynReadFileOptions(Oid relid, DynTabletOptions *options)
 	return true;
 }
 
+static DynTimestamp
+read_entry_time(const struct DynSchema *schema, const DynExpiryRule *rule,
+				const DynVersion *entry)
+{
+	DynSlice value = entry->value;
+	DynTimestamp time = DYN_MAX_TIMESTAMP;
+
+	if (value.size >= DYN_ENTRY_TIME_SIZE)
+		time = DynLoadFixed(value.data + value.size - DYN_ENTRY_TIME_SIZE,
+							DYN_ENTRY_TIME_SIZE);
+	return Min(time, rule->column == 0 ? entry->timestamp : DYN_MAX_TIMESTAMP);
+}
+
 void
 DynAdaptOptionsToIndex(DynTabletOptions *options)
 {
-	options->expiry.is_set = false;
+	options->times = (DynTimeReader){read_entry_time, NULL};
 	options->history.min_versions = options->history.max_versions = 1;
 }

@@ -7,6 +7,12 @@
 
 #include "src/tablet/options.h"
 
+/*
+ * While a table has an expiry rule, an entry's value ends with the time that the rule
+ * counts from. By age that is the entry's own timestamp, unless a build made the entry.
+ */
+#define DYN_ENTRY_TIME_SIZE 8
+
 /* The access methods of indexes. */
 #define DYN_BTREE_METHOD "dyntable_btree"
 #define DYN_GIN_METHOD "dyntable_gin"

@@ -16,8 +16,8 @@
 #include "src/table/ttl.h"
 
 /* Only the width tells the type, because a past rule's column may have been dropped. */
-static DynTimestamp
-time_of(const DynColumn *column, Datum value, bool isnull)
+DynTimestamp
+DynTimeOfColumn(const DynSchema *schema, AttrNumber attnum, Datum value, bool isnull)
 {
 	DynTimestamp timestamp;
 	TimestampTz time;
@@ -25,7 +25,7 @@ time_of(const DynColumn *column, Datum value, bool isnull)
 
 	if (isnull)
 		return DYN_MAX_TIMESTAMP;
-	time = column->length == sizeof(DateADT)
+	time = schema->columns[attnum - 1].length == sizeof(DateADT)
 			   ? date2timestamp_opt_overflow(DatumGetDateADT(value), &overflow)
 			   : DatumGetTimestampTz(value);
 	if (DynTimestampFromTime(time, &timestamp))
@@ -34,15 +34,17 @@ time_of(const DynColumn *column, Datum value, bool isnull)
 }
 
 static DynTimestamp
-read_time(const DynSchema *schema, const DynExpiryRule *rule, DynSlice key,
-		  DynSlice value)
+read_time(const DynSchema *schema, const DynExpiryRule *rule, const DynVersion *row)
 {
 	Datum datum;
 	bool isnull;
 
-	if (!DynPeekColumn(schema, (DynRow){key, value}, rule->column, &datum, &isnull))
+	if (rule->column == 0)
+		return row->timestamp;
+	if (!DynPeekColumn(schema, (DynRow){row->key, row->value}, rule->column, &datum,
+					   &isnull))
 		return rule->missing;
-	return time_of(&schema->columns[rule->column - 1], datum, isnull);
+	return DynTimeOfColumn(schema, rule->column, datum, isnull);
 }
 
 static AttrNumber
@@ -92,11 +94,11 @@ DynResolveExpiry(DynTableOptions *options, const DynSchema *schema)
 		bool isnull;
 		Datum missing = getmissingattr(schema->desc, attnum, &isnull);
 
-		tablet->expiry = (DynExpiryRule){
-			.is_set = true,
-			.column = attnum,
-			.delay = options->ttl_after,
-			.missing = time_of(&schema->columns[attnum - 1], missing, isnull)};
+		tablet->expiry =
+			(DynExpiryRule){.is_set = true,
+							.column = attnum,
+							.delay = options->ttl_after,
+							.missing = DynTimeOfColumn(schema, attnum, missing, isnull)};
 	}
 	else if (tablet->history.min_versions == 0)
 		tablet->expiry =

@@ -14,6 +14,10 @@
  */
 extern void DynResolveExpiry(DynTableOptions *options, const DynSchema *schema);
 
+/* The time in a value of a ttl_column; DYN_MAX_TIMESTAMP for never. */
+extern DynTimestamp DynTimeOfColumn(const DynSchema *schema, AttrNumber attnum,
+									Datum value, bool isnull);
+
 extern bool DynIsExpiryOption(const char *name);
 
 /* Says so if max_data_ttl or ttl_after is set and will not do what it seems to. */

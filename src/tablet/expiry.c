@@ -26,15 +26,6 @@ DynExpiryInit(DynExpiry *expiry, const DynManifest *manifest,
 }
 
 DynTimestamp
-DynExpiryBase(const DynExpiryRule *rule, const DynTimeReader *times,
-			  const DynVersion *row)
-{
-	if (rule->column == 0)
-		return row->timestamp;
-	return times->read(times->schema, rule, row->key, row->value);
-}
-
-DynTimestamp
 DynExpiryOf(const DynExpiry *expiry, const DynVersion *row)
 {
 	for (int i = 0; i < expiry->nrules; i++)

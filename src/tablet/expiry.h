@@ -24,8 +24,12 @@ extern void DynExpiryInit(DynExpiry *expiry, const DynManifest *manifest,
 						  const DynTabletOptions *options);
 
 /* The time that a rule counts from; DYN_MAX_TIMESTAMP if the row has none. */
-extern DynTimestamp DynExpiryBase(const DynExpiryRule *rule, const DynTimeReader *times,
-								  const DynVersion *row);
+static inline DynTimestamp
+DynExpiryBase(const DynExpiryRule *rule, const DynTimeReader *times,
+			  const DynVersion *row)
+{
+	return times->read(times->schema, rule, row);
+}
 
 /* For a whole row, with its key. DYN_MAX_TIMESTAMP if it never expires. */
 extern DynTimestamp DynExpiryOf(const DynExpiry *expiry, const DynVersion *row);

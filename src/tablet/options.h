@@ -17,12 +17,12 @@ typedef struct DynHistoryOptions
 	int max_versions;
 } DynHistoryOptions;
 
-/* Finds the time in a rule's column, for layers that do not know how rows are encoded. */
+/* Finds the time that a rule counts from, for layers that do not know rows' encoding. */
 struct DynSchema;
 typedef struct DynTimeReader
 {
 	DynTimestamp (*read)(const struct DynSchema *schema, const DynExpiryRule *rule,
-						 DynSlice key, DynSlice value);
+						 const DynVersion *row);
 	const struct DynSchema *schema;
 } DynTimeReader;
 

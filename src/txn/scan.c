@@ -25,6 +25,7 @@ struct DynScan
 	DynReadStats stats_before;
 	uint64 lookups;
 	uint64 rows;
+	DynTimestamp row_timestamp;
 
 	DynSearch search;
 	DynNewest newest;
@@ -128,6 +129,7 @@ DynScanLookup(DynScan *scan, DynSlice key, DynRow *row)
 		return false;
 
 	scan->rows++;
+	scan->row_timestamp = scan->newest.candidate.version.timestamp;
 	*row = (DynRow){key, DynBufferSlice(&scan->newest.value)};
 	return true;
 }
@@ -155,8 +157,22 @@ DynScanNext(DynScan *scan, DynRow *row)
 	if (version == NULL)
 		return false;
 	scan->rows++;
+	scan->row_timestamp = version->timestamp;
 	*row = (DynRow){version->key, version->value};
 	return true;
+}
+
+DynTimestamp
+DynScanRowTimestamp(const DynScan *scan)
+{
+	return scan->row_timestamp;
+}
+
+bool
+DynScanExpireBy(DynScan *scan, DynTimestamp time)
+{
+	scan->view.expiry_time = Max(scan->view.expiry_time, time);
+	return scan->view.expiry.nrules > 0;
 }
 
 bool

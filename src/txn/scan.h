@@ -47,7 +47,13 @@ extern bool DynScanLookup(DynScan *scan, DynSlice key, DynRow *row);
 extern void DynScanSeek(DynScan *scan, const DynKeyRange *range, bool backward);
 extern bool DynScanNext(DynScan *scan, DynRow *row);
 
-/* Whether rows may have expired, which leaves their entries in the indexes. */
+/* The timestamp of the row last returned; DYN_MAX_TIMESTAMP for one of our own. */
+extern DynTimestamp DynScanRowTimestamp(const DynScan *scan);
+
+/* Lets rows expire by a later time than the transaction's. False if none can. */
+extern bool DynScanExpireBy(DynScan *scan, DynTimestamp time);
+
+/* Whether others may have replaced rows that expired for them, and left their entries. */
 extern bool DynScanOutdatesEntries(const DynScan *scan);
 
 /* The table's size, this transaction's writes included, from its metadata. */

@@ -274,6 +274,7 @@ describe(DynWriter *writer, DynSlice key, const DynCandidate *candidate,
 	latest->row.value = writer->probe.newest.candidate.version.value;
 	latest->own = candidate->author == DYN_AUTHOR_SELF;
 	latest->command = latest->own ? candidate->command : InvalidCommandId;
+	latest->timestamp = candidate->version.timestamp;
 	latest->in_snapshot = DynViewSees(&writer->view, candidate);
 }
 

@@ -42,7 +42,8 @@ typedef struct DynLatestRow
 	DynRow row;
 	bool own;		   /* this transaction wrote it, ... */
 	CommandId command; /* ... in this command */
-	bool in_snapshot;  /* the writer's snapshot sees it */
+	DynTimestamp timestamp;
+	bool in_snapshot; /* the writer's snapshot sees it */
 } DynLatestRow;
 
 /*

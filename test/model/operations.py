@@ -9,6 +9,7 @@ from collections.abc import Callable
 from random import Random
 
 import counters
+import expiry
 import faults
 import index_reads
 import indexes
@@ -77,6 +78,9 @@ WEIGHTS: dict[Operation, float] = {
     lifecycle.read_chunks: 1.5,
     lifecycle.change_state: 0.3,
     lifecycle.convert: 0.4,
+    expiry.expire_by_column: 0.7,
+    expiry.stop_expiring: 0.5,
+    expiry.expire_by_age: 0.2,
     faults.restart: 0.2,
     faults.kill_backend: 0.15,
     faults.disconnect: 0.2,

@@ -17,6 +17,11 @@ OPTION_VALUES = {
     "block_size": ("256B", "4kB", "64kB"),
     "desired_chunk_size": ("8kB", "128kB", "64MB"),
     "min_data_ttl": ("0", "1 day", "1 day"),
+    "min_data_versions": ("1", "1", "3"),
+    "max_data_versions": ("0", "1", "4"),
+    "merge_rows_on_flush": ("on", "off"),
+    "max_obsolete_timestamp_ratio": ("0", "0.5", "1"),
+    "auto_compaction_period": ("1 s", "1 day"),
     "dynamic_store_auto_flush_period": ("50 ms", "15 min"),
 }
 

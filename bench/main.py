@@ -8,13 +8,14 @@ from argparse import (SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace,
                       RawDescriptionHelpFormatter)
 
 from counters import deep_counter, hot_counter
+from garbage import garbage
 from index_reads import index_read
 from index_writes import index_writes
 from report import Report
 from server import DYNTABLE, HEAP, BenchError, Session
 from workloads import BATCH, LONG, USUAL, Bench
 
-DEFAULT = [index_read, *USUAL, index_writes, hot_counter]
+DEFAULT = [index_read, *USUAL, index_writes, hot_counter, garbage]
 WORKLOADS = {workload.__name__: workload for workload in [*DEFAULT, *LONG, deep_counter]}
 SETTINGS = {"shared_buffers": "256MB", "fsync": "on", "max_wal_size": "4GB"}
 

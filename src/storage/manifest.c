@@ -78,6 +78,7 @@ put_garbage(DynBuffer *bytes, const DynGarbage *garbage)
 		DynPutSlice(bytes, garbage->digests[kind]);
 	DynPutVarint(bytes, garbage->deleted_streak);
 	DynPutByte(bytes, garbage->all_rows_expire);
+	DynPutByte(bytes, garbage->has_patched_rows);
 	DynPutVarint(bytes, garbage->time_column);
 	DynPutVarint(bytes, garbage->history_basis);
 }
@@ -89,6 +90,7 @@ get_garbage(DynByteReader *reader, DynGarbage *garbage)
 		garbage->digests[kind] = DynGetSlice(reader);
 	garbage->deleted_streak = DynGetVarint(reader);
 	garbage->all_rows_expire = DynGetByte(reader) != 0;
+	garbage->has_patched_rows = DynGetByte(reader) != 0;
 	garbage->time_column = (int16) DynGetVarint(reader);
 	garbage->history_basis = (uint32) DynGetVarint(reader);
 }

@@ -28,6 +28,7 @@ typedef struct DynGarbage
 	DynSlice digests[DYN_DIGEST_COUNT];
 	uint64 deleted_streak; /* the most deleted keys with no other between them */
 	bool all_rows_expire;  /* each is in its digest */
+	bool has_patched_rows; /* whose timestamps here do not say when they expire */
 
 	/* The options that the digests depend on. */
 	int16 time_column;

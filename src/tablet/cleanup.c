@@ -27,6 +27,7 @@ typedef struct Search
 	const DynChunk **sorted; /* the committed chunks, by first key */
 	int count;
 	DynTimestamp settled; /* every commit up to it is in those */
+	bool has_patches;
 	int64 patience;
 	bool *chosen;
 } Search;
@@ -53,6 +54,7 @@ begin_search(const DynCleanup *cleanup, bool *chosen)
 		.cleanup = cleanup,
 		.sorted = (const DynChunk **) palloc(cleanup->nchunks * sizeof(DynChunk *)),
 		.settled = cleanup->retention->major - 1,
+		.has_patches = cleanup->retention->is_patched != NULL,
 		.patience = DISCARD_PATIENCE,
 		.chosen = chosen};
 
@@ -61,6 +63,7 @@ begin_search(const DynCleanup *cleanup, bool *chosen)
 		const DynChunk *chunk = &cleanup->chunks[i];
 
 		chosen[i] = false;
+		search.has_patches |= chunk->patches > 0;
 		if (!DynChunkIsPending(chunk))
 			search.sorted[search.count++] = chunk;
 		else if (chunk->min_timestamp != DYN_NO_TIMESTAMP)
@@ -105,7 +108,8 @@ choose_discards(const Search *search)
 	{
 		const DynChunk *chunk = search->sorted[i];
 
-		if (is_at_rest(cleanup, chunk) && chunk->max_timestamp <= search->settled &&
+		if (!search->has_patches && is_at_rest(cleanup, chunk) &&
+			chunk->max_timestamp <= search->settled &&
 			DynChunkEnd(chunk, &cleanup->retention->expiry) <= cleanup->retention->cutoff)
 			queue[--first_going] = chunk;
 		else
@@ -185,7 +189,7 @@ is_due_alone(const Search *search, const DynChunk *chunk)
 	if (!exceeds_ratio(search, garbage + deleted, chunk->versions) ||
 		!is_ripe(search, chunk))
 		return false;
-	if (exceeds_ratio(search, garbage, chunk->versions))
+	if (chunk->patches == 0 && exceeds_ratio(search, garbage, chunk->versions))
 		return true;
 	for (int i = 0; i < search->count; i++)
 	{

@@ -216,8 +216,8 @@ forget_past_rules(DynTablet *tablet, const DynRetention *retention,
 		const DynChunk *chunk = &loaded->chunks[i];
 
 		if (chunk->min_timestamp != DYN_NO_TIMESTAMP &&
-			(chunk->id < rewritten || chunk->origin != DYN_ORIGIN_FORCED ||
-			 chunk->max_xid != DYN_NO_XID))
+			(chunk->id < rewritten || chunk->garbage.has_patched_rows ||
+			 chunk->origin != DYN_ORIGIN_FORCED || chunk->max_xid != DYN_NO_XID))
 			clean = Min(clean, chunk->min_timestamp - 1);
 	}
 

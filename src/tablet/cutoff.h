@@ -12,6 +12,6 @@
  * Fills in all but "major". The caller holds a job's lock and no lightweight lock, and
  * loads the manifest afterwards: it then has every chunk with a commit up to the cutoff.
  */
-extern void DynStartRetention(const DynTablet *tablet, DynRetention *retention);
+extern void DynStartRetention(DynTablet *tablet, DynRetention *retention);
 
 #endif /* DYN_CUTOFF_H */

@@ -68,15 +68,29 @@ end_key(DynGarbageMeter *meter)
 	meter->rank = 0;
 }
 
+/* What this merge could not remove, the same merge again would not. */
+static bool
+has_survived(const DynGarbageMeter *meter, DynTimestamp time)
+{
+	return meter->retention != NULL && meter->retention->cutoff != DYN_NO_TIMESTAMP &&
+		   time <= meter->retention->cutoff && !meter->has_xid;
+}
+
 static void
 note_row(DynGarbageMeter *meter, const DynVersion *row)
 {
 	const DynExpiryRule *rule = &meter->options.expiry;
+	bool is_patch = DynTagKind(row->tag) == DYN_VERSION_PATCH;
+	bool is_reprieved = meter->retention != NULL && meter->retention->is_reprieved;
 	DynTimestamp base = DYN_MAX_TIMESTAMP;
 
-	if (rule->is_set && DynTagKind(row->tag) == DYN_VERSION_ROW)
+	if (rule->is_set && !is_patch && !is_reprieved)
 		base = DynExpiryBase(rule, &meter->options.times, row);
+	else if (rule->is_set && is_patch && rule->column == 0 &&
+			 !has_survived(meter, DynTimestampPlus(row->timestamp, rule->delay)))
+		base = row->timestamp;
 	meter->has_lasting_row |= base == DYN_MAX_TIMESTAMP;
+	meter->has_patched_row |= is_patch || is_reprieved;
 
 	/* Even a row that was written expired stays until the cutoff reaches it. */
 	note(meter, DYN_DIGEST_EXPIRING,
@@ -109,6 +123,7 @@ DynMeterAdd(DynGarbageMeter *meter, const DynVersion *version, bool is_new_key)
 	{
 		end_key(meter);
 		meter->is_deleted = is_tombstone;
+		meter->has_xid = version->xid != DYN_NO_XID;
 		meter->clearance = version->timestamp;
 		if (!is_tombstone)
 			note_row(meter, version);
@@ -117,8 +132,7 @@ DynMeterAdd(DynGarbageMeter *meter, const DynVersion *version, bool is_new_key)
 	{
 		DynTimestamp time = superseded_at(meter, version->timestamp);
 
-		/* What this merge could not remove, the same merge again would not. */
-		if (meter->cutoff != DYN_NO_TIMESTAMP && time <= meter->cutoff && !meter->has_xid)
+		if (has_survived(meter, time))
 			time = DYN_MAX_TIMESTAMP;
 		note(meter, DYN_DIGEST_SUPERSEDED, time);
 		if (!is_tombstone)
@@ -128,7 +142,7 @@ DynMeterAdd(DynGarbageMeter *meter, const DynVersion *version, bool is_new_key)
 	if (is_new_key || version->timestamp != meter->oldest)
 		meter->recent[meter->rank++ % ring_size(meter)] = version->timestamp;
 	meter->oldest = version->timestamp;
-	meter->has_xid = version->xid != DYN_NO_XID || (meter->has_xid && !is_new_key);
+	meter->has_xid |= version->xid != DYN_NO_XID;
 	meter->hides_older = (version->tag & DYN_TAG_FRESH) == 0;
 }
 
@@ -144,7 +158,8 @@ DynMeterFinish(DynGarbageMeter *meter, DynGarbage *garbage)
 
 	/* After a rollback, the column's number may come to mean another column. */
 	garbage->all_rows_expire = !meter->has_lasting_row && !meter->options.uncommitted;
-	meter->has_lasting_row = false;
+	garbage->has_patched_rows = meter->has_patched_row;
+	meter->has_lasting_row = meter->has_patched_row = false;
 	meter->streak = meter->longest_streak = 0;
 }
 
@@ -175,10 +190,12 @@ count_rows_up_to(const DynChunk *chunk, const DynExpiryRule *rule, DynTimestamp 
 	DynSlice digest = chunk->garbage.digests[DYN_DIGEST_EXPIRING];
 	bool is_digested = rule->column == chunk->garbage.time_column;
 
-	if (rule->column != 0)
+	if (rule->column == 0 && limit < chunk->min_timestamp)
+		return 0;
+	if (rule->column != 0 || chunk->garbage.has_patched_rows)
 		return is_digested ? DynDigestCount(digest, limit) : 0;
-	if (limit < chunk->min_timestamp || limit >= chunk->max_timestamp)
-		return limit < chunk->min_timestamp ? 0 : chunk->live_keys;
+	if (limit >= chunk->max_timestamp)
+		return chunk->live_keys;
 	if (is_digested && digest.size > 0)
 		return DynDigestCount(digest, limit);
 
@@ -237,7 +254,7 @@ DynChunkEnd(const DynChunk *chunk, const DynExpiry *expiry)
 {
 	const DynGarbage *garbage = &chunk->garbage;
 
-	for (int i = 0; i < expiry->nrules; i++)
+	for (int i = 0; i < expiry->nrules && !garbage->has_patched_rows; i++)
 	{
 		const DynExpiryRule *rule = &expiry->rules[i];
 		DynTimestamp end = chunk->max_timestamp;

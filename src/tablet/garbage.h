@@ -8,16 +8,16 @@
 #define DYN_GARBAGE_H
 
 #include "src/chunk/digest.h"
-#include "src/tablet/expiry.h"
+#include "src/tablet/retention.h"
 
 /* Watches the versions that go into a chunk. */
 typedef struct DynGarbageMeter
 {
 	DynTabletOptions options;
 	DynDigestBuilder digests[DYN_DIGEST_COUNT];
-	DynTimestamp
-		cutoff; /* of the retention that the versions have come through, if any */
+	const DynRetention *retention; /* that the versions have come through, if any */
 	bool has_lasting_row;
+	bool has_patched_row;
 	uint64 streak;
 	uint64 longest_streak;
 
@@ -53,7 +53,8 @@ extern uint64 DynCountExpired(const DynChunk *chunk, const DynExpiry *expiry,
 extern double DynGarbageRatio(const DynChunk *chunk, const DynExpiry *expiry,
 							  DynTimestamp cutoff);
 
-/* From when the chunk is certain to hold no row; DYN_MAX_TIMESTAMP for never. */
+/* From when the chunk holds no row, unless a patch elsewhere renews one;
+ * DYN_MAX_TIMESTAMP for never. */
 extern DynTimestamp DynChunkEnd(const DynChunk *chunk, const DynExpiry *expiry);
 
 #endif /* DYN_GARBAGE_H */

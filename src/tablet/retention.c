@@ -28,6 +28,10 @@ expire_if_due(DynRetention *retention, DynVersion *version)
 	moment = DynExpiryOf(&retention->expiry, version);
 	if (moment > retention->cutoff)
 		return;
+	retention->is_reprieved =
+		retention->is_patched != NULL && retention->is_patched(retention->arg, version);
+	if (retention->is_reprieved)
+		return;
 	version->tag = DYN_VERSION_TOMBSTONE;
 	retention->expired = Max(retention->expired, moment);
 	retention->is_finished = true;
@@ -43,7 +47,7 @@ DynRetain(DynRetention *retention, DynVersion *version, bool is_new_key)
 	if (is_new_key)
 	{
 		retention->is_shadowed = retention->is_finished = false;
-		retention->holds_tombstone = false;
+		retention->holds_tombstone = retention->is_reprieved = false;
 		retention->last_timestamp = DYN_NO_TIMESTAMP;
 		retention->count = retention->old_count = 0;
 	}
@@ -71,14 +75,14 @@ DynRetain(DynRetention *retention, DynVersion *version, bool is_new_key)
 
 	version->xid = DYN_NO_XID;
 	version->tag &= ~(is_spare ? DYN_TAG_LOCK_MASK | DYN_TAG_FRESH : DYN_TAG_LOCK_MASK);
+	if (version->timestamp <= retention->cutoff && !is_spare)
+		expire_if_due(retention, version);
 	if (is_oldest_anywhere)
 		version->sequence = 0;
 	if (DynTagKind(version->tag) == DYN_VERSION_PATCH)
 		return true;
 	retention->is_shadowed = version->timestamp <= retention->cutoff;
 	retention->old_count += retention->is_shadowed;
-	if (retention->is_shadowed && !is_spare)
-		expire_if_due(retention, version);
 
 	if (DynTagKind(version->tag) == DYN_VERSION_TOMBSTONE)
 	{

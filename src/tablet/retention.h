@@ -19,12 +19,18 @@ typedef struct DynRetention
 	DynHistoryOptions history;
 	DynExpiry expiry;
 
+	/* Set if the tablet has patches: a row that lies under one must not expire by itself.
+	 */
+	bool (*is_patched)(void *arg, const DynVersion *row);
+	void *arg;
+
 	DynXid forgotten_xid; /* the newest id that has been dropped */
 	DynTimestamp expired; /* the latest expiry of a row that has been dropped */
 
 	/* Of the current key. */
-	bool is_shadowed; /* a newer version serves all who might read the rest */
-	bool is_finished; /* and the options ask for no more of them */
+	bool is_shadowed;  /* a newer version serves all who might read the rest */
+	bool is_finished;  /* and the options ask for no more of them */
+	bool is_reprieved; /* its row has been kept for a patch */
 	DynTimestamp last_timestamp;
 	int count;	   /* of versions kept */
 	int old_count; /* of those at or below the cutoff */

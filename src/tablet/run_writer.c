@@ -256,7 +256,7 @@ DynRunWriterRetain(DynRunWriter *writer, DynRetention *retention, DynVersion *ve
 
 	if (!DynRetain(retention, version, is_new_key))
 		return;
-	writer->meter.cutoff = retention->cutoff;
+	writer->meter.retention = retention;
 	held = DynTakeHeldTombstone(retention);
 	if (held != NULL)
 	{

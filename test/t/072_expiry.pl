@@ -56,9 +56,15 @@ query(
 	create('covered', 'ttl_column = ends'),
 	"INSERT INTO covered $rows FROM generate_series(1, 1000) g;",
 	"SELECT dyntable.flush('covered'); UPDATE covered SET ends = $ends WHERE k % 100 = 0;",
+	"CREATE FOREIGN TABLE counter (k int PRIMARY KEY, n int OPTIONS (aggregate 'sum'),
+		ends timestamptz OPTIONS (aggregate 'max')) SERVER dyntable
+		OPTIONS (min_data_ttl '0');",
+	"INSERT INTO counter SELECT g, 100, '2000-01-01' FROM generate_series(1, 100) g;",
 	create('frozen', 'ttl_column = ends'),
 	"INSERT INTO frozen $rows, $ends FROM generate_series(1, 10) g; SELECT dyntable.freeze('frozen');",
-	'SELECT dyntable.flush(ftrelid) FROM pg_foreign_table');
+	'SELECT dyntable.flush(ftrelid) FROM pg_foreign_table;',
+	"UPDATE counter SET n = n + 1, ends = greatest(ends, 'infinity') WHERE k = 1;",
+	"ALTER TABLE counter SET (ttl_column = ends)");
 $node->restart;
 my $standby = start_standby($node, 'standby');
 
@@ -70,6 +76,8 @@ chunks_become($node, 'queue', 'tombstones 4400', 'the tombstones of a mass delet
 chunks_become($node, 'periodic', 'periodic 10', 'a period has a chunk rewritten');
 chunks_become($node, 'covered', 'flush,garbage 1010', 'expired rows above older ones leave tombstones');
 chunks_become([ $node, 'other' ], 'unflushed', 'flush 10', 'a journal is flushed by age, in any database');
+chunks_become($node, 'counter', 'options 1', 'a new ttl_column has old chunks rewritten');
+is(query($node, 'SELECT k, n FROM counter'), '1|101', 'a row stays under a delta that renews it');
 chunks_become($node, 'few', 'flush 1000', 'a chunk with little garbage is left alone');
 chunks_become($node, 'frozen', 'flush 10', 'and so is a frozen table');
 is(query($node, 'SELECT count(*) FROM covered'), 990, 'no older version has come back');
@@ -89,7 +97,7 @@ replay($node, $standby);
 my $count = 'SELECT count(*) FROM t';
 is(query($node, $count), 0, 'rows have expired for a new transaction');
 is($early->query_safe($count), 4, 'but not for an older one, in spite of compaction');
-is($follower->query_safe($count), 4, 'nor on a standby');
+is($follower->query_safe("SAVEPOINT unlock; $count; ROLLBACK TO unlock"), 4, 'nor on a standby');
 is(query($node, "SELECT count(*) FROM dyntable.space_holders WHERE kind = 'timestamp reader'"), 2, 'a view names them');
 
 query($node, "CREATE FUNCTION counted() RETURNS bigint LANGUAGE plpgsql PARALLEL SAFE STABLE

@@ -370,6 +370,39 @@ tombstones_go_with_the_chunks_under_them_if_they_are_many(void)
 	}
 }
 
+static bool
+always(void *arg, const DynVersion *row)
+{
+	return true;
+}
+
+static void
+a_row_under_a_patch_neither_expires_nor_stays_due(void)
+{
+	Tablet tablet = make_tablet();
+	History history = history_of(TIMES(10));
+	DynRetention retention;
+	DynGarbageMeter meter;
+
+	tablet.options.expiry = (DynExpiryRule){.is_set = true, .delay = SECONDS(50)};
+	add_chunk(&tablet, 1, "az", 1, 10, INSERTED, NEVER);
+	CHECK(choose(&tablet, 70, true) == 0x1);
+	add_chunk(&tablet, 2, "az", 1, 40, DYN_VERSION_PATCH, NEVER);
+	tablet.chunks[1].patches = tablet.chunks[1].live_keys = 1;
+	CHECK(choose(&tablet, 70, true) == 0 && choose(&tablet, 70, false) != 0);
+
+	retention = make_retention(&tablet.options, AT(70), DYN_MAX_TIMESTAMP);
+	retention.is_patched = always;
+	CHECK(DynRetain(&retention, history.versions, true));
+	CHECK(DynTagKind(history.versions->tag) == DYN_VERSION_ROW);
+	DynMeterInit(&meter, &tablet.options);
+	meter.retention = &retention;
+	DynMeterAdd(&meter, history.versions, true);
+	DynMeterFinish(&meter, &tablet.chunks[0].garbage);
+	CHECK(choose(&tablet, 80, false) == 0);
+	CHECK(choose(&tablet, 91, false) == 0x3);
+}
+
 static void
 rows_that_newer_runs_overwrite_count_as_garbage(void)
 {
@@ -404,6 +437,7 @@ main(void)
 	RUN(digests_promise_no_more_than_a_merge_removes);
 	RUN(an_expired_chunk_is_dropped_unless_it_hides_one_that_stays);
 	RUN(tombstones_go_with_the_chunks_under_them_if_they_are_many);
+	RUN(a_row_under_a_patch_neither_expires_nor_stays_due);
 	RUN(rows_that_newer_runs_overwrite_count_as_garbage);
 	RUN(a_period_or_a_new_ttl_column_rewrites_a_chunk_without_garbage);
 	return UnitFinish();

@@ -37,7 +37,7 @@ def build_indexes(session: Session) -> None:
 def index_writes(bench: Bench) -> None:
     """building two secondary indexes, then upserts that change both, and COPY"""
     options = bench.options
-    batches = max(1, bench.batches_per_client // 8)
+    batches = max(1, bench.batches_per_client // 16)
     count = batches * options.clients * BATCH
 
     def measure(session: Session, name: str, goal: float, write: Callable[[], object]) -> None:

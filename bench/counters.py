@@ -41,7 +41,8 @@ def deep_counter(bench: Bench) -> None:
         session.expect("SELECT sum(version_count) FROM dyntable.chunks"
                        " WHERE table_name = 'counters'::regclass", deltas + 1)
         for _ in range(options.rounds):
-            deep, shallow = (session.drive(1, "-T", 1, script=f"SELECT n FROM counters WHERE k = {k}")
+            deep, shallow = (session.drive(1, "-T", 1,
+                                           script=f"SELECT n FROM counters WHERE k = {k}")
                              for k in (1, 2))
             bench.report.add(Metric("deep counter, read time in % of a shallow one", max_value=200),
                              DYNTABLE, 100 * shallow / deep)

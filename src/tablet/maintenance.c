@@ -10,7 +10,6 @@
 
 #include "src/runtime/wait.h"
 #include "src/runtime/compat.h"
-#include "src/runtime/wait.h"
 #include "src/storage/open_lease.h"
 #include "src/storage/reservation.h"
 #include "src/tablet/flush.h"

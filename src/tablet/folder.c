@@ -3,7 +3,7 @@
  *	  Replaces the patches that every reader sees with the row that they leave.
  *
  * It gathers such patches down to a whole version or a base. Bases keep that
- * chain short, and also let older versions go where the chain cannot be folded.
+ * chain short, and take the place of older versions where it cannot be folded.
  */
 #include "postgres.h"
 
@@ -108,6 +108,18 @@ offer_base(DynFolder *folder, const DynVersion *base)
 								   : DynMakeSlice(NULL, 0));
 }
 
+/* Without it, a merge that has only patches from above the base would fold them wrongly.
+ */
+static void
+emit_base(DynFolder *folder)
+{
+	DynVersion base = folder->base;
+
+	base.key = folder->key;
+	base.value = DynBufferSlice(&folder->row);
+	emit(folder, &base);
+}
+
 void
 DynFolderAdd(DynFolder *folder, DynVersion *version)
 {
@@ -122,8 +134,8 @@ DynFolderAdd(DynFolder *folder, DynVersion *version)
 
 	if (folder->has_base && !DynVersionIsNewer(version, &folder->base))
 	{
-		if (DynChainLength(&folder->chain) > 0)
-			(void) end_chain(folder);
+		if (DynChainLength(&folder->chain) == 0 || !end_chain(folder))
+			emit_base(folder);
 		folder->is_done = true;
 	}
 	else if (is_seen_by_all && kind == DYN_VERSION_PATCH)

@@ -94,6 +94,31 @@ $primary->start;
 query($primary, 'BEGIN;' . add(1, 11) . q{COMMIT; COMMIT PREPARED 'survivor'});
 is(query($primary, 'TABLE wrong'), 0, 'they survive a crash');
 
+# A flush has the first and the last delta, and a later merge the middle one alone. The
+# last has a base only by chance, hence the many tables.
+query(
+	$primary,
+	q{CREATE TABLE split (k int NOT NULL, n int) PARTITION BY LIST (k);} . join '',
+	map {
+		qq{CREATE TABLE split_$_ (k int PRIMARY KEY, n int OPTIONS (aggregate 'sum')) USING dyntable
+		WITH (min_data_ttl = '0', merge_rows_on_flush = on, auto_compaction_period = '2 s');
+		ALTER TABLE split ATTACH PARTITION split_$_ FOR VALUES IN ($_);}
+	} 1 .. 32);
+my $add_all = q{INSERT INTO split SELECT g, 1 FROM generate_series(1, 32) g
+	ON CONFLICT (k) DO UPDATE SET n = split.n + excluded.n;};
+my $parts = q{FROM pg_inherits WHERE inhparent = 'split'::regclass};
+my $last = session($primary);
+query($primary, $add_all);
+$last->query_safe("BEGIN; $add_all");
+query($primary, "BEGIN; $add_all PREPARE TRANSACTION 'middle'; COMMIT PREPARED 'middle'");
+$last->query_safe('COMMIT');
+$last->quit;
+query($primary, "SELECT dyntable.flush(inhrelid) $parts");
+$primary->poll_query_until('postgres',
+	"SELECT bool_and(EXISTS (SELECT FROM dyntable.chunk_status(inhrelid) WHERE reason = 'periodic')) $parts")
+  or die 'no periodic compaction';
+is(query($primary, 'SELECT sum(n) FROM split; DROP TABLE split'), 96, 'a merge of the middle of a chain loses no delta');
+
 my $dump = $primary->backup_dir . '/dump.sql';
 $primary->command_ok([ 'pg_dump', '-f', $dump, 'postgres' ], 'pg_dump');
 query($primary, 'CREATE DATABASE restored');

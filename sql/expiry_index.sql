@@ -70,3 +70,15 @@ SELECT * FROM names();
 COMMIT;
 DROP FUNCTION names;
 DROP TABLE cache;
+
+-- A row that is committed with the build of its index is a conflict like any other.
+BEGIN;
+CREATE TABLE loaded (k int PRIMARY KEY, u int, hits int, ends date) USING dyntable
+	WITH (ttl_column = ends);
+INSERT INTO loaded VALUES (1, 1, 0), (2, 2, 0);
+CREATE UNIQUE INDEX ON loaded (u);
+INSERT INTO loaded VALUES (3, 1, 0) ON CONFLICT DO NOTHING;
+COMMIT;
+INSERT INTO loaded VALUES (4, 2, 0) ON CONFLICT (u) DO UPDATE SET hits = 1;
+TABLE loaded;
+DROP TABLE loaded;

@@ -39,7 +39,7 @@ struct DynIndexer
 	bool key_is_arbiter;
 
 	/* What the last insert gave way to. Without a member, it was the key. */
-	const Member *obstacle;
+	Member *obstacle;
 	DynBuffer obstacle_key; /* of the row */
 };
 
@@ -261,18 +261,38 @@ is_still_obstacle(const DynIndexer *indexer)
 			DynSliceEqual(holder, DynBufferSlice(&indexer->obstacle_key)));
 }
 
-/* If the row has expired for others, they may have put another under its key. */
+static bool
+has_claimed_entry(Member *member, DynRow row)
+{
+	const DynSchema *schema = member->maker.index->table->schema;
+	MemoryContext caller =
+		MemoryContextSwitchTo(member->maker.context->ecxt_per_tuple_memory);
+	TupleTableSlot *slot = MakeSingleTupleTableSlot(schema->desc, &TTSOpsVirtual);
+	DynEntries entries;
+
+	DynDecodeRow(schema, row, schema->desc->natts, slot->tts_values, slot->tts_isnull);
+	entries = DynMakeEntries(&member->maker, ExecStoreVirtualTuple(slot), row.key);
+	ExecDropSingleTupleTableSlot(slot);
+	MemoryContextSwitchTo(caller);
+	return entries.count > 0 &&
+		   DynSliceEqual(entries.items->row.key, member->claim->row.key);
+}
+
+/*
+ * If the row has expired for others, they may have put another under its key. An entry
+ * is also older than its row if a build made it before the row's commit.
+ */
 static void
 check_obstacle_is_current(const DynIndexer *indexer, const DynLatestRow *row)
 {
-	const Member *member = indexer->obstacle;
+	Member *member = indexer->obstacle;
 	DynLatestRow entry;
 
 	if (member == NULL || !member->maker.index->entries.options.expiry.is_set)
 		return;
 	if (row == NULL ||
 		(DynFindLatestRow(member->writer, member->claim->row.key, &entry) &&
-		 entry.timestamp < row->timestamp))
+		 entry.timestamp < row->timestamp && !has_claimed_entry(member, row->row)))
 		ereport(
 			ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 			errmsg("could not serialize access due to concurrent update"),
@@ -293,7 +313,7 @@ find_obstacle(DynIndexer *indexer, DynSlice key, DynLatestRow *existing)
 
 	for (int i = 0; i < indexer->count; i++)
 	{
-		const Member *member = &indexer->members[i];
+		Member *member = &indexer->members[i];
 
 		/* Whoever is changing the row may give the entry up while we wait for it. */
 		while (member->claim != NULL && find_holder(member, &key))

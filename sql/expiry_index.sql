@@ -82,3 +82,14 @@ COMMIT;
 INSERT INTO loaded VALUES (4, 2, 0) ON CONFLICT (u) DO UPDATE SET hits = 1;
 TABLE loaded;
 DROP TABLE loaded;
+
+-- A new rule rebuilds an index that the transaction has written, and can be rolled back.
+CREATE TABLE late (k int PRIMARY KEY, u int UNIQUE, ends date) USING dyntable;
+BEGIN;
+INSERT INTO late VALUES (1, 1, '2000-01-01');
+SAVEPOINT rule;
+ALTER TABLE late SET (ttl_column = ends);
+ROLLBACK TO rule;
+COMMIT;
+SELECT * FROM dyntable.read_index('late_u_key');
+DROP TABLE late;

@@ -300,7 +300,11 @@ static bool
 may_replace_index_files(const Node *stmt)
 {
 	if (IsA(stmt, AlterTableStmt))
-		return DynIsIndex(DynLookUpRelation(((const AlterTableStmt *) stmt)->relation));
+	{
+		Oid relid = DynLookUpRelation(((const AlterTableStmt *) stmt)->relation);
+
+		return DynIsIndex(relid) || DynIsDynamicTable(relid);
+	}
 	return IsA(stmt, ReindexStmt) || IsA(stmt, ClusterStmt) ||
 		   IsA(stmt, AlterTableMoveAllStmt);
 }

@@ -93,3 +93,12 @@ ROLLBACK TO rule;
 COMMIT;
 SELECT * FROM dyntable.read_index('late_u_key');
 DROP TABLE late;
+
+-- Entries in a new file would age from PREPARE, and their rows from the commit.
+CREATE TABLE aging (k int PRIMARY KEY, v int) USING dyntable WITH (min_data_versions = 0);
+BEGIN;
+INSERT INTO aging VALUES (1, 1);
+CREATE INDEX ON aging (v);
+PREPARE TRANSACTION 'aging';
+SELECT format('ROLLBACK PREPARED %L', gid) FROM pg_prepared_xacts WHERE gid = 'aging' \gexec
+DROP TABLE aging;

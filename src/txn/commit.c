@@ -168,6 +168,27 @@ check_no_snapshots(const DynTablet *tablet)
 			 errhint("Write the table in a transaction of its own.")));
 }
 
+/* A new file gets its timestamp now, and the others at COMMIT PREPARED. */
+static void
+check_entries_age_with_rows(const Participant *index)
+{
+	const DynExpiryRule *rule = &index->set->tablet->options.expiry;
+	Relation storage;
+
+	if (!index->set->has_chunks || !rule->is_set || rule->column != 0)
+		return;
+	storage = relation_open(index->rel->rd_index->indrelid, AccessShareLock);
+	if (has_new_file(storage) != has_new_file(index->rel))
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			 errmsg(
+				 "cannot PREPARE a transaction that has written rows which expire by age, and has built or moved index \"%s\" or moved its table",
+				 RelationGetRelationName(index->rel)),
+			 errhint("Write the table in a transaction of its own.")));
+	relation_close(storage, NoLock);
+}
+
 static void
 before_commit(bool is_prepare)
 {
@@ -184,6 +205,8 @@ before_commit(bool is_prepare)
 		if (is_prepare && has_new_file(participants[i].rel) &&
 			participants[i].rel->rd_index == NULL)
 			check_no_snapshots(participants[i].set->tablet);
+		if (is_prepare && participants[i].rel->rd_index != NULL)
+			check_entries_age_with_rows(&participants[i]);
 		get_ready(participants[i].set);
 	}
 

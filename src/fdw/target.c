@@ -77,7 +77,8 @@ DynStartTarget(DynTarget *target)
 	if (DynGetWritePlan(target) != NULL)
 	{
 		target->writes_patches = !DynLocksWholeRow(target->write_plan);
-		DynWriterLockGroups(target->writer, target->write_plan->lock);
+		DynWriterLockGroups(target->writer, target->write_plan->lock,
+							target->write_plan->reads);
 	}
 	target->indexer =
 		DynIndexerBegin(target->table, target->writer, snapshot, target->command);

@@ -253,7 +253,8 @@ DynChooseLock(DynWritePlan *plan, const ResultRelInfo *info, CmdType operation,
 
 	/* A row that has expired must be inserted anew. */
 	plan->reason = reason;
-	plan->is_blind &= !lock_groups(plan) && !expires;
+	plan->reads = lock_groups(plan);
+	plan->is_blind &= !plan->reads && !expires;
 	plan->lock.shared &= ~plan->lock.exclusive;
 	if (reason != NULL || plan->assignments == NIL ||
 		(table->grouping->all_groups & ~plan->lock.exclusive) == 0)

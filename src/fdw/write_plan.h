@@ -32,6 +32,7 @@ typedef struct DynWritePlan
 	/* Set by DynChooseLock. */
 	DynGroupLock lock;
 	const char *reason; /* why any of the lock is exclusive */
+	bool reads;			/* some column outside the key */
 	bool is_blind;		/* an upsert can write its patch without reading the row */
 	Bitmapset *unread;	/* columns that are overwritten or deleted unread */
 } DynWritePlan;

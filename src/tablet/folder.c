@@ -85,8 +85,8 @@ end_chain(DynFolder *folder)
 		folded.xid = Max(folded.xid, DynChainAt(&folder->chain, i).xid);
 	if (!folder->has_base)
 		folder->row.size = 0;
-	DynFoldChain(&folder->chain, storage, folder->has_base ? &folder->base : NULL,
-				 &folder->row);
+	(void) DynFoldChain(&folder->chain, storage, folder->has_base ? &folder->base : NULL,
+						&folder->row);
 	DynChainReset(&folder->chain);
 
 	folded.key = folder->key;

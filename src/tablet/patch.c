@@ -107,11 +107,12 @@ compare_links(const void *a, const void *b)
 	return (int) DynVersionIsNewer(right, left) - (int) DynVersionIsNewer(left, right);
 }
 
-void
+DynTimestamp
 DynFoldChain(DynChain *chain, Relation storage, const DynVersion *below, DynBuffer *row)
 {
 	int length = DynChainLength(chain);
 	DynSlice *bodies = palloc(length * sizeof(DynSlice));
+	DynTimestamp oldest = DYN_MAX_TIMESTAMP;
 	int count = 0;
 
 	/* Newest first, as they mostly are already. */
@@ -122,8 +123,12 @@ DynFoldChain(DynChain *chain, Relation storage, const DynVersion *below, DynBuff
 
 		if ((below == NULL || DynVersionIsNewer(&version, below)) &&
 			(i == 0 || DynChainAt(chain, i - 1).timestamp != version.timestamp))
+		{
 			bodies[count++] = DynDecodePatch(version.value).body;
+			oldest = Min(oldest, version.timestamp);
+		}
 	}
 	dyn_apply_patches_hook(storage, bodies, count, row);
 	pfree(bodies);
+	return oldest;
 }

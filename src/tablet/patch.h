@@ -67,9 +67,12 @@ extern int DynChainLength(const DynChain *chain);
 /* The version has no key, and lasts until the chain changes. */
 extern DynVersion DynChainAt(const DynChain *chain, int index);
 
-/* Applies to "row" the patches that are newer than "below", which may be NULL. */
-extern void DynFoldChain(DynChain *chain, Relation storage, const DynVersion *below,
-						 DynBuffer *row);
+/*
+ * Applies to "row" the patches that are newer than "below", which may be NULL. Returns
+ * the timestamp of the oldest of them.
+ */
+extern DynTimestamp DynFoldChain(DynChain *chain, Relation storage,
+								 const DynVersion *below, DynBuffer *row);
 
 static inline bool
 DynGroupLocksConflict(DynGroupLock a, DynGroupLock b)

@@ -155,6 +155,7 @@ void
 DynNewestReset(DynNewest *newest)
 {
 	newest->found = false;
+	newest->inserted_at = DYN_NO_TIMESTAMP;
 	DynChainReset(&newest->patches);
 }
 
@@ -212,6 +213,7 @@ bool
 DynFoldNewest(DynNewest *newest, Relation storage)
 {
 	DynVersion *version = &newest->candidate.version;
+	DynTimestamp oldest;
 
 	if (likely(DynChainLength(&newest->patches) == 0) ||
 		is_superseded(newest, &newest->top))
@@ -219,8 +221,10 @@ DynFoldNewest(DynNewest *newest, Relation storage)
 
 	if (!DynNewestIsRow(newest))
 		newest->value.size = 0;
-	DynFoldChain(&newest->patches, storage, newest->found ? version : NULL,
-				 &newest->value);
+	oldest = DynFoldChain(&newest->patches, storage, newest->found ? version : NULL,
+						  &newest->value);
+	if (!DynNewestIsRow(newest))
+		newest->inserted_at = oldest;
 	newest->found = true;
 	newest->candidate = newest->top;
 	newest->candidate.in_memory = NULL;

@@ -44,6 +44,8 @@ typedef struct DynNewest
 	DynChain patches;
 	DynCandidate top;
 	DynBuffer scratch;
+
+	DynTimestamp inserted_at; /* of the patch that found no row and made it, if any */
 } DynNewest;
 
 extern void DynSearchInit(DynSearch *search, DynTablet *tablet, DynReadStats *stats);

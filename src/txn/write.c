@@ -31,8 +31,10 @@ struct DynWriter
 	DynWriteSet *set;
 	CommandId command;
 	DynGroupLock groups;
+	bool reads;
 	DynView view;
 	DynProbe probe;
+	DynNewest earlier;
 	DynReadStats stats;
 	DynBuffer latest_key;
 };
@@ -99,9 +101,11 @@ DynWriterBegin(const DynTable *table, Snapshot snapshot, CommandId command)
 }
 
 void
-DynWriterLockGroups(DynWriter *writer, DynGroupLock groups)
+DynWriterLockGroups(DynWriter *writer, DynGroupLock groups, bool reads)
 {
 	writer->groups = groups;
+	writer->reads = reads;
+	DynNewestInit(&writer->earlier);
 }
 
 bool
@@ -446,6 +450,35 @@ DynPatchRow(DynWriter *writer, DynSlice key, const DynPatchBody *body)
 	return true;
 }
 
+static bool
+reads_under_groups(const DynWriter *writer, const Claim *claim)
+{
+	return writer->reads && claim->lock.groups.exclusive != DYN_ALL_GROUPS;
+}
+
+/*
+ * Follows a search that has folded the row. Of the blind upserts of a new key, the
+ * first to commit gives every column its value, whatever groups it has locked. True if
+ * that may be another than the search took it for; the claim is then for the whole row.
+ */
+static bool
+widen_claim(DynWriter *writer, Claim *claim)
+{
+	DynTimestamp inserted_at = writer->probe.newest.inserted_at;
+
+	if (inserted_at == DYN_NO_TIMESTAMP || !reads_under_groups(writer, claim))
+		return false;
+	if (inserted_at <= DynClosedTimestamp())
+	{
+		(void) DynTrySearchAt(&writer->probe.search, inserted_at - 1, claim->key,
+							  claim->hash, &writer->earlier);
+		if (!DynNewestIsRow(&writer->earlier))
+			return false;
+	}
+	claim->lock.groups = DYN_WHOLE_ROW;
+	return true;
+}
+
 /* A row with patches has no one version that says whether a snapshot is stale. */
 static void
 describe_folded(DynWriter *writer, Claim *claim, DynLatestRow *latest)
@@ -473,7 +506,8 @@ DynLockKey(DynWriter *writer, DynSlice key, LockTupleMode mode, DynLatestRow *la
 	{
 		probe(writer, &claim, DYN_PROBE_LATEST);
 		exists = DynNewestIsRow(&writer->probe.newest);
-	} while (exists && try_lock_and_record(writer, &claim) == ATTEMPT_AGAIN);
+	} while (exists && (widen_claim(writer, &claim) ||
+						try_lock_and_record(writer, &claim) == ATTEMPT_AGAIN));
 	end_claim(writer, &claim);
 
 	if (exists && writer->probe.met_patch && IsolationUsesXactSnapshot())
@@ -525,6 +559,12 @@ DynLockRow(DynWriter *writer, DynSlice key, const DynLockRequest *request,
 	DynLockResult result = DYN_LOCK_OK;
 
 	DynPrepareWrite();
+	if (reads_under_groups(writer, &claim))
+	{
+		DynSearchView(&found->search, &writer->view, key, claim.hash, &found->newest);
+		(void) widen_claim(writer, &claim);
+	}
+
 	found->arrival.found = false;
 	while (attempt == ATTEMPT_AGAIN)
 	{

@@ -56,8 +56,11 @@ extern DynWriter *DynWriterBegin(const DynTable *table, Snapshot snapshot,
 /* Raises 25006, naming the table, if the session is set to read the past. */
 extern void DynCheckWritable(Relation rel);
 
-/* From now on, LockTupleNoKeyExclusive locks only this much of a row. */
-extern void DynWriterLockGroups(DynWriter *writer, DynGroupLock groups);
+/*
+ * From now on, LockTupleNoKeyExclusive locks only this much of a row. If the caller
+ * "reads" columns, it still locks all of a row that a blind upsert may yet insert.
+ */
+extern void DynWriterLockGroups(DynWriter *writer, DynGroupLock groups, bool reads);
 
 /* By the table's options, or by those that it has had. */
 extern bool DynRowsMayExpire(const DynTable *table);

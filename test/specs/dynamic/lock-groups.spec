@@ -14,6 +14,9 @@ step repeatable { SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT k FROM
 step set_a { UPDATE g SET a = a + 1; }
 step upsert_a { INSERT INTO g (k, a) VALUES (2, 5) ON CONFLICT (k) DO UPDATE SET a = excluded.a; }
 step raise_low { UPDATE g SET low = 7; }
+step new_a { INSERT INTO g VALUES (2, 5, 0, 0, 10) ON CONFLICT (k) DO UPDATE SET a = excluded.a; }
+step raise_new { UPDATE g SET low = 7 WHERE k = 2; }
+step upsert_low { INSERT INTO g (k, low) VALUES (2, 7) ON CONFLICT (k) DO UPDATE SET low = excluded.low; }
 step prepare { PREPARE TRANSACTION 'one'; }
 step finish { COMMIT PREPARED 'one'; }
 step commit { COMMIT; }
@@ -21,6 +24,7 @@ step commit { COMMIT; }
 session two
 step set_b { UPDATE g SET b = b + 1; }
 step upsert_b { INSERT INTO g (k, b) VALUES (2, 6) ON CONFLICT (k) DO UPDATE SET b = excluded.b; }
+step new_b { INSERT INTO g VALUES (2, 0, 6, 0, 3) ON CONFLICT (k) DO UPDATE SET b = excluded.b; }
 step also_a { UPDATE g SET a = a + 10; }
 step try_a { SET LOCAL lock_timeout = 10; UPDATE g SET a = 0; }
 step copy_a { UPDATE g SET b = a; }
@@ -40,3 +44,9 @@ permutation index set_a set_b commit by_index
 permutation repeatable set_b set_a commit read
 permutation repeatable also_a set_a commit
 permutation set_a prepare set_b try_a(*) read finish read
+
+# Whoever commits a new key first supplies all of its columns.
+permutation new_a raise_new new_b commit read
+permutation new_a upsert_low new_b commit read
+permutation repeatable new_a new_b raise_new commit read
+permutation new_b new_a raise_new commit read

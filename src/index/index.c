@@ -255,6 +255,15 @@ lacks_unexpired_rows(const DynIndex *index)
 					  ->storage.manifest->expired_timestamp;
 }
 
+/* Later transactions may give away the unique values of rows that have expired for them.
+ */
+static bool
+may_have_lost_entries(const DynIndex *index)
+{
+	return index->is_unique && !IsolationUsesXactSnapshot() &&
+		   DynClockHasTakenKey(DynIndexId(index));
+}
+
 /*
  * A build gives the index a new file, in pg_class, or makes it valid, in pg_index.
  * Its commit also ends reads at earlier timestamps.
@@ -273,7 +282,7 @@ DynIndexCanAnswer(const DynIndex *index, Snapshot snapshot, DynTimestamp timesta
 		return false;
 	if (timestamp == DYN_NO_TIMESTAMP)
 		return !hides_old_rows(rel) && !hides_old_rows(index->table->storage) &&
-			   !lacks_unexpired_rows(index);
+			   !lacks_unexpired_rows(index) && !may_have_lost_entries(index);
 
 	DynClockPinRead(timestamp);
 	return timestamp >= DynTabletOpen(rel, &index->entries.options)

@@ -17,6 +17,9 @@
 #define UNIX_EPOCH_OFFSET ((POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * USECS_PER_DAY)
 #define MAX_MICROSECONDS ((int64) (DYN_MAX_TIMESTAMP >> DYN_TIMESTAMP_COUNTER_BITS))
 
+/* Relations that share a slot can only cost each other the use of an index. */
+#define TAKEN_KEY_SLOTS 251
+
 typedef enum Purpose
 {
 	COMMITTING,
@@ -41,6 +44,7 @@ typedef struct Clock
 	slock_t mutex;
 	DynTimestamp last;
 	uint64 boot_id;
+	pg_atomic_uint64 taken_keys[TAKEN_KEY_SLOTS]; /* the latest expiry */
 	BackendTimes backends[FLEXIBLE_ARRAY_MEMBER];
 } Clock;
 
@@ -65,6 +69,8 @@ clock_attach(void *memory, LWLockPadded *locks, bool is_new)
 	shared_clock->last = DYN_NO_TIMESTAMP;
 	if (!pg_strong_random(&shared_clock->boot_id, sizeof(uint64)))
 		elog(FATAL, "could not generate a random number");
+	for (int i = 0; i < TAKEN_KEY_SLOTS; i++)
+		pg_atomic_init_u64(&shared_clock->taken_keys[i], DYN_NO_TIMESTAMP);
 	for (int i = 0; i < MaxBackends; i++)
 	{
 		pg_atomic_init_u32(&shared_clock->backends[i].database, InvalidOid);
@@ -214,6 +220,23 @@ DynClockFixExpiryTime(DynTimestamp floor)
 	pg_atomic_write_u32(&entry->database, MyDatabaseId);
 	(void) tick(floor, &entry->held[EXPIRING]);
 	return DynClockExpiryTime();
+}
+
+void
+DynClockNoteTakenKey(Oid relid, DynTimestamp expiry)
+{
+	pg_atomic_uint64 *slot = &shared_clock->taken_keys[relid % TAKEN_KEY_SLOTS];
+	uint64 noted = pg_atomic_read_u64(slot);
+
+	while (noted < expiry && !pg_atomic_compare_exchange_u64(slot, &noted, expiry))
+		;
+}
+
+bool
+DynClockHasTakenKey(Oid relid)
+{
+	return DynClockExpiryTime() <
+		   pg_atomic_read_u64(&shared_clock->taken_keys[relid % TAKEN_KEY_SLOTS]);
 }
 
 DynTimestamp

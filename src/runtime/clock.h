@@ -42,6 +42,13 @@ extern DynTimestamp DynClockExpiryTime(void);
 /* Sets that time, above "floor", and pins it. A parallel worker may have been first. */
 extern DynTimestamp DynClockFixExpiryTime(DynTimestamp floor);
 
+/* Notes that a writer has taken a key of the relation from a row that ended at "expiry".
+ */
+extern void DynClockNoteTakenKey(Oid relid, DynTimestamp expiry);
+
+/* May a key have been taken from a row that has not expired for this transaction? */
+extern bool DynClockHasTakenKey(Oid relid);
+
 /* The least pinned timestamp of this database, or DYN_MAX_TIMESTAMP. */
 extern DynTimestamp DynClockOldestRead(void);
 

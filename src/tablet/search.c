@@ -156,6 +156,7 @@ DynNewestReset(DynNewest *newest)
 {
 	newest->found = false;
 	newest->inserted_at = DYN_NO_TIMESTAMP;
+	newest->expired_at = DYN_NO_TIMESTAMP;
 	DynChainReset(&newest->patches);
 }
 
@@ -246,6 +247,7 @@ DynExpireNewest(DynNewest *newest, const DynView *view, DynSlice key)
 	row.key = key;
 	if (!DynViewHidesRow(view, &row))
 		return false;
+	newest->expired_at = DynExpiryOf(&view->expiry, &row);
 	version->tag = (version->tag & DYN_TAG_LOCK_MASK) | DYN_VERSION_TOMBSTONE;
 	version->value.size = newest->value.size = 0;
 	return true;

@@ -46,6 +46,7 @@ typedef struct DynNewest
 	DynBuffer scratch;
 
 	DynTimestamp inserted_at; /* of the patch that found no row and made it, if any */
+	DynTimestamp expired_at;  /* if it is a tombstone only because the row has expired */
 } DynNewest;
 
 extern void DynSearchInit(DynSearch *search, DynTablet *tablet, DynReadStats *stats);

@@ -15,6 +15,7 @@
 #include "storage/procarray.h"
 
 #include "src/chunk/filter.h"
+#include "src/runtime/clock.h"
 #include "src/runtime/settings.h"
 #include "src/storage/lease.h"
 #include "src/table/state.h"
@@ -324,6 +325,9 @@ claim_free_key(DynWriter *writer, DynSlice key, bool is_required)
 			if (try_lock(writer, &claim) == ATTEMPT_AGAIN)
 				continue;
 			writer->set->hides_old_rows |= misses_removal(writer);
+			if (writer->table->storage->rd_index != NULL)
+				DynClockNoteTakenKey(writer->set->tablet->relid,
+									 writer->probe.newest.expired_at);
 			return true;
 		}
 		else if (confirm_probe(writer, &claim))

@@ -109,6 +109,10 @@ is( $parallel->query_safe(
 	4, 'a parallel worker goes by its leader\'s time');
 
 query($node, "INSERT INTO t VALUES (5, 'v1', NULL), (6, 'v2', NULL), (3, 'new', NULL)");
+is( $early->query_safe(
+		"SET LOCAL client_min_messages = error; SET LOCAL dyntable.force_index = t_v;
+		SELECT k FROM t WHERE v = 'v1' ORDER BY k; RESET dyntable.force_index"),
+	"1\n5", 'the older one still finds a row whose unique value another has taken');
 for my $case (
 	[ '23505', 'UPDATE t SET ends = NULL WHERE k = 1', 'keep a row whose unique value another has taken' ],
 	[ '40001', "INSERT INTO t VALUES (7, 'v3', NULL) ON CONFLICT (v) DO UPDATE SET ends = NULL", 'take a new row for the one that had its key' ])

@@ -152,11 +152,16 @@ has_lost_entry(const DynIndexer *indexer, const Member *member, const DynEntry *
 
 	if (!indexer->has_expiry || !entry->is_exclusive || member->only_deletes)
 		return false;
-	if (DynLockKey(member->writer, entry->row.key, LockTupleExclusive, &latest))
-		return !DynSliceEqual(DynEntryRowKey(member->maker.index, latest.row), row_key);
+	while (!DynLockKey(member->writer, entry->row.key, LockTupleExclusive, &latest))
+	{
+		if (member->maker.index->entries.storage->rd_index->indisvalid)
+			return true;
 
-	/* An online build may yet lay the entry under whatever we write. */
-	return member->maker.index->entries.storage->rd_index->indisvalid;
+		/* An online build may yet lay the entry under whatever we write, so claim it. */
+		if (DynInsertRow(member->writer, entry->row, &latest))
+			return false;
+	}
+	return !DynSliceEqual(DynEntryRowKey(member->maker.index, latest.row), row_key);
 }
 
 static DynEntries

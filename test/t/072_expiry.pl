@@ -139,6 +139,22 @@ is( $follower->query_safe(
 $early->query_safe('BEGIN; SELECT count(*) FROM few');
 query($node, "INSERT INTO t VALUES (8, 'brief', now()); DROP INDEX t_v; CREATE INDEX ON t (v)");
 is($early->query_safe("SET LOCAL enable_seqscan = off; SELECT k FROM t WHERE v = 'brief'; COMMIT"), 8, 'a new index hides no row from an older transaction');
-$_->quit for $early, $parallel, $follower;
+
+# An online build has checked its entries, and waits for an old snapshot.
+query($node, create('online', 'ttl_column = ends'));
+$early->query_safe('BEGIN; DECLARE c CURSOR FOR SELECT 1; SELECT count(*) FROM few');
+query($node, "INSERT INTO online VALUES (1, 'v', now())");
+my $builder = session($node);
+$builder->query_until(qr/sent/, "\\echo sent\nCREATE UNIQUE INDEX CONCURRENTLY ON online (v);\n");
+$node->poll_query_until('postgres', "SELECT phase = 'waiting for old snapshots' FROM pg_stat_progress_create_index")
+  or die 'the build does not wait';
+$parallel->query_safe("BEGIN; INSERT INTO online VALUES (2, 'v', NULL)");
+$early->query_until(qr/sent/, "\\echo sent\nDELETE FROM online WHERE k = 1;\n");
+$node->poll_query_until('postgres', "SELECT count(*) = 1 FROM pg_locks WHERE locktype = 'transactionid' AND NOT granted")
+  or die 'the delete does not wait';
+$_->query_safe('COMMIT') for $parallel, $early;
+$builder->query_safe('SELECT');
+is(query($node, "SELECT * FROM dyntable.verify('online')"), '', 'deleting an expired row spares the entry of its successor');
+$_->quit for $builder, $early, $parallel, $follower;
 
 done_testing();

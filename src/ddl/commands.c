@@ -21,6 +21,7 @@
 #include "src/ddl/ddl.h"
 #include "src/ddl/dump.h"
 #include "src/ddl/guard.h"
+#include "src/ddl/index.h"
 #include "src/ddl/storage.h"
 #include "src/ddl/unique.h"
 #include "src/ddl/utility.h"
@@ -177,7 +178,10 @@ DynDrop(const DynUtility *call, DropStmt *stmt)
 	ListCell *cell;
 
 	if (stmt->removeType == OBJECT_INDEX)
+	{
 		DynGuardDropIndex(stmt);
+		DynLockIndexedTables(stmt);
+	}
 	if (stmt->removeType != OBJECT_TABLE)
 	{
 		DynRunUtility(call, stmt);

@@ -24,6 +24,7 @@
 #include "parser/parse_coerce.h"
 #include "parser/parse_utilcmd.h"
 #include "storage/lmgr.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
@@ -293,6 +294,22 @@ DynCreateIndex(const DynUtility *call, IndexStmt *stmt)
 	{
 		CommandCounterIncrement();
 		DynMakeIndexConstraint(relid, redirected->idxname);
+	}
+}
+
+/* A cached plan is checked under its table's lock, before it has its storage's. */
+void
+DynLockIndexedTables(const DropStmt *stmt)
+{
+	ListCell *cell;
+
+	foreach (cell, stmt->concurrent ? NIL : stmt->objects)
+	{
+		Oid index_id = DynLookUpRelation(makeRangeVarFromNameList(lfirst(cell)));
+		Oid relid = DynIsIndex(index_id) ? DynTableOfFile(index_id) : InvalidOid;
+
+		if (OidIsValid(relid) && DynOwnsRelation(relid))
+			LockRelationOid(relid, AccessExclusiveLock);
 	}
 }
 

@@ -10,6 +10,9 @@
 extern void DynCreateIndex(const DynUtility *call, IndexStmt *stmt);
 extern void DynReindex(const DynUtility *call, ReindexStmt *stmt);
 
+/* Must come before DROP INDEX. */
+extern void DynLockIndexedTables(const DropStmt *stmt);
+
 /* Must come before any statement, since core may give an index a new file unannounced. */
 extern void DynProtectIndexWrites(const Node *stmt);
 

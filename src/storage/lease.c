@@ -161,6 +161,16 @@ renew_lease(bool always_log)
 	return now;
 }
 
+/* In milliseconds; 0 if it is over, or if the wall clock has been set back from it. */
+static long
+time_left(const Lease *lease)
+{
+	long left = TimestampDifferenceMilliseconds(GetCurrentTimestamp(),
+												DynTimestampToTime(lease->end));
+
+	return left <= LEASE_MS ? left : 0;
+}
+
 /* Comes before a backend's first timestamp. */
 static void
 join_clock(void)
@@ -174,12 +184,11 @@ join_clock(void)
 	lease = read_lease();
 	while (lease.boot_id != DynClockBootId())
 	{
-		long ahead = TimestampDifferenceMilliseconds(GetCurrentTimestamp(),
-													 DynTimestampToTime(lease.end));
+		long left = time_left(&lease);
 
-		if (ahead == 0 || ahead > LEASE_MS)
+		if (left == 0)
 			break;
-		DynSleep(ahead, DYN_WAIT_CLOCK);
+		DynSleep(left, DYN_WAIT_CLOCK);
 	}
 	(void) renew_lease(false);
 }
@@ -247,10 +256,18 @@ DynCloseLease(void)
 	if (rel == NULL)
 		return;
 
-	/* With nothing of the lease left, the next timestamp opens another. */
+	/*
+	 * With nothing of the lease left, the next timestamp opens another. Closing one that
+	 * was renewed while we started would put the clock ahead of the wall.
+	 */
 	buffer = lock_lease(rel, BUFFER_LOCK_EXCLUSIVE, &lease);
-	lease.end = DynClockTick(lease.end);
-	write_lease(rel, buffer, &lease, lease.end);
+	if (time_left(&lease) > 0)
+		DynNoteOpenLease(MyDatabaseId);
+	else
+	{
+		lease.end = DynClockTick(lease.end);
+		write_lease(rel, buffer, &lease, lease.end);
+	}
 	lsn = PageGetLSN(BufferGetPage(buffer));
 	UnlockReleaseBuffer(buffer);
 	relation_close(rel, AccessShareLock);

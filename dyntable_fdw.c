@@ -9,6 +9,7 @@
 
 #include "src/ddl/ddl.h"
 #include "src/fdw/routines.h"
+#include "src/runtime/arrival.h"
 #include "src/runtime/clock.h"
 #include "src/runtime/progress.h"
 #include "src/runtime/settings.h"
@@ -44,6 +45,7 @@ _PG_init(void)
 	DynSettingsInit();
 	DynShmemInit();
 	DynWaitInit();
+	DynArrivalInit();
 	DynClockInit();
 	DynProgressInit();
 	DynSurveyInit();

@@ -11,11 +11,12 @@ from counters import deep_counter, hot_counter
 from garbage import garbage
 from index_reads import index_read
 from index_writes import index_writes
+from queues import append, consume
 from report import Report
 from server import DYNTABLE, HEAP, BenchError, Session
 from workloads import BATCH, LONG, USUAL, Bench
 
-DEFAULT = [index_read, *USUAL, index_writes, hot_counter, garbage]
+DEFAULT = [index_read, *USUAL, index_writes, hot_counter, append, consume, garbage]
 WORKLOADS = {workload.__name__: workload for workload in [*DEFAULT, *LONG, deep_counter]}
 SETTINGS = {"shared_buffers": "256MB", "fsync": "on", "max_wal_size": "4GB"}
 

@@ -82,7 +82,7 @@ class Bench:
         session.drive(self.options.clients, "-t", batches, "-D", "done=0", script=script)
 
     def measure_write(self, session: Session, name: str, goal: float,
-                      write: Callable[[], object]) -> None:
+                      write: Callable[[], object], table: str = "items") -> None:
         self.items_fresh = False
         foreground = timed(write)
         total = foreground + session.settle(self.options.quiet)
@@ -90,7 +90,7 @@ class Bench:
                         self.rows_per_round / total)
         self.report.add(Metric(f"{name}, rows/s before settling"), session.engine,
                         self.rows_per_round / foreground)
-        self.tidy(session, "items")
+        self.tidy(session, table)
 
     def expect_items(self, added_per_round: int) -> None:
         for session in self.sessions:

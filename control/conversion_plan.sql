@@ -203,6 +203,10 @@ CREATE FUNCTION dyntable.conversion_blockers(t regclass) RETURNS SETOF text LANG
 	SELECT format('not-null constraint %I is not validated', conname)
 	FROM pg_constraint WHERE conrelid = t AND contype = 'n' AND NOT convalidated
 	UNION
+	SELECT format('the table has consumer %I', consumer) FROM dyntable.consumer_status(t)
+	UNION
+	SELECT format('the table has producer %I', producer) FROM dyntable.producer_status(t)
+	UNION
 	SELECT format('the table has snapshot %I', name) FROM dyntable.snapshots WHERE table_name = t
 	UNION
 	SELECT format('%s is tied to extension %I', pg_describe_object(classid, objid, 0), e.extname)

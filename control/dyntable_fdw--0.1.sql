@@ -156,8 +156,9 @@ CREATE FUNCTION dyntable.salvage(t regclass, dry_run boolean DEFAULT false) RETU
 -- Views. Their functions return no row for a table that the user may not monitor.
 
 CREATE FUNCTION dyntable.tablet_status(t regclass) RETURNS TABLE (
-		kind text, state text, cell bigint, estimated_row_count bigint, flushed_row_count bigint,
-		chunk_count bigint, data_bytes bigint, journal_bytes bigint, disk_bytes bigint,
+		kind text, state text, tablet_count bigint, cell bigint, estimated_row_count bigint,
+		flushed_row_count bigint, chunk_count bigint, data_bytes bigint, journal_bytes bigint,
+		disk_bytes bigint,
 		memory_bytes bigint, overlapping_store_count bigint, retained_timestamp bigint,
 		unflushed_timestamp bigint, lookups bigint, rows_read bigint, blocks_read bigint,
 		blocks_cached bigint, rows_written bigint, bytes_written bigint, flushes bigint,
@@ -166,7 +167,7 @@ CREATE FUNCTION dyntable.tablet_status(t regclass) RETURNS TABLE (
 		last_error_time timestamptz)
 	AS 'MODULE_PATHNAME', 'dyntable_tablet_status' LANGUAGE C STRICT ROWS 1;
 
-CREATE FUNCTION dyntable.chunk_status(t regclass) RETURNS TABLE (
+CREATE FUNCTION dyntable.chunk_status(t regclass) RETURNS TABLE (tablet_index bigint,
 		chunk_id bigint, run_id bigint, origin text, pending_xid xid, row_count bigint,
 		version_count bigint, tombstone_count bigint, block_count bigint, data_bytes bigint,
 		uncompressed_bytes bigint, min_timestamp bigint, max_timestamp bigint,
@@ -183,7 +184,7 @@ CREATE FUNCTION dyntable.timestamp_readers() RETURNS TABLE (pid integer, read_ti
 
 CREATE VIEW dyntable.tables AS
 SELECT f.ftrelid::regclass AS table_name, s.kind, s.state,
-	1::bigint AS tablet_count, s.estimated_row_count, s.chunk_count, s.data_bytes,
+	s.tablet_count, s.estimated_row_count, s.chunk_count, s.data_bytes,
 	s.journal_bytes, s.disk_bytes, s.memory_bytes, s.overlapping_store_count,
 	s.retained_timestamp, s.unflushed_timestamp, s.lookups, s.rows_read, s.blocks_read,
 	s.blocks_cached, s.rows_written, s.bytes_written, s.flushes, s.flushed_bytes,
@@ -195,18 +196,30 @@ SELECT f.ftrelid::regclass AS table_name, s.kind, s.state,
 	s.last_error, s.last_error_time
 FROM pg_catalog.pg_foreign_table f, dyntable.tablet_status(f.ftrelid) s;
 
+CREATE FUNCTION dyntable.log_status(t regclass) RETURNS TABLE (
+		tablet_index bigint, trimmed_row_count bigint, flushed_row_count bigint,
+		total_row_count bigint, chunk_count bigint, data_bytes bigint)
+	AS 'MODULE_PATHNAME', 'dyntable_log_status' LANGUAGE C STRICT ROWS 1;
+
+-- The tablets of an ordered table share memory and counters, which its first one shows.
 CREATE VIEW dyntable.tablets AS
-SELECT f.ftrelid::regclass AS table_name, 0::bigint AS tablet_index, '[]'::jsonb AS pivot_key,
-	s.cell, 0::bigint AS trimmed_row_count, s.flushed_row_count, s.chunk_count, s.data_bytes,
-	s.memory_bytes, s.overlapping_store_count, s.lookups, s.rows_read, s.blocks_read,
-	s.blocks_cached, s.rows_written, s.bytes_written, s.flushes, s.flushed_bytes,
-	s.compactions, s.compacted_bytes, s.write_stalls,
-	s.write_stall_microseconds * interval '1 microsecond' AS write_stall_time, s.last_error,
+SELECT f.ftrelid::regclass AS table_name, coalesce(l.tablet_index, 0) AS tablet_index,
+	CASE WHEN s.kind = 'sorted' THEN '[]'::jsonb END AS pivot_key, s.cell,
+	coalesce(l.trimmed_row_count, 0) AS trimmed_row_count,
+	coalesce(l.flushed_row_count, s.flushed_row_count) AS flushed_row_count, l.total_row_count,
+	coalesce(l.chunk_count, s.chunk_count) AS chunk_count,
+	coalesce(l.data_bytes, s.data_bytes) AS data_bytes,
+	c.memory_bytes, c.overlapping_store_count, c.lookups, c.rows_read, c.blocks_read,
+	c.blocks_cached, c.rows_written, c.bytes_written, c.flushes, c.flushed_bytes,
+	c.compactions, c.compacted_bytes, c.write_stalls,
+	c.write_stall_microseconds * interval '1 microsecond' AS write_stall_time, s.last_error,
 	s.last_error_time
-FROM pg_catalog.pg_foreign_table f, dyntable.tablet_status(f.ftrelid) s;
+FROM pg_catalog.pg_foreign_table f CROSS JOIN dyntable.tablet_status(f.ftrelid) s
+	LEFT JOIN dyntable.log_status(f.ftrelid) l ON true
+	LEFT JOIN LATERAL (SELECT s.*) c ON coalesce(l.tablet_index, 0) = 0;
 
 CREATE VIEW dyntable.chunks AS
-SELECT f.ftrelid::regclass AS table_name, 0::bigint AS tablet_index, s.*
+SELECT f.ftrelid::regclass AS table_name, s.*
 FROM pg_catalog.pg_foreign_table f, dyntable.chunk_status(f.ftrelid) s;
 
 CREATE VIEW dyntable.indexes AS

@@ -32,8 +32,8 @@ reject_missing(Oid relid)
 					errmsg("relation with OID %u does not exist", relid)));
 }
 
-static void
-check_owned(Oid relid)
+void
+DynRequireDynamicTable(Oid relid)
 {
 	const char *name = get_rel_name(relid);
 
@@ -43,8 +43,24 @@ check_owned(Oid relid)
 		ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE),
 						errmsg("\"%s\" is not a dynamic table", name),
 						errhint("The view dyntable.tables lists the dynamic tables.")));
+}
+
+static void
+check_owned(Oid relid)
+{
+	DynRequireDynamicTable(relid);
 	if (!DynOwnsRelation(relid))
-		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_FOREIGN_TABLE, name);
+		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_FOREIGN_TABLE, get_rel_name(relid));
+}
+
+void
+DynRequirePrivilege(Oid relid, AclMode privilege)
+{
+	if (pg_class_aclcheck(relid, GetUserId(), privilege) != ACLCHECK_OK &&
+		pg_attribute_aclcheck_all(relid, GetUserId(), privilege,
+								  privilege == ACL_INSERT ? ACLMASK_ANY : ACLMASK_ALL) !=
+			ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE, get_rel_name(relid));
 }
 
 DynTable *

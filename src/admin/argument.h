@@ -5,7 +5,14 @@
 #ifndef DYN_ARGUMENT_H
 #define DYN_ARGUMENT_H
 
+#include "nodes/parsenodes.h"
+
 #include "src/index/index.h"
+
+extern void DynRequireDynamicTable(Oid relid);
+
+/* On the table; or else SELECT on every column, or INSERT on some. */
+extern void DynRequirePrivilege(Oid relid, AclMode privilege);
 
 /* Raises an error unless it is a dynamic table and the user owns it. */
 extern DynTable *DynOpenOwnedTable(Oid relid, LOCKMODE storage_lock);

@@ -4,10 +4,13 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "fmgr.h"
 #include "miscadmin.h"
 
 #include "src/admin/argument.h"
+#include "src/queue/trimming.h"
+#include "src/table/queue_file.h"
 #include "src/table/state.h"
 #include "src/tablet/compaction.h"
 #include "src/tablet/flush.h"
@@ -35,6 +38,7 @@ static void
 maintain(Oid relid, const char *function, bool compact)
 {
 	DynTable *table;
+	DynTable *queue_file;
 	List *indexes;
 	ListCell *cell;
 
@@ -43,7 +47,17 @@ maintain(Oid relid, const char *function, bool compact)
 	table = DynOpenOwnedTable(relid, RowExclusiveLock);
 	if (compact)
 		DynCheckMounted(table);
+	if (table->options.auto_trim && table->options.state == DYN_MOUNTED &&
+		!XactReadOnly && !IsolationUsesXactSnapshot())
+		(void) DynAutoTrim(table);
 	maintain_file(table, compact);
+
+	queue_file = DynOpenQueueFile(table, RowExclusiveLock);
+	if (queue_file != NULL)
+	{
+		maintain_file(queue_file, compact);
+		DynTableClose(queue_file);
+	}
 
 	indexes = DynOpenIndexes(table, DYN_INDEX_LIVE, RowExclusiveLock);
 	foreach (cell, indexes)

@@ -18,7 +18,10 @@
 #include "src/runtime/clock.h"
 #include "src/storage/rebuild.h"
 #include "src/table/key.h"
+#include "src/table/log_row.h"
+#include "src/table/queue_file.h"
 #include "src/tablet/flush.h"
+#include "src/tablet/log_edit.h"
 #include "src/tablet/maintenance.h"
 #include "src/tablet/pending.h"
 #include "src/tablet/repair.h"
@@ -36,10 +39,22 @@ typedef struct Salvage
 	bool is_all_reported; /* no later loss would add anything */
 } Salvage;
 
-static char *
-describe_bound(const Salvage *salvage, DynSlice key)
+static bool
+is_log(const DynTable *file)
 {
-	return key.size > 0 ? DynDescribeKey(salvage->table->schema, key) : NULL;
+	return file->schema != NULL && file->schema->nkeys == 0;
+}
+
+static char *
+describe_bound(const Salvage *salvage, uint64 chunk_id, DynSlice key)
+{
+	if (key.size == 0 || salvage->table->schema == NULL)
+		return NULL;
+	if (is_log(salvage->table))
+		return DynDescribeLogKey(
+			DynManifestFindChunk(salvage->repair.tablet->storage.manifest, chunk_id),
+			key);
+	return DynDescribeKey(salvage->table->schema, key);
 }
 
 /* A repair outlasts an error or a lost connection, so the log gets each loss too. */
@@ -47,8 +62,8 @@ static void
 report_loss(void *arg, const DynLoss *loss)
 {
 	Salvage *salvage = arg;
-	const char *first = describe_bound(salvage, loss->first);
-	const char *last = describe_bound(salvage, loss->last);
+	const char *first = describe_bound(salvage, loss->chunk_id, loss->first);
+	const char *last = describe_bound(salvage, loss->chunk_id, loss->last);
 
 	if (salvage->is_all_reported)
 		return;
@@ -145,6 +160,7 @@ salvage_contents(Salvage *salvage)
 	if (salvage->repair.is_dry_run)
 		return;
 
+	DynPlaceChunks(tablet);
 	DynRepairFreePages(&tablet->storage);
 
 	/* No commit record follows to do this. */
@@ -168,46 +184,65 @@ rebuild_indexes(Relation storage)
 	}
 }
 
-Datum
-dyntable_salvage(PG_FUNCTION_ARGS)
+static void
+salvage_file(DynResult *result, DynTable *file, bool is_dry_run)
 {
-	Salvage salvage = {.result = DynResultBegin(fcinfo),
-					   .repair = {NULL, PG_GETARG_BOOL(1), report_loss, &salvage}};
-	Relation storage;
+	Salvage salvage = {.table = file,
+					   .result = result,
+					   .repair = {NULL, is_dry_run, report_loss, &salvage}};
+	Relation storage = file->storage;
 	const char *problem;
 
-	PreventCommandDuringRecovery("dyntable.salvage()");
-	PreventCommandIfReadOnly("dyntable.salvage()");
-	PreventCommandIfParallelMode("dyntable.salvage()");
-	salvage.table = DynOpenOwnedTable(PG_GETARG_OID(0), AccessExclusiveLock);
-	storage = salvage.table->storage;
 	if (DynFindWriteSet(RelationGetRelid(storage)) != NULL)
 		ereport(
 			ERROR,
 			(errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
 			 errmsg(
 				 "cannot salvage dynamic table \"%s\" in a transaction that has changed it",
-				 RelationGetRelationName(salvage.table->rel)),
+				 RelationGetRelationName(file->rel)),
 			 errhint("Call dyntable.salvage() in a transaction of its own.")));
 
 	FlushRelationBuffers(storage);
-	problem = DynVerifyManifest(salvage.table);
+	problem = DynVerifyManifest(file);
 	if (problem != NULL)
 		report_everything(&salvage, problem);
-	if (problem != NULL && !salvage.repair.is_dry_run)
+	if (problem != NULL && is_dry_run)
+		return;
+	if (problem != NULL)
 	{
 		DynStorage lost = {.rel = storage};
 
 		DynRebuildManifest(&lost);
 		DynStorageForget(&lost);
 	}
-	if (problem == NULL || !salvage.repair.is_dry_run)
+	salvage.repair.tablet = DynTabletOpen(storage, &file->options);
+	if (is_log(file) && !is_dry_run)
+		DynEnsureLogs(salvage.repair.tablet, 1);
+	salvage_contents(&salvage);
+}
+
+Datum
+dyntable_salvage(PG_FUNCTION_ARGS)
+{
+	DynResult *result = DynResultBegin(fcinfo);
+	bool is_dry_run = PG_GETARG_BOOL(1);
+	DynTable *table;
+	DynTable *queue_file;
+
+	PreventCommandDuringRecovery("dyntable.salvage()");
+	PreventCommandIfReadOnly("dyntable.salvage()");
+	PreventCommandIfParallelMode("dyntable.salvage()");
+	table = DynOpenOwnedTable(PG_GETARG_OID(0), AccessExclusiveLock);
+	salvage_file(result, table, is_dry_run);
+	if (!is_dry_run)
+		rebuild_indexes(table->storage);
+
+	queue_file = DynOpenQueueFile(table, AccessExclusiveLock);
+	if (queue_file != NULL)
 	{
-		salvage.repair.tablet = DynTabletOpen(storage, &salvage.table->options);
-		salvage_contents(&salvage);
+		salvage_file(result, queue_file, is_dry_run);
+		DynTableClose(queue_file);
 	}
-	if (!salvage.repair.is_dry_run)
-		rebuild_indexes(storage);
-	DynCloseOwnedTable(salvage.table);
+	DynCloseOwnedTable(table);
 	return (Datum) 0;
 }

@@ -14,7 +14,9 @@
 #include "src/chunk/filter.h"
 #include "src/table/row.h"
 #include "src/table/overflow.h"
+#include "src/table/queue_file.h"
 #include "src/tablet/job.h"
+#include "src/tablet/log_key.h"
 #include "src/tablet/replay.h"
 #include "src/tablet/run_cursor.h"
 
@@ -53,10 +55,11 @@ static void
 decode_row(const DynSchema *schema, const DynVersion *version)
 {
 	int natts = schema->desc->natts;
+	DynSlice key = schema->nkeys > 0 ? version->key : DynMakeSlice(NULL, 0);
 
 	DynEnterJobContext();
-	DynDecodeRow(schema, (DynRow){version->key, DynWithoutOverflow(version->value)},
-				 natts, palloc(natts * sizeof(Datum)), palloc(natts * sizeof(bool)));
+	DynDecodeRow(schema, (DynRow){key, DynWithoutOverflow(version->value)}, natts,
+				 palloc(natts * sizeof(Datum)), palloc(natts * sizeof(bool)));
 	DynLeaveJobContext();
 }
 
@@ -247,6 +250,23 @@ add_problem(DynResult *result, uint64 chunk_id, const char *problem)
 	return true;
 }
 
+static const char *
+find_misplaced_chunk(const DynManifest *manifest)
+{
+	for (int i = 0; i < manifest->nplaced; i++)
+	{
+		const DynChunk *chunk = &manifest->chunks[i];
+		uint64 limit = i + 1 < manifest->nplaced && chunk[1].log == chunk->log
+						   ? chunk[1].place.row
+						   : manifest->logs.states[chunk->log].end.row;
+
+		if (DynChunkEndFrom(chunk, chunk->place).row > limit)
+			return psprintf("the rows of chunk %llu overlap those that follow them",
+							(unsigned long long) chunk->id);
+	}
+	return NULL;
+}
+
 /* Returns whether the file is sound. */
 static bool
 verify_file(DynResult *result, const DynTable *table)
@@ -264,7 +284,7 @@ verify_file(DynResult *result, const DynTable *table)
 	for (int i = 0; i < manifest->nchunks; i++)
 		is_sound &= !add_problem(result, manifest->chunks[i].id,
 								 DynVerifyChunk(table, manifest->chunks[i].id));
-	return is_sound;
+	return !add_problem(result, 0, find_misplaced_chunk(manifest)) && is_sound;
 }
 
 static void
@@ -284,9 +304,15 @@ dyntable_verify(PG_FUNCTION_ARGS)
 	DynResult *result = DynResultBegin(fcinfo);
 	DynTable *table = DynOpenOwnedTable(PG_GETARG_OID(0), AccessShareLock);
 	bool is_sound = verify_file(result, table);
+	DynTable *queue_file = DynOpenQueueFile(table, AccessShareLock);
 	List *indexes;
 	ListCell *cell;
 
+	if (queue_file != NULL)
+	{
+		(void) verify_file(result, queue_file);
+		DynTableClose(queue_file);
+	}
 	table->enforced_state = DYN_MOUNTED;
 	indexes = DynOpenIndexes(table, DYN_INDEX_VALID, AccessShareLock);
 	foreach (cell, indexes)

@@ -20,6 +20,7 @@
 #include "src/runtime/progress.h"
 #include "src/table/index_file.h"
 #include "src/table/key.h"
+#include "src/table/log_row.h"
 #include "src/table/state.h"
 #include "src/tablet/garbage.h"
 #include "src/tablet/replay.h"
@@ -99,6 +100,7 @@ start_tablet_row(DynResult *result, const DynTable *table)
 	else
 		DynResultText(result, table->schema->nkeys > 0 ? "sorted" : "ordered");
 	DynResultText(result, DynStateName(table->options.state));
+	DynResultBigint(result, table->options.tablet_count);
 	DynResultBigint(result, DynCellOfStorage(RelationGetRelid(table->storage)));
 }
 
@@ -185,6 +187,15 @@ dyntable_tablet_status(PG_FUNCTION_ARGS)
 	return (Datum) 0;
 }
 
+static char *
+describe_key(const DynSchema *keys, const DynChunk *chunk, DynSlice key)
+{
+	/* Nobody could select the keys of a transaction that has not committed. */
+	if (keys == NULL || DynChunkIsPending(chunk))
+		return NULL;
+	return keys->nkeys > 0 ? DynDescribeKey(keys, key) : DynDescribeLogKey(chunk, key);
+}
+
 static void
 start_chunk_row(DynResult *result, const DynChunk *chunk, const DynSchema *keys)
 {
@@ -204,12 +215,8 @@ start_chunk_row(DynResult *result, const DynChunk *chunk, const DynSchema *keys)
 	DynResultBigint(result, chunk->raw_bytes);
 	DynResultAdd(result, Int64GetDatum((int64) chunk->min_timestamp), !is_stamped);
 	DynResultAdd(result, Int64GetDatum((int64) chunk->max_timestamp), !is_stamped);
-
-	/* Nobody could select the keys of a transaction that has not committed. */
-	if (DynChunkIsPending(chunk))
-		keys = NULL;
-	DynResultText(result, keys != NULL ? DynDescribeKey(keys, chunk->range.lower) : NULL);
-	DynResultText(result, keys != NULL ? DynDescribeKey(keys, max_key) : NULL);
+	DynResultText(result, describe_key(keys, chunk, chunk->range.lower));
+	DynResultText(result, describe_key(keys, chunk, max_key));
 	DynResultBigint(result, chunk->extents[0].start);
 	DynResultText(result, reason_names[chunk->origin]);
 }
@@ -256,6 +263,10 @@ dyntable_chunk_status(PG_FUNCTION_ARGS)
 		DynExpiryInit(&expiry, manifest, &table->options);
 		for (int i = 0; i < manifest->nchunks; i++)
 		{
+			DynResultBigint(result,
+							DynIsLog(manifest)
+								? Max(DynChunkFirstRow(&manifest->chunks[i]).log, 0)
+								: 0);
 			start_chunk_row(result, &manifest->chunks[i], keys);
 			add_garbage_ratio(result, &manifest->chunks[i], &table->options, &expiry);
 			DynResultEndRow(result);

@@ -27,6 +27,7 @@
 
 #include "src/ddl/dump.h"
 #include "src/ddl/index_method.h"
+#include "src/ddl/queue_dump.h"
 #include "src/ddl/rows.h"
 #include "src/ddl/storage.h"
 #include "src/runtime/compat.h"
@@ -43,6 +44,7 @@ typedef struct StorageScan
 	Relation rel;	 /* the foreign table, once started, ... */
 	DynTable *table; /* ... unless this process has nothing to read */
 	DynRowReader *reader;
+	DynQueueDump *dump; /* in place of the reader */
 } StorageScan;
 
 PG_FUNCTION_INFO_V1(dyntable_storage_handler);
@@ -84,6 +86,7 @@ start_scan(StorageScan *scan)
 	ParallelBlockTableScanDesc parallel =
 		(ParallelBlockTableScanDesc) scan->base.rs_parallel;
 	Oid relid = DynTableOfStorage(RelationGetRelid(scan->base.rs_rd));
+	bool is_queue_file = DynIsQueueFile(RelationGetRelid(scan->base.rs_rd));
 	MemoryContext caller;
 
 	scan->started = true;
@@ -92,15 +95,19 @@ start_scan(StorageScan *scan)
 	if (parallel != NULL && pg_atomic_fetch_add_u64(&parallel->phs_nallocated, 1) > 0)
 		return;
 
-	if (!OidIsValid(relid) || DynStorageIsChanging(relid))
+	if (!OidIsValid(relid) || DynStorageIsChanging(relid) ||
+		is_queue_file != DynDumpsAsQueue(relid, scan->base.rs_snapshot))
 		return;
 
 	caller = MemoryContextSwitchTo(GetMemoryChunkContext(scan));
 	scan->rel = table_open(relid, AccessShareLock);
 	scan->table = DynTableOpen(scan->rel, AccessShareLock);
 	scan->table->enforced_state = DYN_MOUNTED;
-	scan->reader = DynReadBegin(scan->table, scan->base.rs_snapshot,
-								DynSessionTimestamp(scan->table));
+	if (is_queue_file)
+		scan->dump = DynQueueDumpBegin(scan->table, scan->base.rs_snapshot);
+	else
+		scan->reader = DynReadBegin(scan->table, scan->base.rs_snapshot,
+									DynSessionTimestamp(scan->table));
 	MemoryContextSwitchTo(caller);
 }
 
@@ -108,13 +115,15 @@ static void
 stop_scan(StorageScan *scan)
 {
 	if (scan->reader != NULL)
-	{
 		DynReadEnd(scan->reader);
+	if (scan->dump != NULL)
+		DynQueueDumpEnd(scan->dump);
+	if (scan->table != NULL)
+	{
 		DynTableClose(scan->table);
 		table_close(scan->rel, NoLock);
 	}
-	scan->reader = NULL;
-	scan->started = false;
+	*scan = (StorageScan){.base = scan->base};
 }
 
 static bool
@@ -128,6 +137,8 @@ scan_getnextslot(TableScanDesc base, ScanDirection direction, TupleTableSlot *sl
 		start_scan(scan);
 
 	ExecClearTuple(slot);
+	if (scan->dump != NULL)
+		return DynQueueDumpNext(scan->dump, slot);
 	return scan->reader != NULL && DynReadRow(scan->reader, slot);
 }
 
@@ -148,20 +159,10 @@ scan_end(TableScanDesc base)
 }
 
 static void
-multi_insert(Relation storage, TupleTableSlot **slots, int nslots, CommandId command,
-			 int options, struct BulkInsertStateData *bulk_state)
+load_rows(Relation rel, TupleTableSlot **slots, int nslots, CommandId command)
 {
-	Oid relid = DynTableOfStorage(RelationGetRelid(storage));
-	Relation rel;
-	DynRowLoader *loader;
+	DynRowLoader *loader = DynLoadBegin(rel, command, DynRestoreSkipsDuplicates());
 
-	if (!OidIsValid(relid))
-		refuse(storage, "rows");
-
-	rel = table_open(relid, RowExclusiveLock);
-	if (!DynIsRestoring())
-		DynCheckRelationMounted(rel);
-	loader = DynLoadBegin(rel, command, DynRestoreSkipsDuplicates());
 	for (int i = 0; i < nslots; i++)
 	{
 		DynLoadRow(loader, slots[i]);
@@ -170,6 +171,25 @@ multi_insert(Relation storage, TupleTableSlot **slots, int nslots, CommandId com
 		ItemPointerSet(&slots[i]->tts_tid, 0, FirstOffsetNumber);
 	}
 	DynLoadEnd(loader);
+}
+
+static void
+multi_insert(Relation storage, TupleTableSlot **slots, int nslots, CommandId command,
+			 int options, struct BulkInsertStateData *bulk_state)
+{
+	Oid relid = DynTableOfStorage(RelationGetRelid(storage));
+	Relation rel;
+
+	if (!OidIsValid(relid))
+		refuse(storage, "rows");
+
+	rel = table_open(relid, RowExclusiveLock);
+	if (!DynIsRestoring())
+		DynCheckRelationMounted(rel);
+	if (DynIsQueueFile(RelationGetRelid(storage)))
+		DynRestoreQueue(rel, slots, nslots, command);
+	else
+		load_rows(rel, slots, nslots, command);
 	table_close(rel, NoLock);
 }
 
@@ -370,9 +390,10 @@ copy_blocks(Relation storage, SMgrRelation target)
 static bool
 read_options(Relation storage, DynTabletOptions *options)
 {
-	Oid relid = DynTableOfStorage(RelationGetRelid(storage));
+	Oid storage_id = RelationGetRelid(storage);
 
-	return OidIsValid(relid) && DynReadTabletOptions(relid, options);
+	return OidIsValid(DynTableOfStorage(storage_id)) &&
+		   DynReadFileOptions(storage_id, options);
 }
 
 static void

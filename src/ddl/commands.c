@@ -22,6 +22,7 @@
 #include "src/ddl/dump.h"
 #include "src/ddl/guard.h"
 #include "src/ddl/index.h"
+#include "src/ddl/ordered.h"
 #include "src/ddl/storage.h"
 #include "src/ddl/unique.h"
 #include "src/ddl/utility.h"
@@ -160,11 +161,14 @@ DynTruncate(const DynUtility *call, TruncateStmt *stmt)
 	{
 		Oid table_id = DynTableOfStorage(DynLookUpRelation(lfirst(cell)));
 
-		if (OidIsValid(table_id))
-		{
+		if (!OidIsValid(table_id))
+			continue;
+
+		/* A parallel restore empties each of a queue's relations, perhaps after the
+		 * other. */
+		if (!DynIsRestoring() || !OidIsValid(DynQueueFileOfTable(table_id)))
 			empty_table(table_id, false);
-			stmt->relations = foreach_delete_current(stmt->relations, cell);
-		}
+		stmt->relations = foreach_delete_current(stmt->relations, cell);
 	}
 	DynRunUtility(call, stmt);
 }
@@ -173,7 +177,7 @@ void
 DynDrop(const DynUtility *call, DropStmt *stmt)
 {
 	DropStmt *dynamic;
-	List *owners = NIL; /* tables whose storage is named */
+	List *storages = NIL;
 	List *relids = NIL;
 	ListCell *cell;
 
@@ -204,18 +208,22 @@ DynDrop(const DynUtility *call, DropStmt *stmt)
 			relids = lappend_oid(relids, relid);
 		}
 		else if (OidIsValid(table_id))
-			owners = lappend_oid(owners, table_id);
+			storages = lappend_oid(storages, relid);
 		else
 			continue;
 		stmt->objects = foreach_delete_current(stmt->objects, cell);
 	}
 
 	/* A dump made with --clean drops the storage first, and the table next. */
-	foreach (cell, list_difference_oid(owners, relids))
+	foreach (cell, storages)
 	{
+		Oid table_id = DynTableOfStorage(lfirst_oid(cell));
+
+		if (list_member_oid(relids, table_id))
+			continue;
 		if (!DynIsRestoring())
-			DynRefuseIfStorage(DynStorageOfTable(lfirst_oid(cell)), "drop");
-		empty_table(lfirst_oid(cell), true);
+			DynRefuseIfStorage(lfirst_oid(cell), "drop");
+		empty_table(table_id, true);
 	}
 
 	if (dynamic->objects != NIL)
@@ -258,6 +266,8 @@ DynGrant(const DynUtility *call, GrantStmt *stmt)
 		stmt->objects = list_concat(stmt->objects, storages);
 	}
 	DynRunUtility(call, stmt);
+	foreach (cell, storages)
+		DynMirrorPrivileges(table_behind(lfirst(cell)));
 }
 
 static void

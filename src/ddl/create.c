@@ -24,6 +24,7 @@
 #include "src/ddl/expiry.h"
 #include "src/ddl/guard.h"
 #include "src/ddl/key_clause.h"
+#include "src/ddl/ordered.h"
 #include "src/ddl/reconcile.h"
 #include "src/ddl/storage.h"
 #include "src/ddl/unique.h"
@@ -62,8 +63,8 @@ finish_table(Oid relid, const char *key_name, const char *tablespace)
 	DynCheckKeyColumns(rel);
 	DynCreateStorage(rel, tablespace);
 
-	/* Refuses a key that cannot be encoded, and an unfit ttl_column. */
-	DynTableClose(DynTableOpen(rel, AccessShareLock));
+	/* Also refuses a key that cannot be encoded, and an unfit ttl_column. */
+	DynCheckOrdered(rel);
 	table_close(rel, NoLock);
 	DynAdviseOnOptions(relid);
 }

@@ -303,6 +303,6 @@ DynFillFromQuery(const DynUtility *call, Oid relid, CreateTableAsStmt *stmt)
 		SetQueryCompletion(call->completion, CMDTAG_SELECT, tuplestore_tuple_count(rows));
 
 	rel = table_open(relid, NoLock);
-	DynLoadStore(rel, rows);
+	DynLoadStore(rel, rows, NULL);
 	table_close(rel, NoLock);
 }

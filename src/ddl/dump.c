@@ -16,15 +16,20 @@
 #include "catalog/pg_type.h"
 #include "commands/tablecmds.h"
 #include "commands/tablespace.h"
+#include "common/string.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "replication/walsender.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 
+#include "src/admin/argument.h"
 #include "src/ddl/dump.h"
+#include "src/ddl/ordered.h"
 #include "src/ddl/rows.h"
 #include "src/ddl/storage.h"
+#include "src/queue/queue.h"
+#include "src/storage/page.h"
 #include "src/tablet/snapshot.h"
 
 /* How pg_dump turns a pattern into the OIDs of tables, or of foreign servers. */
@@ -52,8 +57,8 @@ DynIsRestoring(void)
 	return !check_function_bodies && namespace_search_path[0] == '\0';
 }
 
-static bool
-is_dumping(void)
+bool
+DynIsDumping(void)
 {
 	return XactReadOnly && !synchronize_seqscans && IsolationUsesXactSnapshot();
 }
@@ -93,6 +98,25 @@ absorb_storage(const CreateStmt *stmt, Oid storage_id, Oid table_id)
 	return true;
 }
 
+/* A table may have got its queue file from a consumer, not from its definition. */
+static bool
+restore_queue_file(const RangeVar *name)
+{
+	Oid relid =
+		pg_str_endswith(name->relname, DYN_QUEUE_SUFFIX)
+			? DynTableByStorageName(RangeVarGetCreationNamespace(name), name->relname)
+			: InvalidOid;
+	DynTable *table;
+
+	if (!OidIsValid(relid))
+		return false;
+	table = DynOpenOwnedTable(relid, AccessShareLock);
+	DynRequireOrdered(table);
+	DynEnsureQueueFile(table->rel);
+	DynCloseOwnedTable(table);
+	return true;
+}
+
 bool
 DynRestoreStorage(const DynUtility *call, CreateStmt *stmt)
 {
@@ -111,6 +135,8 @@ DynRestoreStorage(const DynUtility *call, CreateStmt *stmt)
 
 	if (!DynIsRestoring())
 		return false;
+	if (restore_queue_file(stmt->relation))
+		return true;
 	storage_id = DynLookUpRelation(stmt->relation);
 	table_id = DynTableOfStorage(storage_id);
 	if (!OidIsValid(table_id))
@@ -151,11 +177,13 @@ static bool
 receive_table(TupleTableSlot *slot, DestReceiver *self)
 {
 	Oid relid = first_oid(slot);
-	Oid storage_id = DynStorageOfTable(relid);
+	const Oid relids[] = {relid, DynStorageOfTable(relid), DynQueueFileOfTable(relid)};
+	bool more = true;
 
-	return send_oid(self, slot->tts_tupleDescriptor, relid) &&
-		   (!OidIsValid(storage_id) ||
-			send_oid(self, slot->tts_tupleDescriptor, storage_id));
+	for (size_t i = 0; i < lengthof(relids) && more; i++)
+		more = !OidIsValid(relids[i]) ||
+			   send_oid(self, slot->tts_tupleDescriptor, relids[i]);
+	return more;
 }
 
 /* --include-foreign-data would write the rows a second time, so our servers match no
@@ -215,7 +243,7 @@ choose_receiver(const QueryDesc *query)
 		strstr(query->sourceText, PUBLISHED_TABLES_QUERY) != NULL)
 		return receive_published;
 
-	if (!is_dumping() || !has_column(query, 0, OIDOID) || query->tupDesc->natts != 1)
+	if (!DynIsDumping() || !has_column(query, 0, OIDOID) || query->tupDesc->natts != 1)
 		return NULL;
 	if (strstr(query->sourceText, TABLE_PATTERN_QUERY) != NULL)
 		return receive_table;

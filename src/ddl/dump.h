@@ -9,6 +9,9 @@
 
 extern void DynDumpInit(void);
 
+/* Does this session have the settings that pg_dump reads with? */
+extern bool DynIsDumping(void);
+
 /* Does this session have the settings that a dump starts with? */
 extern bool DynIsRestoring(void);
 

@@ -31,10 +31,12 @@
 
 #include "src/ddl/expiry.h"
 #include "src/ddl/key_clause.h"
+#include "src/ddl/ordered.h"
 #include "src/ddl/reconcile.h"
 #include "src/ddl/rows.h"
 #include "src/ddl/storage.h"
 #include "src/ddl/state.h"
+#include "src/queue/log_copy.h"
 #include "src/txn/commit.h"
 
 /* How to get a table from its old rows to its new ones. */
@@ -45,6 +47,7 @@ typedef struct Change
 	TupleDesc old_desc;
 	Expr **values; /* each new column's, from the old row; NULL for a null */
 	bool rewrite;
+	BufFile *places; /* in the rewrite of a queue that stays one */
 } Change;
 
 List *
@@ -211,13 +214,28 @@ plan_columns(Change *change)
 	}
 }
 
+/* As DynReadRow, and keeps the places. The row is in the current memory context. */
+static bool
+read_placed_row(const Change *change, DynLogCopy *copy, TupleTableSlot *slot)
+{
+	DynLogKey place;
+
+	while (DynLogCopyNext(copy, &place, slot))
+	{
+		BufFileWrite(change->places, &place, sizeof(place));
+		if (!TTS_EMPTY(slot))
+			return true;
+	}
+	return false;
+}
+
 /* Converts every row into a tuple store, which spills to a file past work_mem. */
 static Tuplestorestate *
-convert_rows(const Change *change, const DynTable *old)
+convert_rows(const Change *change, const DynTable *old, Snapshot snapshot,
+			 DynLogCopy *copy)
 {
 	int natts = RelationGetNumberOfAttributes(change->rel);
 	Tuplestorestate *rows = tuplestore_begin_heap(false, false, work_mem);
-	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
 	EState *estate = CreateExecutorState();
 	ExprContext *context = GetPerTupleExprContext(estate);
 	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
@@ -231,9 +249,10 @@ convert_rows(const Change *change, const DynTable *old)
 	for (int i = 0; i < natts; i++)
 		states[i] = ExecInitExpr(change->values[i], NULL);
 
-	while (DynReadRow(reader, context->ecxt_scantuple))
+	MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+	while (copy != NULL ? read_placed_row(change, copy, context->ecxt_scantuple)
+						: DynReadRow(reader, context->ecxt_scantuple))
 	{
-		MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
 		for (int i = 0; i < natts; i++)
 		{
 			isnull[i] = true;
@@ -241,36 +260,48 @@ convert_rows(const Change *change, const DynTable *old)
 				values[i] = ExecEvalExpr(states[i], context, &isnull[i]);
 		}
 		tuplestore_putvalues(rows, RelationGetDescr(change->rel), values, isnull);
-		MemoryContextSwitchTo(estate->es_query_cxt);
 		ResetExprContext(context);
 	}
 
 	DynReadEnd(reader);
 	MemoryContextSwitchTo(caller);
 	FreeExecutorState(estate);
-	UnregisterSnapshot(snapshot);
 	return rows;
 }
 
 static void
-rewrite_table(const Change *change, const DynSchema *old_schema)
+rewrite_table(Change *change, const DynSchema *old_schema)
 {
 	Oid relid = RelationGetRelid(change->rel);
 	Oid storage_id = DynStorageOfTable(relid);
 	DynTable old = {
 		.rel = change->rel, .schema = old_schema, .options = change->watch->options};
 	Tuplestorestate *rows;
+	DynLogCopy *copy = NULL;
+	Snapshot snapshot;
 	Relation storage;
 
 	DynCheckResettable(change->rel);
 	find_composite_type_dependencies(change->rel->rd_rel->reltype, change->rel, NULL);
 
 	old.storage = table_open(storage_id, AccessExclusiveLock);
-	rows = convert_rows(change, &old);
+	snapshot = RegisterSnapshot(GetLatestSnapshot());
+	if (OidIsValid(DynQueueFileOfTable(relid)) && !DynHasKey(relid))
+	{
+		copy = DynLogCopyBegin(&old, snapshot, DYN_NO_TIMESTAMP);
+		change->places = BufFileCreateTemp(false);
+	}
+	rows = convert_rows(change, &old, snapshot, copy);
+	if (copy != NULL)
+		DynLogCopyEnd(copy);
+	UnregisterSnapshot(snapshot);
 	table_close(old.storage, NoLock);
 
 	DynResetStorage(change->rel);
-	DynLoadStore(change->rel, rows);
+	DynRestartLogs(change->rel, copy != NULL ? DynLogCopyStarts(copy) : NULL);
+	DynLoadStore(change->rel, rows, change->places);
+	if (copy != NULL)
+		BufFileClose(change->places);
 
 	storage = table_open(storage_id, NoLock);
 	DynDiscardHistory(storage);
@@ -353,12 +384,13 @@ reconcile_table(const DynWatch *watch, Relation rel)
 {
 	Relation storage = table_open(DynStorageOfTable(watch->relid), AccessShareLock);
 	Change change = {.watch = watch, .rel = rel, .rewrite = watch->must_rewrite};
-	const DynSchema *old_schema;
+	DynSchema *old_schema;
 
 	change.old_desc = CreateTupleDescCopyConstr(RelationGetDescr(storage));
 	table_close(storage, NoLock);
 	old_schema = DynBuildSchema(RelationGetRelationName(rel), change.old_desc,
 								watch->nkeys, watch->keys);
+	DynResolveLogColumns(old_schema);
 
 	DynCheckKeyColumns(rel);
 	change.rewrite |= key_changed(&change, old_schema);
@@ -369,6 +401,7 @@ reconcile_table(const DynWatch *watch, Relation rel)
 	else
 		change_in_place(&change);
 	DynMirrorIdentity(rel);
+	DynCheckOrdered(rel);
 	DynReindexForExpiry(watch, rel);
 	DynEnterState(rel);
 }

@@ -52,6 +52,10 @@ struct DynRowLoader
 	bool skip_duplicates;
 	DynBuffer key;
 	DynBuffer value;
+
+	/* The log that placed rows last went to, or -1, and where its next row goes. */
+	int log;
+	DynLogPoint next;
 };
 
 DynRowReader *
@@ -283,6 +287,7 @@ DynLoadBegin(Relation rel, CommandId command, bool skip_duplicates)
 		skip_duplicates && DynSetArbiters(loader->indexer, &DYN_ALL_ARBITERS);
 	loader->checker = begin_checking(estate, rel, DynListChecks(rel));
 	loader->skip_duplicates = skip_duplicates;
+	loader->log = -1;
 	loader->result = makeNode(ResultRelInfo);
 	InitResultRelInfo(loader->result, rel, 0, NULL, 0);
 	DynBufferInit(&loader->key);
@@ -333,7 +338,10 @@ write_row(DynRowLoader *loader, TupleTableSlot *slot)
 	row.value = DynBufferSlice(&loader->value);
 	if (schema->nkeys == 0)
 	{
-		DynAppendRow(loader->writer, row.value);
+		DynAppendRow(loader->writer,
+					 DynRouteRow(loader->table, slot->tts_values, slot->tts_isnull),
+					 row.value,
+					 DynLogRowWeight(schema, slot->tts_values, slot->tts_isnull));
 		return;
 	}
 
@@ -347,29 +355,121 @@ write_row(DynRowLoader *loader, TupleTableSlot *slot)
 		report_duplicate(loader->table, slot->tts_values);
 }
 
-void
-DynLoadRow(DynRowLoader *loader, TupleTableSlot *slot)
+/* Returns the row as it is to be stored. Allocates in the row's memory. */
+static TupleTableSlot *
+complete_row(const DynRowLoader *loader, TupleTableSlot *slot)
 {
-	EState *estate = loader->checker->estate;
 	TupleTableSlot *row = loader->checker->slot;
 	const TupleConstr *constraints = RelationGetDescr(loader->table->rel)->constr;
 	size_t natts = row->tts_tupleDescriptor->natts;
-	MemoryContext caller;
-
-	CHECK_FOR_INTERRUPTS();
-	ExecClearTuple(row);
-	ResetPerTupleExprContext(estate);
 
 	slot_getallattrs(slot);
 	memcpy(row->tts_values, slot->tts_values, natts * sizeof(Datum));
 	memcpy(row->tts_isnull, slot->tts_isnull, natts * sizeof(bool));
 	ExecStoreVirtualTuple(row);
 
-	caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
 	if (constraints != NULL && constraints->has_generated_stored)
-		ExecComputeStoredGenerated(loader->result, estate, row, CMD_INSERT);
+		ExecComputeStoredGenerated(loader->result, loader->checker->estate, row,
+								   CMD_INSERT);
+	return row;
+}
+
+static MemoryContext
+enter_row_memory(const DynRowLoader *loader)
+{
+	CHECK_FOR_INTERRUPTS();
+	ExecClearTuple(loader->checker->slot);
+	ResetPerTupleExprContext(loader->checker->estate);
+	return MemoryContextSwitchTo(GetPerTupleMemoryContext(loader->checker->estate));
+}
+
+void
+DynLoadRow(DynRowLoader *loader, TupleTableSlot *slot)
+{
+	MemoryContext caller = enter_row_memory(loader);
+
+	slot = complete_row(loader, slot);
 	check_row(loader->checker);
-	write_row(loader, row);
+	write_row(loader, slot);
+	MemoryContextSwitchTo(caller);
+}
+
+/* Gaps take the "$timestamp" of the row after them, so that timestamps still ascend. */
+static void
+fill_gap(DynRowLoader *loader, DynLogPoint end, const TupleTableSlot *row)
+{
+	const DynSchema *schema = loader->table->schema;
+	int timestamp = schema->log_columns[DYN_LOG_TIMESTAMP] - 1;
+	bool *isnull = memset(palloc(schema->desc->natts), true, schema->desc->natts);
+
+	if (timestamp >= 0 && !TTS_EMPTY(row))
+		isnull[timestamp] = row->tts_isnull[timestamp];
+	DynEncodeRow(schema, schema->table_name, row->tts_values, isnull, &loader->value);
+	for (; loader->next.row < end.row; loader->next.row++)
+	{
+		uint64 weight = end.weight - Min(end.weight, loader->next.weight);
+
+		CHECK_FOR_INTERRUPTS();
+		DynAppendGap(loader->writer, loader->log, DynBufferSlice(&loader->value), weight);
+		loader->next.weight += weight;
+	}
+}
+
+/* False if the row is there already. */
+static bool
+move_to_place(DynRowLoader *loader, DynLogKey place, const TupleTableSlot *row)
+{
+	if (place.log != loader->log)
+	{
+		DynLogMap map = DynMapLatestLog(
+			DynTabletOpen(loader->table->storage, &loader->table->options), place.log);
+
+		loader->log = place.log;
+		loader->next =
+			DynShiftPoint(map.own_end, (DynLogPoint){DYN_FIRST_OWN_ROW, 0}, map.end);
+	}
+
+	/* A row of this transaction has no index to keep. */
+	if (place.start.row >= DYN_FIRST_OWN_ROW)
+		return true;
+	if (place.start.row < loader->next.row && !loader->skip_duplicates)
+		ereport(ERROR, (errcode(ERRCODE_UNIQUE_VIOLATION),
+						errmsg("tablet %d of dynamic table \"%s\" already has a row %llu",
+							   place.log, RelationGetRelationName(loader->table->rel),
+							   (unsigned long long) place.start.row),
+						errtable(loader->table->rel)));
+	if (place.start.row > loader->next.row)
+		fill_gap(loader, place.start, row);
+	return place.start.row == loader->next.row;
+}
+
+void
+DynLoadPlacedRow(DynRowLoader *loader, DynLogKey place, TupleTableSlot *slot)
+{
+	const DynSchema *schema = loader->table->schema;
+	int tablet = schema->log_columns[DYN_LOG_TABLET] - 1;
+	MemoryContext caller = enter_row_memory(loader);
+
+	if (!TTS_EMPTY(slot))
+	{
+		slot_getallattrs(slot);
+		if (tablet >= 0)
+		{
+			slot->tts_values[tablet] = Int64GetDatum(place.log);
+			slot->tts_isnull[tablet] = false;
+		}
+		slot = complete_row(loader, slot);
+		check_row(loader->checker);
+	}
+	if (move_to_place(loader, place, slot) && !TTS_EMPTY(slot))
+	{
+		DynEncodeRow(schema, schema->table_name, slot->tts_values, slot->tts_isnull,
+					 &loader->value);
+		DynAppendRow(loader->writer, place.log, DynBufferSlice(&loader->value),
+					 place.weight);
+		place.start = loader->next;
+		loader->next = DynLogKeyEnd(place);
+	}
 	MemoryContextSwitchTo(caller);
 }
 
@@ -382,12 +482,23 @@ DynLoadEnd(DynRowLoader *loader)
 }
 
 void
-DynLoadStore(Relation rel, Tuplestorestate *rows)
+DynLoadStore(Relation rel, Tuplestorestate *rows, BufFile *places)
 {
 	DynRowLoader *loader = DynLoadBegin(rel, GetCurrentCommandId(true), false);
 	TupleTableSlot *slot =
 		MakeSingleTupleTableSlot(RelationGetDescr(rel), &TTSOpsMinimalTuple);
+	DynLogKey place;
 
+	if (places != NULL && BufFileSeek(places, 0, 0, SEEK_SET) != 0)
+		ereport(ERROR,
+				(errcode_for_file_access(), errmsg("could not rewind temporary file")));
+	while (places != NULL && BufFileRead(places, &place, sizeof(place)) == sizeof(place))
+	{
+		ExecClearTuple(slot);
+		if (place.weight > 0)
+			(void) tuplestore_gettupleslot(rows, true, false, slot);
+		DynLoadPlacedRow(loader, place, slot);
+	}
 	while (tuplestore_gettupleslot(rows, true, false, slot))
 		DynLoadRow(loader, slot);
 

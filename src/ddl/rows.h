@@ -6,11 +6,12 @@
 #define DYN_ROWS_H
 
 #include "executor/tuptable.h"
+#include "storage/buffile.h"
 #include "utils/snapshot.h"
 #include "utils/tuplestore.h"
 
 #include "src/runtime/types.h"
-#include "src/table/table.h"
+#include "src/table/log_row.h"
 
 typedef struct DynRowReader DynRowReader;
 typedef struct DynRowLoader DynRowLoader;
@@ -52,7 +53,13 @@ extern DynRowLoader *DynLoadBegin(Relation rel, CommandId command, bool skip_dup
 extern void DynLoadRow(DynRowLoader *loader, TupleTableSlot *slot);
 extern void DynLoadEnd(DynRowLoader *loader);
 
-/* Loads, and then ends, a tuple store of rows with the table's columns. */
-extern void DynLoadStore(Relation rel, Tuplestorestate *rows);
+/* Takes what DynLogCopyNext gives. Nobody else may be appending. */
+extern void DynLoadPlacedRow(DynRowLoader *loader, DynLogKey place, TupleTableSlot *slot);
+
+/*
+ * Loads, and then ends, a tuple store of rows with the table's columns. "places" may be
+ * a file of what DynLogCopyNext gave with them; only a row has a weight.
+ */
+extern void DynLoadStore(Relation rel, Tuplestorestate *rows, BufFile *places);
 
 #endif /* DYN_ROWS_H */

@@ -21,6 +21,7 @@
 #include "src/ddl/state.h"
 #include "src/index/index.h"
 #include "src/table/options.h"
+#include "src/table/queue_file.h"
 #include "src/table/state.h"
 #include "src/tablet/flush.h"
 #include "src/tablet/pending.h"
@@ -53,11 +54,17 @@ DynEnterState(Relation rel)
 
 	if (table->options.state != DYN_MOUNTED)
 	{
+		DynTable *queue_file = DynOpenQueueFile(table, RowExclusiveLock);
 		List *indexes;
 		ListCell *cell;
 
 		LockRelation(table->storage, RowExclusiveLock);
 		flush_file(table, true);
+		if (queue_file != NULL)
+		{
+			flush_file(queue_file, true);
+			DynTableClose(queue_file);
+		}
 		indexes = DynOpenIndexes(table, DYN_INDEX_LIVE, RowExclusiveLock);
 		foreach (cell, indexes)
 			flush_file(&((DynIndex *) lfirst(cell))->entries, true);

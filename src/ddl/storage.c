@@ -29,6 +29,7 @@
 #include "src/storage/page.h"
 #include "src/ddl/ddl.h"
 #include "src/ddl/dump.h"
+#include "src/ddl/ordered.h"
 #include "src/ddl/storage.h"
 #include "src/ddl/utility.h"
 #include "src/runtime/compat.h"
@@ -52,10 +53,9 @@ DynIsStorage(Oid relid)
 }
 
 char *
-DynStorageName(const char *table_name)
+DynStorageName(const char *table_name, const char *suffix)
 {
 	int length = (int) strlen(table_name);
-	const char *suffix = DYN_STORAGE_SUFFIX;
 
 	/* A checksum stands for what is cut off a long name. */
 	if (length + strlen(suffix) >= NAMEDATALEN)
@@ -65,7 +65,7 @@ DynStorageName(const char *table_name)
 		INIT_TRADITIONAL_CRC32(checksum);
 		COMP_TRADITIONAL_CRC32(checksum, table_name, length);
 		FIN_TRADITIONAL_CRC32(checksum);
-		suffix = psprintf("$%08x%s", checksum, DYN_STORAGE_SUFFIX);
+		suffix = psprintf("$%08x%s", checksum, suffix);
 		length = pg_mbcliplen(table_name, length, NAMEDATALEN - 1 - (int) strlen(suffix));
 	}
 	return psprintf("%.*s%s", length, table_name, suffix);
@@ -92,19 +92,17 @@ link_storage(Oid storage_id, Oid relid)
 }
 
 void
-DynCreateStorage(Relation rel, const char *tablespace)
+DynCreateFile(Relation rel, const char *suffix, List *columns, const char *tablespace)
 {
-	TupleDesc desc = RelationGetDescr(rel);
 	CreateStmt *stmt = makeNode(CreateStmt);
 	ObjectAddress storage;
 	Relation created;
 
 	stmt->relation = DynNameOfRelation(RelationGetRelid(rel));
-	stmt->relation->relname = DynStorageName(RelationGetRelationName(rel));
+	stmt->relation->relname = DynStorageName(RelationGetRelationName(rel), suffix);
 	stmt->accessMethod = pstrdup(DYN_STORAGE_METHOD);
 	stmt->tablespacename = tablespace != NULL ? pstrdup(tablespace) : NULL;
-	for (int i = 0; i < desc->natts; i++)
-		stmt->tableElts = lappend(stmt->tableElts, copy_column(TupleDescAttr(desc, i)));
+	stmt->tableElts = columns;
 
 	storage = DefineRelation(stmt, RELKIND_RELATION, rel->rd_rel->relowner, NULL, "");
 	link_storage(storage.objectId, RelationGetRelid(rel));
@@ -116,16 +114,25 @@ DynCreateStorage(Relation rel, const char *tablespace)
 }
 
 void
-DynAdoptStorage(Oid storage_id)
+DynCreateStorage(Relation rel, const char *tablespace)
 {
-	const char *name = get_rel_name(storage_id);
+	TupleDesc desc = RelationGetDescr(rel);
+	List *columns = NIL;
+
+	for (int i = 0; i < desc->natts; i++)
+		columns = lappend(columns, copy_column(TupleDescAttr(desc, i)));
+	DynCreateFile(rel, DYN_STORAGE_SUFFIX, columns, tablespace);
+}
+
+Oid
+DynTableByStorageName(Oid namespace_id, const char *name)
+{
 	const char *suffix = strrchr(name, '$');
-	Oid namespace_id = get_rel_namespace(storage_id);
 	List *candidates;
 	ListCell *cell;
 
 	if (suffix == NULL)
-		return; /* the clock */
+		return InvalidOid;
 
 	/* Only a shortened name needs a search. */
 	candidates =
@@ -138,14 +145,23 @@ DynAdoptStorage(Oid storage_id)
 		Oid relid = lfirst_oid(cell);
 
 		if (get_rel_namespace(relid) == namespace_id &&
-			strcmp(DynStorageName(get_rel_name(relid)), name) == 0)
-		{
-			link_storage(storage_id, relid);
-			return;
-		}
+			strcmp(DynStorageName(get_rel_name(relid), suffix), name) == 0)
+			return relid;
 	}
-	ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
-					errmsg("storage relation \"%s\" has no dynamic table", name)));
+	return InvalidOid;
+}
+
+void
+DynAdoptStorage(Oid storage_id)
+{
+	const char *name = get_rel_name(storage_id);
+	Oid relid = DynTableByStorageName(get_rel_namespace(storage_id), name);
+
+	if (OidIsValid(relid))
+		link_storage(storage_id, relid);
+	else if (strchr(name, '$') != NULL) /* unlike the clock */
+		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
+						errmsg("storage relation \"%s\" has no dynamic table", name)));
 }
 
 static void
@@ -162,13 +178,11 @@ rename_column(Oid storage_id, const char *old_name, const char *new_name)
 	CommandCounterIncrement();
 }
 
-void
-DynMirrorIdentity(Relation rel)
+static void
+mirror_name_and_owner(Relation rel, Oid storage_id, const char *suffix)
 {
-	Oid storage_id = DynStorageOfTable(RelationGetRelid(rel));
-	const char *name = DynStorageName(RelationGetRelationName(rel));
+	const char *name = DynStorageName(RelationGetRelationName(rel), suffix);
 	Relation storage = table_open(storage_id, AccessShareLock);
-	TupleDesc stored = CreateTupleDescCopy(RelationGetDescr(storage));
 
 	if (strcmp(RelationGetRelationName(storage), name) != 0)
 	{
@@ -192,14 +206,30 @@ DynMirrorIdentity(Relation rel)
 		ATExecChangeOwner(storage_id, rel->rd_rel->relowner, true, AccessExclusiveLock);
 		CommandCounterIncrement();
 	}
+	table_close(storage, NoLock);
+}
+
+void
+DynMirrorIdentity(Relation rel)
+{
+	Oid storage_id = DynStorageOfTable(RelationGetRelid(rel));
+	Oid queue_id = DynQueueFileOfTable(RelationGetRelid(rel));
+	Relation storage = table_open(storage_id, AccessShareLock);
+	TupleDesc stored = CreateTupleDescCopy(RelationGetDescr(storage));
+
+	mirror_name_and_owner(rel, storage_id, DYN_STORAGE_SUFFIX);
+	if (OidIsValid(queue_id))
+		mirror_name_and_owner(rel, queue_id, DYN_QUEUE_SUFFIX);
 
 	for (int i = 0; i < stored->natts; i++)
 	{
 		const char *old_name = NameStr(TupleDescAttr(stored, i)->attname);
 		const char *new_name = NameStr(TupleDescAttr(RelationGetDescr(rel), i)->attname);
 
-		if (strcmp(old_name, new_name) != 0)
-			rename_column(storage_id, old_name, new_name);
+		if (strcmp(old_name, new_name) == 0)
+			continue;
+		DynCheckColumnRename(rel, old_name, new_name);
+		rename_column(storage_id, old_name, new_name);
 	}
 	table_close(storage, NoLock);
 }
@@ -400,10 +430,14 @@ DynExecForeignTruncate(List *rels, DropBehavior behavior, bool restart_seqs)
 	foreach (cell, rels)
 	{
 		/* Refuses a table whose definition is changing. */
-		DynTableClose(DynTableOpen(lfirst(cell), AccessExclusiveLock));
+		DynTable *table = DynTableOpen(lfirst(cell), AccessExclusiveLock);
+		const DynLogs *logs = DynLogsAfterTruncate(table);
+
+		DynTableClose(table);
 		if (!DynIsRestoring())
 			DynCheckRelationMounted(lfirst(cell));
 		DynResetStorage(lfirst(cell));
+		DynRestartLogs(lfirst(cell), logs);
 	}
 }
 
@@ -413,13 +447,12 @@ DynBeforeStorageDrop(Oid storage_id)
 	Relation storage = relation_open(storage_id, AccessExclusiveLock);
 	Oid relid = DynTableOfStorage(storage_id);
 
+	DynBeforeStorageLoss(storage);
+
 	/* The clock, and the relation that takes away the old file after a copy, have no
 	 * table. */
 	if (OidIsValid(relid))
-	{
-		DynBeforeStorageLoss(storage);
 		(void) DynRemoveSnapshots(relid, NULL);
-	}
 	DynEvictStorage(storage);
 	relation_close(storage, NoLock);
 }

@@ -14,9 +14,12 @@
 extern bool DynIsStorage(Oid relid);
 
 /* A function of the table's name alone, so that a restore arrives at the dumped name. */
-extern char *DynStorageName(const char *table_name);
+extern char *DynStorageName(const char *table_name, const char *suffix);
+extern Oid DynTableByStorageName(Oid namespace_id, const char *name); /* or InvalidOid */
 
 /* "tablespace" may be NULL, for the default. */
+extern void DynCreateFile(Relation rel, const char *suffix, List *columns,
+						  const char *tablespace);
 extern void DynCreateStorage(Relation rel, const char *tablespace);
 
 /* Links a storage relation that pg_upgrade has made to its foreign table. */

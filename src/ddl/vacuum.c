@@ -82,6 +82,9 @@ add_target(Targets *targets, VacuumRelation *target, bool analyze)
 							 analyze ? NIL : target->va_cols);
 		member->relation->inh = false;
 		vacuumed = lappend(vacuumed, member);
+		if (OidIsValid(DynQueueFileOfTable(lfirst_oid(cell))))
+			vacuumed = lappend(vacuumed,
+							   make_target(DynQueueFileOfTable(lfirst_oid(cell)), NIL));
 	}
 	if (!ours)
 		vacuumed = list_make1(makeVacuumRelation(target->relation, InvalidOid,

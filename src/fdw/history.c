@@ -5,20 +5,20 @@
 #include "postgres.h"
 
 #include "access/table.h"
-#include "catalog/objectaddress.h"
 #include "executor/executor.h"
 #include "executor/spi.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "rewrite/rewriteHandler.h"
-#include "utils/acl.h"
 #include "utils/builtins.h"
 
+#include "src/admin/argument.h"
 #include "src/admin/result.h"
 #include "src/admin/time.h"
 #include "src/fdw/history_plan.h"
 #include "src/fdw/key_scan.h"
+#include "src/fdw/target.h"
 #include "src/runtime/compat.h"
 
 typedef struct ChangeList
@@ -31,6 +31,8 @@ typedef struct ChangeList
 	ExprContext *context;
 	ExprState *whole_row; /* computes the virtual columns too */
 } ChangeList;
+
+static const NullableDatum no_row = {.isnull = true};
 
 PG_FUNCTION_INFO_V1(dyntable_as_of);
 PG_FUNCTION_INFO_V1(dyntable_changes);
@@ -74,23 +76,38 @@ dyntable_as_of(PG_FUNCTION_ARGS)
 }
 
 static NullableDatum
+pack_row(const ChangeList *list, DynRow row)
+{
+	NullableDatum result;
+
+	DynStoreRow(list->table, row, list->context->ecxt_scantuple);
+	result.value = ExecEvalExpr(list->whole_row, list->context, &result.isnull);
+	return result;
+}
+
+static NullableDatum
 read_row(const ChangeList *list, DynSlice key, DynTimestamp timestamp)
 {
-	TupleTableSlot *slot = list->context->ecxt_scantuple;
-	NullableDatum result = {.isnull = true};
 	DynRow row;
 
 	DynScanMoveTo(list->rows, timestamp);
-	if (!DynScanLookup(list->rows, key, &row))
-		return result;
+	return DynScanLookup(list->rows, key, &row) ? pack_row(list, row) : no_row;
+}
 
-	ExecClearTuple(slot);
-	DynDecodeRow(list->table->schema, row, slot->tts_tupleDescriptor->natts,
-				 slot->tts_values, slot->tts_isnull);
-	ExecStoreVirtualTuple(slot);
-	slot->tts_tableOid = RelationGetRelid(list->table->rel);
-	result.value = ExecEvalExpr(list->whole_row, list->context, &result.isnull);
-	return result;
+static void
+add_change(const ChangeList *list, DynTimestamp commit, NullableDatum old_row,
+		   NullableDatum new_row)
+{
+	/* A transaction may have inserted a row and deleted it again. */
+	if (old_row.isnull && new_row.isnull)
+		return;
+	DynResultBigint(list->result, commit);
+	DynResultText(list->result, old_row.isnull	 ? "insert"
+								: new_row.isnull ? "delete"
+												 : "update");
+	DynResultAdd(list->result, old_row.value, old_row.isnull);
+	DynResultAdd(list->result, new_row.value, new_row.isnull);
+	DynResultEndRow(list->result);
 }
 
 static void
@@ -98,21 +115,42 @@ list_change(const ChangeList *list, DynSlice key, DynTimestamp commit)
 {
 	MemoryContext caller = MemoryContextSwitchTo(list->context->ecxt_per_tuple_memory);
 	NullableDatum old_row = read_row(list, key, commit - 1);
-	NullableDatum new_row = read_row(list, key, commit);
 
-	/* A transaction may have inserted a row and deleted it again. */
-	if (!old_row.isnull || !new_row.isnull)
-	{
-		DynResultBigint(list->result, commit);
-		DynResultText(list->result, old_row.isnull	 ? "insert"
-									: new_row.isnull ? "delete"
-													 : "update");
-		DynResultAdd(list->result, old_row.value, old_row.isnull);
-		DynResultAdd(list->result, new_row.value, new_row.isnull);
-		DynResultEndRow(list->result);
-	}
+	add_change(list, commit, old_row, read_row(list, key, commit));
 	MemoryContextSwitchTo(caller);
 	ResetExprContext(list->context);
+}
+
+static bool
+is_later(void *arg, const DynLogEntry *entry)
+{
+	return entry->version.timestamp > *(const DynTimestamp *) arg;
+}
+
+static void
+list_appends(const ChangeList *list)
+{
+	DynLogScan *logs = DynScanLogs(list->keys, DYN_LOG_WAIT);
+	DynTimestamp from = list->from;
+	DynTimestamp to = logs->view->timestamp;
+	DynRow row;
+
+	for (int log = 0; log < DynLogCount(logs->tablet); log++)
+	{
+		uint64 low = DynLogReaderSearch(logs->reader, log, is_later, &from);
+
+		DynLogScanSeek(logs, log, low,
+					   DynLogReaderSearch(logs->reader, log, is_later, &to), false);
+		while (DynLogScanNext(logs, &row))
+		{
+			MemoryContext caller =
+				MemoryContextSwitchTo(list->context->ecxt_per_tuple_memory);
+
+			add_change(list, DynPlaceOfRow(row)->timestamp, no_row, pack_row(list, row));
+			MemoryContextSwitchTo(caller);
+			ResetExprContext(list->context);
+		}
+	}
 }
 
 static void
@@ -154,18 +192,6 @@ list_changes(const ChangeList *list, FunctionCallInfo fcinfo)
 		list_changes_of_key(list, row.key);
 }
 
-static void
-require_every_column(Relation rel)
-{
-	Oid relid = RelationGetRelid(rel);
-
-	if (pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) != ACLCHECK_OK &&
-		pg_attribute_aclcheck_all(relid, GetUserId(), ACL_SELECT, ACLMASK_ALL) !=
-			ACLCHECK_OK)
-		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE,
-					   RelationGetRelationName(rel));
-}
-
 static DynTimestamp
 timestamp_argument(const DynTable *table, FunctionCallInfo fcinfo, int number)
 {
@@ -184,7 +210,7 @@ dyntable_changes(PG_FUNCTION_ARGS)
 	DynTimestamp to;
 
 	if (PG_NARGS() <= DYN_CHANGES_CHECKED)
-		require_every_column(rel);
+		DynRequirePrivilege(RelationGetRelid(rel), ACL_SELECT);
 
 	list.table = DynTableOpen(rel, AccessShareLock);
 	list.from = timestamp_argument(list.table, fcinfo, DYN_CHANGES_FROM);
@@ -206,7 +232,10 @@ dyntable_changes(PG_FUNCTION_ARGS)
 	list.whole_row =
 		ExecPrepareExpr((Expr *) DynExpandVirtualColumns(whole_row, rel), estate);
 
-	list_changes(&list, fcinfo);
+	if (list.table->schema->nkeys == 0)
+		list_appends(&list);
+	else
+		list_changes(&list, fcinfo);
 
 	ExecResetTupleTable(estate->es_tupleTable, false);
 	FreeExecutorState(estate);

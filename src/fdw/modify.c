@@ -132,10 +132,7 @@ exec_insert(EState *estate, ResultRelInfo *info, TupleTableSlot *slot,
 	DynCheckNewRow(target, slot, CMD_INSERT);
 
 	if (target->table->schema->nkeys == 0)
-	{
-		DynTargetAppend(target, slot);
-		return result_row(target, slot, false);
-	}
+		return result_row(target, DynTargetAppend(target, slot), false);
 
 	DynEncodeSlotKey(target, slot, &target->key);
 	if (target->on_conflict == ONCONFLICT_UPDATE)

@@ -63,6 +63,8 @@ describe_table(DynRelInfo *info, RelOptInfo *rel, const DynTable *table)
 	estimate_size(size, table, is_analyzed ? 1 : MIN_UNANALYZED_ROWS);
 	if (!is_analyzed)
 		size->bytes = Max(size->bytes, MIN_UNANALYZED_PAGES * BLCKSZ);
+	if (table->schema->nkeys == 0)
+		info->logs = DynDescribeLogs(&info->key, table, dyn_enable_pushdown);
 	rel->tuples = size->rows;
 	rel->pages = (BlockNumber) Min(ceil(size->bytes / BLCKSZ), MaxBlockNumber);
 }

@@ -5,12 +5,13 @@
 #ifndef DYN_REL_INFO_H
 #define DYN_REL_INFO_H
 
-#include "src/fdw/key_info.h"
+#include "src/fdw/log_match.h"
 
 /* Kept in RelOptInfo.fdw_private. */
 typedef struct DynRelInfo
 {
-	DynKeyInfo key; /* without columns also if dyntable.enable_pushdown is off */
+	DynKeyInfo key;	  /* without columns also if dyntable.enable_pushdown is off */
+	DynLogInfo *logs; /* NULL for a sorted table */
 	bool reads_past;
 	List *indexes;	/* the DynKeyInfo of each that can answer the query */
 	int forced_way; /* DYN_WAY_TABLE unless dyntable.force_index names one of them */

@@ -240,6 +240,19 @@ access_by_union(PlannerInfo *root, RelOptInfo *rel, List *clauses, double loops)
 	return best;
 }
 
+static DynAccess *
+access_to_logs(PlannerInfo *root, const DynLogInfo *logs, List *clauses)
+{
+	List *bounds;
+	List *values = NIL;
+	DynAccess *access = access_by(DynMatchLogs(root, logs, clauses, &bounds, &values),
+								  DYN_WAY_TABLE, DYN_SCAN_LOGS);
+
+	access->bounds = bounds;
+	access->bound_values = values;
+	return access;
+}
+
 DynAccess *
 DynMakeAccess(PlannerInfo *root, RelOptInfo *rel, List *clauses, int way, double loops)
 {
@@ -248,7 +261,9 @@ DynMakeAccess(PlannerInfo *root, RelOptInfo *rel, List *clauses, int way, double
 
 	if (way == DYN_WAY_UNION)
 		return access_by_union(root, rel, clauses, loops);
-	if (way == DYN_WAY_TABLE)
+	if (info->logs != NULL)
+		access = access_to_logs(root, info->logs, clauses);
+	else if (way == DYN_WAY_TABLE)
 		access = access_by(DynMatchKey(root, &info->key, clauses), way, DYN_SCAN_TABLE);
 	else
 		access = access_by_index(root, rel, clauses, way);
@@ -291,6 +306,8 @@ DynNarrowsAccess(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *clause)
 	const DynRelInfo *info = rel->fdw_private;
 	ListCell *cell;
 
+	if (info->logs != NULL)
+		return access_to_logs(root, info->logs, list_make1(clause))->bounds != NIL;
 	foreach (cell, info->indexes)
 	{
 		if (DynIsKeyClause(root, lfirst(cell), clause))

@@ -21,6 +21,10 @@ typedef struct DynAccess
 	List *key_clauses;
 	List *filter_clauses;
 
+	/* For DYN_SCAN_LOGS. */
+	List *bounds;
+	List *bound_values;
+
 	DynScanCost cost; /* the filter's included */
 } DynAccess;
 

@@ -74,6 +74,12 @@ estimate_volume(PlannerInfo *root, const DynKeyMatch *match)
 	ScanVolume volume = {0, match->arms == NIL ? key->size.rows : 0};
 	ListCell *cell;
 
+	/* An ordered table's match has no arms. */
+	if (match->arms == NIL && match->access == DYN_ACCESS_RANGES)
+		volume =
+			(ScanVolume){1, volume.rows * clauselist_selectivity(root, match->key_clauses,
+																 (int) key->rel->relid,
+																 JOIN_INNER, NULL)};
 	foreach (cell, match->arms)
 	{
 		const List *arm = lfirst(cell);

@@ -8,6 +8,7 @@
 #include "nodes/nodeFuncs.h"
 
 #include "src/admin/time.h"
+#include "src/fdw/log_ranges.h"
 #include "src/fdw/modify.h"
 #include "src/fdw/query_time.h"
 #include "src/fdw/routines.h"
@@ -25,6 +26,7 @@ typedef struct TableScan
 	MemoryContext reader_context; /* for as_of, whose time may change at a rescan */
 	DynScan *reader;
 	DynKeyScan keys;		  /* for DYN_SCAN_TABLE */
+	DynLogRanges *logs;		  /* for DYN_SCAN_LOGS */
 	DynIndexScan *index_scan; /* for the other methods */
 	DynIndexCounters index_counters;
 
@@ -50,6 +52,8 @@ open_readers(ForeignScanState *node, DynTimestamp timestamp)
 	if (scan->spec->method == DYN_SCAN_TABLE)
 		DynKeyScanInit(&scan->keys, linitial(DynGetSearches(plan_of(node))),
 					   (DynKeyLayout){.schema = scan->table->schema}, &scan->counters);
+	else if (scan->spec->method == DYN_SCAN_LOGS)
+		scan->logs = DynLogRangesBegin(plan_of(node), scan->reader, &scan->counters);
 	else
 		scan->index_scan = DynIndexScanBegin(node, scan->table, scan->reader, timestamp,
 											 &scan->counters, &scan->index_counters);
@@ -136,6 +140,8 @@ start_scan(ForeignScanState *node)
 		move_to_point_in_time(node);
 	if (scan->index_scan != NULL)
 		DynIndexScanStart(scan->index_scan, scan->values);
+	else if (scan->logs != NULL)
+		DynLogRangesStart(scan->logs, scan->values);
 	else
 		(void) DynKeyScanStart(&scan->keys, scan->reader, scan->values);
 	scan->is_started = true;
@@ -157,7 +163,8 @@ iterate_scan(ForeignScanState *node)
 		if (!DynIndexScanNext(scan->index_scan, &row.key))
 			return ExecClearTuple(slot);
 	}
-	else if (DynKeyScanNext(&scan->keys, &row))
+	else if (scan->logs != NULL ? DynLogRangesNext(scan->logs, &row)
+								: DynKeyScanNext(&scan->keys, &row))
 		DynStoreLeadingColumns(scan->table->schema, DynExcuseScannedOverflow(node, row),
 							   scan->spec->natts, slot);
 	else

@@ -215,7 +215,7 @@ show_access(DynScanMethod method, const DynKeySpec *spec, ExplainState *es)
 		[DYN_SCAN_UNION] = "Index Union",
 	};
 	const char *access =
-		method == DYN_SCAN_TABLE ? table_names[spec->access] : index_names[method];
+		DynUsesIndex(method) ? index_names[method] : table_names[spec->access];
 
 	if (es->format == EXPLAIN_FORMAT_TEXT)
 		ExplainPropertyText(
@@ -233,7 +233,7 @@ DynExplainScan(ForeignScan *plan, const DynScanCounters *counters,
 			   const DynIndexCounters *index_counters, ExplainState *es)
 {
 	const DynScanSpec *spec = DynGetScanSpec(plan);
-	bool uses_index = spec->method != DYN_SCAN_TABLE;
+	bool uses_index = DynUsesIndex(spec->method);
 
 	show_access(spec->method, DynGetKeySpec(linitial(DynGetSearches(plan))), es);
 	if (uses_index)

@@ -248,6 +248,10 @@ find_outer_sets(PlannerInfo *root, RelOptInfo *rel)
 
 	clauses =
 		list_concat(clauses, list_implied_equalities(root, &info->key, info->key.nkeys));
+	if (info->logs != NULL)
+		clauses =
+			list_concat(clauses, list_implied_equalities(root, &info->logs->columns,
+														 info->logs->columns.nkeys));
 	foreach (cell, info->indexes)
 	{
 		const DynKeyInfo *index = lfirst(cell);

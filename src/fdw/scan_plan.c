@@ -117,6 +117,16 @@ count_needed_columns(const RelOptInfo *rel, const Bitmapset *columns)
 	return natts;
 }
 
+/* A bound needs them even if it is on another column. */
+static bool
+needs_row_indexes(const DynLogInfo *logs, const Bitmapset *columns,
+				  const DynAccess *access)
+{
+	return access->bounds != NIL ||
+		   (logs->numbers != NULL && has_column(columns, InvalidAttrNumber)) ||
+		   bms_overlap(columns, logs->numbers);
+}
+
 /* Lists each condition once, however many arms share it, and numbers the arms' members.
  */
 static List *
@@ -271,7 +281,7 @@ DynGetPlan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, Lis
 	List *key_quals = make_key_quals(access);
 	List *filter = make_filter(clauses, access);
 	Bitmapset *columns = bms_copy(info->output_columns);
-	List *values = NIL;
+	List *values = list_copy(access->bound_values);
 	List *searches =
 		plan_searches(root, access, boolVal(lsecond(path->fdw_private)), &values);
 	Expr *point_in_time = DynAsOfArgument(planner_rt_fetch(rel->relid, root));
@@ -290,9 +300,12 @@ DynGetPlan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, Lis
 	if (spec->is_as_of)
 		values = lappend(values, point_in_time);
 	spec->assign_row_ids = mark != NULL && mark->markType != ROW_MARK_COPY;
+	spec->needs_row_indexes =
+		info->logs != NULL && needs_row_indexes(info->logs, columns, access);
 	spec->natts = count_needed_columns(rel, columns);
 
-	return make_foreignscan(tlist, filter, rel->relid, values,
-							list_make2(wrap_spec(spec, sizeof(DynScanSpec)), searches),
-							NIL, key_quals, outer_plan);
+	return make_foreignscan(
+		tlist, filter, rel->relid, values,
+		list_make3(wrap_spec(spec, sizeof(DynScanSpec)), searches, access->bounds), NIL,
+		key_quals, outer_plan);
 }

@@ -50,7 +50,9 @@ typedef enum DynKeyAccess
 typedef enum DynScanMethod
 {
 	DYN_SCAN_TABLE,
-	DYN_SCAN_INDEX,		 /* fetches the row of each entry */
+	DYN_SCAN_LOGS,	/* of an ordered table: it has bounds, and a search without conditions
+					 */
+	DYN_SCAN_INDEX, /* fetches the row of each entry */
 	DYN_SCAN_INDEX_ONLY, /* the entries hold all the columns that are needed */
 	DYN_SCAN_UNION /* sorts the row keys that its searches find; fetches each once */
 } DynScanMethod;
@@ -76,7 +78,8 @@ typedef struct DynScanSpec
 	bool keeps_order; /* the plan relies on that of the search */
 	bool assign_row_ids;
 	bool is_as_of;
-	int natts; /* how many leading columns to decode */
+	bool needs_row_indexes; /* or the weights that are summed up with them */
+	int natts;				/* how many leading columns to decode */
 } DynScanSpec;
 
 static inline const DynScanSpec *
@@ -92,6 +95,22 @@ static inline List *
 DynGetSearches(const ForeignScan *plan)
 {
 	return (List *) lsecond(plan->fdw_private);
+}
+
+/*
+ * A bound is NIL for none; or AND_EXPR or OR_EXPR followed by bounds; or an integer list
+ * of a DynLogColumn, a B-tree strategy, a value's place, and whether that is an array.
+ */
+static inline List *
+DynGetLogBounds(const ForeignScan *plan)
+{
+	return (List *) lthird(plan->fdw_private);
+}
+
+static inline bool
+DynUsesIndex(DynScanMethod method)
+{
+	return method >= DYN_SCAN_INDEX;
 }
 
 static inline const DynKeySpec *

@@ -19,6 +19,7 @@
 #include "src/fdw/violation.h"
 #include "src/table/key.h"
 #include "src/table/key_name.h"
+#include "src/table/log_row.h"
 
 DynTarget *
 DynOpenTarget(ModifyTableState *mtstate, ResultRelInfo *info)
@@ -71,6 +72,9 @@ DynStartTarget(DynTarget *target)
 	}
 	target->has_checks = has_checks(RelationGetDescr(target->table->rel)->constr);
 	target->returns_xmax = DynReturnsXmax(target->info);
+	if (target->table->schema->has_log_columns)
+		target->routed_row = ExecInitExtraTupleSlot(
+			estate, RelationGetDescr(target->table->rel), &TTSOpsVirtual);
 	DynBufferInit(&target->key);
 	DynBufferInit(&target->locked_key);
 	target->writer = DynWriterBegin(target->table, snapshot, target->command);
@@ -254,10 +258,25 @@ DynTargetPatch(DynTarget *target, TupleTableSlot *slot)
 	return write_patch(target, NULL, encode_row(target, slot).value);
 }
 
-void
+TupleTableSlot *
 DynTargetAppend(DynTarget *target, TupleTableSlot *slot)
 {
-	DynAppendRow(target->writer, encode_row(target, slot).value);
+	const DynSchema *schema = target->table->schema;
+	int column = schema->log_columns[DYN_LOG_TABLET] - 1;
+	int log = DynRouteRow(target->table, slot->tts_values, slot->tts_isnull);
+	TupleTableSlot *routed = target->routed_row;
+
+	DynAppendRow(target->writer, log, encode_row(target, slot).value,
+				 DynLogRowWeight(schema, slot->tts_values, slot->tts_isnull));
+	if (column < 0 || !slot->tts_isnull[column])
+		return slot;
+
+	ExecClearTuple(routed);
+	memcpy(routed->tts_values, slot->tts_values, schema->desc->natts * sizeof(Datum));
+	memcpy(routed->tts_isnull, slot->tts_isnull, schema->desc->natts * sizeof(bool));
+	routed->tts_values[column] = Int64GetDatum(log);
+	routed->tts_isnull[column] = false;
+	return ExecStoreVirtualTuple(routed);
 }
 
 /*

@@ -34,8 +34,9 @@ typedef struct DynTarget
 	bool writes_patches;
 	DynUpsert *upsert;
 	TupleTableSlot *plan_row; /* UPDATE: the subplan's current row */
-	DynBuffer key;			  /* of the row being written */
-	DynBuffer locked_key;	  /* of the row being updated or deleted */
+	TupleTableSlot *routed_row;
+	DynBuffer key;		  /* of the row being written */
+	DynBuffer locked_key; /* of the row being updated or deleted */
 } DynTarget;
 
 extern DynTarget *DynOpenTarget(ModifyTableState *mtstate, ResultRelInfo *info);
@@ -66,8 +67,8 @@ extern bool DynTargetOverwrite(DynTarget *target, TupleTableSlot *slot);
  */
 extern bool DynTargetPatch(DynTarget *target, TupleTableSlot *slot);
 
-/* Adds a checked row to a table without a key. */
-extern void DynTargetAppend(DynTarget *target, TupleTableSlot *slot);
+/* Adds a checked row to a table without a key. Returns it with its "$tablet_index". */
+extern TupleTableSlot *DynTargetAppend(DynTarget *target, TupleTableSlot *slot);
 
 /* These two change the locked row, "old" at target->locked_key. The new one is checked
  * here. */

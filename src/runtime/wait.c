@@ -40,8 +40,8 @@ DynWaitInit(void)
 	DynRegisterShmem(&area);
 }
 
-static uint32
-wait_event_info(DynWaitEvent event)
+uint32
+DynWaitEventInfo(DynWaitEvent event)
 {
 #if PG_VERSION_NUM >= 170000
 	static const char *const names[DYN_WAIT_EVENT_COUNT] = {
@@ -50,6 +50,7 @@ wait_event_info(DynWaitEvent event)
 		[DYN_WAIT_COMMIT] = "DyntableCommit",
 		[DYN_WAIT_CLOCK] = "DyntableClock",
 		[DYN_WAIT_FAULT] = "DyntableFault",
+		[DYN_WAIT_QUEUE] = "DyntableQueue",
 	};
 	static uint32 known[DYN_WAIT_EVENT_COUNT];
 
@@ -65,7 +66,7 @@ void
 DynSleep(long milliseconds, DynWaitEvent event)
 {
 	(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
-					 milliseconds, wait_event_info(event));
+					 milliseconds, DynWaitEventInfo(event));
 	ResetLatch(MyLatch);
 	DynPoll();
 }

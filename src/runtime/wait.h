@@ -16,6 +16,7 @@ typedef enum DynWaitEvent
 	DYN_WAIT_COMMIT,
 	DYN_WAIT_CLOCK,
 	DYN_WAIT_FAULT,
+	DYN_WAIT_QUEUE,
 	DYN_WAIT_EVENT_COUNT
 } DynWaitEvent;
 
@@ -36,6 +37,8 @@ DynPoll(void)
 		dyn_yield_hook();
 	}
 }
+
+extern uint32 DynWaitEventInfo(DynWaitEvent event);
 
 /* Sleeps until the time is up or the latch is set, then polls. */
 extern void DynSleep(long milliseconds, DynWaitEvent event);

@@ -8,6 +8,7 @@
 
 #define CHUNK_CLIPPED 0x01
 #define CHUNK_BULK 0x02
+#define CHUNK_PLACED 0x04
 
 static int
 compare_chunks(const void *a, const void *b)
@@ -15,6 +16,13 @@ compare_chunks(const void *a, const void *b)
 	const DynChunk *left = a;
 	const DynChunk *right = b;
 
+	if (left->is_placed != right->is_placed)
+		return left->is_placed ? -1 : 1;
+	if (left->is_placed && left->log != right->log)
+		return left->log < right->log ? -1 : 1;
+	if (left->is_placed)
+		return (left->place.row > right->place.row) -
+			   (left->place.row < right->place.row);
 	if (left->run != right->run)
 		return left->run < right->run ? -1 : 1;
 	return DynSliceCompare(left->range.lower, right->range.lower);
@@ -102,7 +110,14 @@ put_chunk(DynBuffer *bytes, const DynChunk *chunk)
 	DynPutFixed(bytes, chunk->run, 8);
 	DynPutByte(bytes, chunk->origin);
 	DynPutVarint(bytes, (chunk->clipped ? CHUNK_CLIPPED : 0) |
-							(chunk->is_bulk ? CHUNK_BULK : 0));
+							(chunk->is_bulk ? CHUNK_BULK : 0) |
+							(chunk->is_placed ? CHUNK_PLACED : 0));
+	if (chunk->is_placed)
+	{
+		DynPutVarint(bytes, chunk->log);
+		DynPutVarint(bytes, chunk->place.row);
+		DynPutVarint(bytes, chunk->place.weight);
+	}
 	DynPutVarint(bytes, chunk->layout.size);
 	DynPutVarint(bytes, chunk->layout.root_offset);
 	DynPutVarint(bytes, chunk->layout.filter_offset);
@@ -135,6 +150,10 @@ get_chunk(DynByteReader *reader, DynChunk *chunk)
 	flags = DynGetVarint(reader);
 	chunk->clipped = (flags & CHUNK_CLIPPED) != 0;
 	chunk->is_bulk = (flags & CHUNK_BULK) != 0;
+	chunk->is_placed = (flags & CHUNK_PLACED) != 0;
+	chunk->log = chunk->is_placed ? (int) DynGetVarint(reader) : 0;
+	chunk->place.row = chunk->is_placed ? DynGetVarint(reader) : 0;
+	chunk->place.weight = chunk->is_placed ? DynGetVarint(reader) : 0;
 	chunk->layout.size = DynGetVarint(reader);
 	chunk->layout.root_offset = DynGetVarint(reader);
 	chunk->layout.filter_offset = DynGetVarint(reader);
@@ -155,7 +174,7 @@ get_chunk(DynByteReader *reader, DynChunk *chunk)
 	get_garbage(reader, &chunk->garbage);
 	chunk->extents = get_extents(reader, &chunk->nextents);
 
-	if ((flags & ~(CHUNK_CLIPPED | CHUNK_BULK)) != 0 ||
+	if ((flags & ~(CHUNK_CLIPPED | CHUNK_BULK | CHUNK_PLACED)) != 0 ||
 		chunk->origin >= DYN_ORIGIN_COUNT || chunk->layout.filter_blocks == 0 ||
 		chunk->nextents == 0 ||
 		DynSliceCompare(chunk->range.lower, chunk->range.upper) >= 0)
@@ -209,6 +228,7 @@ DynEncodeManifest(DynManifest *manifest, DynBuffer *bytes)
 	DynPutFixed(bytes, manifest->retained_timestamp, 8);
 	DynPutVarint(bytes, manifest->forgotten_xid);
 	put_expiry(bytes, manifest);
+	DynEncodeLogs(&manifest->logs, bytes);
 	DynPutVarint(bytes, manifest->journal_first_page);
 	put_extents(bytes, manifest->journal, manifest->njournal);
 
@@ -232,6 +252,13 @@ derive_runs(DynManifest *manifest)
 	{
 		const DynChunk *chunk = &manifest->chunks[i];
 
+		if (chunk->is_placed)
+		{
+			if (manifest->nplaced++ != i || chunk->log < 0 ||
+				chunk->log >= manifest->logs.count)
+				return false;
+			continue;
+		}
 		if (run == NULL || chunk->run != run->chunks->run)
 		{
 			run = &manifest->runs[manifest->nruns++];
@@ -259,6 +286,7 @@ DynDecodeManifest(DynSlice bytes)
 	manifest->retained_timestamp = DynGetFixed(&reader, 8);
 	manifest->forgotten_xid = DynGetVarint(&reader);
 	get_expiry(&reader, manifest);
+	DynDecodeLogs(&reader, &manifest->logs);
 	manifest->journal_first_page = DynGetVarint(&reader);
 	manifest->journal = get_extents(&reader, &manifest->njournal);
 

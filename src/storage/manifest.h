@@ -6,6 +6,7 @@
 #define DYN_MANIFEST_H
 
 #include "src/runtime/types.h"
+#include "src/storage/log_state.h"
 #include "src/storage/space.h"
 
 /* A byte offset in the journal, which only ever grows. */
@@ -60,6 +61,11 @@ typedef struct DynChunk
 	/* For a bulk chunk that is not known to have committed: on whom it depends. */
 	DynXid pending_xid;
 
+	/* Of an ordered table, once its rows' indexes are final. It is then in no run. */
+	bool is_placed;
+	int log;
+	DynLogPoint place; /* of its first row */
+
 	uint64 versions; /* not counting locks */
 	uint64 tombstones;
 	uint64 patches;
@@ -108,10 +114,13 @@ typedef struct DynManifest
 	DynExtent *journal;
 	DynPosition flushed; /* every record before it is in chunks */
 
+	DynLogs logs;
+
 	int nchunks;
-	DynChunk *chunks; /* by run, then by key */
+	DynChunk *chunks; /* placed ones by place; then the rest by run and key */
 
 	/* Derived when it is decoded. */
+	int nplaced;
 	int nruns;
 	DynRun *runs; /* the one with the newest version first */
 	int npending; /* runs that are pending */
@@ -143,6 +152,12 @@ static inline DynSlice
 DynChunkMaxKey(const DynChunk *chunk)
 {
 	return DynMakeSlice(chunk->range.upper.data, chunk->range.upper.size - 1);
+}
+
+static inline bool
+DynIsLog(const DynManifest *manifest)
+{
+	return manifest->logs.count > 0;
 }
 
 #endif /* DYN_MANIFEST_H */

@@ -12,6 +12,7 @@
 
 /* A storage relation is named after its table. */
 #define DYN_STORAGE_SUFFIX "$storage"
+#define DYN_QUEUE_SUFFIX "$queue"
 
 #define DYN_DAMAGE_HINT                                                                  \
 	"dyntable.verify() lists all damage, and dyntable.salvage() drops it."

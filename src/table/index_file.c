@@ -9,7 +9,7 @@
 #include "utils/syscache.h"
 
 #include "src/table/index_file.h"
-#include "src/table/table.h"
+#include "src/table/queue_file.h"
 
 static Oid
 method_named(const char *name)
@@ -39,6 +39,8 @@ DynReadFileOptions(Oid relid, DynTabletOptions *options)
 		return false;
 	if (DynIsIndex(relid))
 		DynAdaptOptionsToIndex(options);
+	else if (DynIsQueueFile(relid))
+		DynAdaptOptionsToQueueFile(options);
 	return true;
 }
 

@@ -48,6 +48,7 @@ static const DynTabletOptions default_tablet_options = {
 				.min_versions = 1,
 				.max_versions = 1},
 	.max_obsolete_ratio = 0.5,
+	.tablet_count = 1,
 };
 
 PG_FUNCTION_INFO_V1(dyntable_fdw_validator);
@@ -229,6 +230,33 @@ parse_state(const char *text, DynTableOptions *options)
 	reject_value(text);
 }
 
+static void
+parse_tablet_count(const char *text, DynTableOptions *options)
+{
+	options->tablet.tablet_count = pg_strtoint32(text);
+	if (options->tablet.tablet_count < 1)
+		reject_value(text);
+	if (options->tablet.tablet_count > DYN_MAX_LOGS)
+		ereport(ERROR,
+				(errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				 errmsg("a table cannot have more than %d tablets", DYN_MAX_LOGS)));
+}
+
+static void
+parse_auto_trim(const char *text, DynTableOptions *options)
+{
+	if (!parse_bool(text, &options->tablet.auto_trim))
+		reject_value(text);
+}
+
+static void
+parse_retained_rows(const char *text, DynTableOptions *options)
+{
+	options->tablet.retained_rows = pg_strtoint64(text);
+	if (options->tablet.retained_rows < 0)
+		reject_value(text);
+}
+
 static const OptionDefinition table_options[] = {
 	{DYN_KEY_OPTION, parse_key, "List distinct column names, separated by commas."},
 	{DYN_STATE_OPTION, parse_state, "Use mounted, frozen or unmounted."},
@@ -248,6 +276,9 @@ static const OptionDefinition table_options[] = {
 	{"max_obsolete_timestamp_ratio", parse_obsolete_ratio, "Use a number from 0 to 1."},
 	{"dynamic_store_auto_flush_period", parse_flush_period,
 	 "Use a positive interval of at most 100 years."},
+	{"tablet_count", parse_tablet_count, "Use an integer from 1 to 10000."},
+	{"auto_trim", parse_auto_trim, "Use on or off."},
+	{"retained_rows", parse_retained_rows, "Use an integer that is not negative."},
 };
 
 static const OptionDefinition *

@@ -15,6 +15,7 @@
 #include "fmgr.h"
 
 #include "src/table/key.h"
+#include "src/table/log_row.h"
 #include "src/table/overflow.h"
 #include "src/table/row.h"
 
@@ -272,6 +273,8 @@ DynDecodeRow(const DynSchema *schema, DynRow row, int natts, Datum *values, bool
 	if (unlikely(!DynDecodeValue(schema, row.value, natts, values, isnull) ||
 				 !DynDecodeKey(schema, row.key, natts, values, isnull)))
 		DynReportInvalidRow(schema);
+	if (schema->has_log_columns && row.key.size > 0)
+		DynFillLogColumns(schema, DynPlaceOfRow(row), natts, values, isnull);
 }
 
 bool

@@ -8,7 +8,7 @@
 #include "src/runtime/types.h"
 #include "src/table/schema.h"
 
-/* A row as the engine holds it. */
+/* A row as the engine holds it. For a table without a key, see DynPlaceOfRow. */
 typedef struct DynRow
 {
 	DynSlice key;

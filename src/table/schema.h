@@ -44,6 +44,16 @@ typedef struct DynColumn
 	bool packable; /* its values may have a one-byte varlena header */
 } DynColumn;
 
+/* The columns that an ordered table may declare to see where its rows stand. */
+typedef enum DynLogColumn
+{
+	DYN_LOG_TABLET,
+	DYN_LOG_ROW,
+	DYN_LOG_TIMESTAMP,
+	DYN_LOG_WEIGHT,
+	DYN_LOG_COLUMN_COUNT
+} DynLogColumn;
+
 typedef struct DynSchema
 {
 	/*
@@ -56,6 +66,10 @@ typedef struct DynSchema
 	DynColumn *columns;		/* indexed by attnum - 1 */
 	const char *table_name; /* for reports of damage */
 	Oid table_id;			/* whose readers may see values in errors; may be invalid */
+
+	/* Set by DynResolveLogColumns. Those that are not declared are invalid. */
+	bool has_log_columns;
+	AttrNumber log_columns[DYN_LOG_COLUMN_COUNT];
 } DynSchema;
 
 /*

@@ -20,6 +20,7 @@
 #include "catalog/pg_foreign_server.h"
 #include "catalog/pg_foreign_table.h"
 #include "commands/defrem.h"
+#include "common/string.h"
 #include "utils/fmgroids.h"
 #include "utils/hsearch.h"
 #include "utils/inval.h"
@@ -27,6 +28,8 @@
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
+#include "src/storage/page.h"
+#include "src/table/log_row.h"
 #include "src/table/options.h"
 #include "src/table/table.h"
 #include "src/table/ttl.h"
@@ -47,6 +50,7 @@ typedef struct CacheEntry
 	Oid relid;
 	bool dynamic;
 	Oid storage_id;
+	Oid queue_id;
 	Definition *definition; /* NULL until the table is opened */
 } CacheEntry;
 
@@ -118,12 +122,20 @@ has_storage_method(Oid relid)
 	return OidIsValid(method) && method == get_table_am_oid(DYN_STORAGE_METHOD, true);
 }
 
-/* Follows the dependency between a foreign table and its storage, from either end. */
-static Oid
-find_partner(Oid relid, bool from_storage)
+bool
+DynIsQueueFile(Oid relid)
+{
+	const char *name = has_storage_method(relid) ? get_rel_name(relid) : NULL;
+
+	return name != NULL && pg_str_endswith(name, DYN_QUEUE_SUFFIX);
+}
+
+/* Follows the dependencies between a foreign table and its relations, from either end. */
+static List *
+find_partners(Oid relid, bool from_storage)
 {
 	Relation catalog = table_open(DependRelationId, AccessShareLock);
-	Oid partner = InvalidOid;
+	List *partners = NIL;
 	ScanKeyData keys[2];
 	SysScanDesc scan;
 	HeapTuple tuple;
@@ -137,18 +149,18 @@ find_partner(Oid relid, bool from_storage)
 		catalog, from_storage ? DependDependerIndexId : DependReferenceIndexId, true,
 		NULL, lengthof(keys), keys);
 
-	while (!OidIsValid(partner) && HeapTupleIsValid(tuple = systable_getnext(scan)))
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
 	{
 		Form_pg_depend link = (Form_pg_depend) GETSTRUCT(tuple);
 
 		if (link->deptype == DEPENDENCY_INTERNAL && link->classid == RelationRelationId &&
 			link->refclassid == RelationRelationId && has_storage_method(link->objid))
-			partner = from_storage ? link->refobjid : link->objid;
+			partners = lappend_oid(partners, from_storage ? link->refobjid : link->objid);
 	}
 
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
-	return partner;
+	return partners;
 }
 
 /* An OID column of a row that is cached under an OID, or InvalidOid if there is no row.
@@ -187,13 +199,21 @@ find_entry(Oid relid)
 	do
 	{
 		Oid server_id;
+		ListCell *cell;
 
 		count = invalidation_count;
 		server_id = cached_oid(FOREIGNTABLEREL, relid, Anum_pg_foreign_table_ftserver);
 		if (!OidIsValid(server_id))
 			return NULL;
 		fresh.dynamic = DynIsDynamicServer(server_id);
-		fresh.storage_id = fresh.dynamic ? find_partner(relid, false) : InvalidOid;
+		fresh.storage_id = fresh.queue_id = InvalidOid;
+		foreach (cell, fresh.dynamic ? find_partners(relid, false) : NIL)
+		{
+			if (DynIsQueueFile(lfirst_oid(cell)))
+				fresh.queue_id = lfirst_oid(cell);
+			else
+				fresh.storage_id = lfirst_oid(cell);
+		}
 	} while (count != invalidation_count);
 
 	entry = hash_search(cache, &relid, HASH_ENTER, NULL);
@@ -218,9 +238,19 @@ DynStorageOfTable(Oid relid)
 }
 
 Oid
+DynQueueFileOfTable(Oid relid)
+{
+	const CacheEntry *entry = find_entry(relid);
+
+	return entry != NULL ? entry->queue_id : InvalidOid;
+}
+
+Oid
 DynTableOfStorage(Oid storage_id)
 {
-	return has_storage_method(storage_id) ? find_partner(storage_id, true) : InvalidOid;
+	List *tables = has_storage_method(storage_id) ? find_partners(storage_id, true) : NIL;
+
+	return tables != NIL ? linitial_oid(tables) : InvalidOid;
 }
 
 List *
@@ -326,6 +356,15 @@ DynResolveKey(Relation rel, AttrNumber *attnums)
 	return find_key_columns(rel, options.key, attnums);
 }
 
+bool
+DynHasKey(Oid relid)
+{
+	DynTableOptions options;
+
+	read_options(relid, &options);
+	return options.key != NIL;
+}
+
 /* Between core's part of a CREATE or ALTER and ours, event triggers can run queries. */
 static void
 reject_unfinished_table(Relation rel)
@@ -390,6 +429,7 @@ build_definition(Relation rel, Relation storage)
 	schema = DynBuildSchema(RelationGetRelationName(rel), describe_rows(rel, storage),
 							nkeys, key);
 	schema->table_id = RelationGetRelid(rel);
+	DynResolveLogColumns(schema);
 	definition->schema = schema;
 	definition->grouping = DynBuildGrouping(rel, definition->schema);
 	DynResolveExpiry(&options, definition->schema);

@@ -39,6 +39,10 @@ extern Oid DynStorageOfTable(Oid relid);	  /* InvalidOid if none */
 extern Oid DynTableOfStorage(Oid storage_id); /* InvalidOid if none */
 extern bool DynIsDynamicServer(Oid server_id);
 
+/* A queue's second storage relation; see queue_file.h. DynTableOfStorage takes it too. */
+extern Oid DynQueueFileOfTable(Oid relid); /* InvalidOid if none */
+extern bool DynIsQueueFile(Oid relid);
+
 /* The OIDs of this database's dynamic tables. */
 extern List *DynListTables(void);
 
@@ -47,6 +51,8 @@ extern List *DynListTables(void);
  * an ALTER, and returns their number. Raises an error if one does not exist.
  */
 extern int DynResolveKey(Relation rel, AttrNumber *attnums);
+
+extern bool DynHasKey(Oid relid);
 
 /* Reads the options without locking the foreign table. False if it is gone. */
 extern bool DynReadTabletOptions(Oid relid, DynTabletOptions *options);

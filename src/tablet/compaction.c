@@ -15,6 +15,7 @@
 #include "src/tablet/cutoff.h"
 #include "src/tablet/garbage.h"
 #include "src/tablet/job.h"
+#include "src/tablet/log_compaction.h"
 #include "src/tablet/merge.h"
 #include "src/tablet/pending.h"
 #include "src/tablet/policy.h"
@@ -247,6 +248,10 @@ compact(DynTablet *tablet, bool is_forced)
 	bool has_discarded = false;
 	uint64 *sizes;
 
+	DynStorageRefresh(&tablet->storage);
+	if (DynIsLog(tablet->storage.manifest))
+		return DynCompactLogs(tablet, is_forced);
+
 	DynSettlePending(tablet);
 	DynEnterJobContext();
 	DynStartRetention(tablet, &retention);
@@ -301,13 +306,14 @@ DynNextCompaction(const DynTablet *tablet)
 	DynMergePlan plan;
 	DynCleanup cleanup = describe_cleanup(tablet, &retention);
 	DynTimestamp due;
+	bool is_log = DynIsLog(tablet->storage.manifest);
 	bool is_due_by_size;
 	int64 delay;
 
 	DynEnterJobContext();
 	DynExpiryInit(&retention.expiry, tablet->storage.manifest, &tablet->options);
-	is_due_by_size = plan_by_size(tablet, &plan);
-	due = DynCleanupDue(&cleanup, pinned);
+	is_due_by_size = !is_log && plan_by_size(tablet, &plan);
+	due = is_log ? DynLogCompactionDue(tablet) : DynCleanupDue(&cleanup, pinned);
 	DynLeaveJobContext();
 
 	if (is_due_by_size)

@@ -8,8 +8,6 @@
  */
 #include "postgres.h"
 
-#include "nodes/pg_list.h"
-
 #include "src/runtime/fault.h"
 #include "src/runtime/progress.h"
 #include "src/runtime/wait.h"
@@ -17,6 +15,8 @@
 #include "src/tablet/flush.h"
 #include "src/tablet/folder.h"
 #include "src/tablet/job.h"
+#include "src/tablet/log_edit.h"
+#include "src/tablet/log_flush.h"
 #include "src/tablet/replay.h"
 #include "src/tablet/run_writer.h"
 
@@ -124,6 +124,11 @@ write_run(DynTablet *tablet, const DynStore *store, DynPosition flushed,
 	if (parked != NULL)
 		owner = (DynRunOwner){parked->xid, parked->xid, parked->timestamp};
 	writer = DynRunWriterCreate(tablet, DYN_ORIGIN_FLUSH, parked != NULL ? &owner : NULL);
+	if (DynIsLog(tablet->storage.manifest))
+	{
+		DynWriteLogRows(tablet, writer, store, flushed, running, parked);
+		return writer;
+	}
 	if (retention != NULL)
 		DynFolderInit(&folder, tablet, writer, retention,
 					  oldest_in_later_stores(tablet, store));
@@ -136,10 +141,7 @@ write_run(DynTablet *tablet, const DynStore *store, DynPosition flushed,
 		{
 			const DynCommit *commit = held->writer.commit;
 
-			if (parked != NULL
-					? commit == parked
-					: commit->fate == DYN_FATE_COMMITTED && commit->position >= flushed &&
-						  (running == NIL || !list_member_ptr(running, commit)))
+			if (DynFlushTakes(commit, flushed, running, parked))
 			{
 				DynVersion version = {
 					DynMemEntryKey(entry), DynMemVersionValue(held, &scratch),
@@ -216,7 +218,7 @@ flush_oldest_store(DynTablet *tablet)
 	DynStore *store;
 
 	DynEnterJobContext();
-	if (tablet->options.merge_rows_on_flush)
+	if (tablet->options.merge_rows_on_flush && !DynIsLog(tablet->storage.manifest))
 	{
 		retention = palloc(sizeof(DynRetention));
 		DynStartRetention(tablet, retention);
@@ -244,6 +246,7 @@ flush_oldest_store(DynTablet *tablet)
 				writers, write_run(tablet, store, flushed, running, lfirst(cell), NULL));
 		DynUnpinStore();
 		install_runs(tablet, writers, end, retention);
+		DynPlaceChunks(tablet);
 		DynProgressEnd();
 	}
 	DynLeaveJobContext();

@@ -38,6 +38,24 @@ DynUnlockJob(DynJobKind kind, uint32 object)
 }
 
 void
+DynLockLogOrder(const List *logs)
+{
+	ListCell *cell;
+
+	foreach (cell, logs)
+		(void) DynLockJob(DYN_JOB_LOG_ORDER, lfirst_oid(cell), true);
+}
+
+void
+DynUnlockLogOrder(const List *logs)
+{
+	ListCell *cell;
+
+	foreach (cell, logs)
+		DynUnlockJob(DYN_JOB_LOG_ORDER, lfirst_oid(cell));
+}
+
+void
 DynEnterJobContext(void)
 {
 	MemoryContextSwitchTo(AllocSetContextCreate(CurrentMemoryContext, "dyntable job",

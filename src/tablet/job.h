@@ -11,12 +11,19 @@ typedef enum DynJobKind
 {
 	DYN_JOB_FLUSH,
 	DYN_JOB_COMPACTION,
-	DYN_JOB_FINISH_PREPARED
+	DYN_JOB_FINISH_PREPARED,
+
+	/* From taking a commit's timestamp until a log's journal or manifest has it. */
+	DYN_JOB_LOG_ORDER
 } DynJobKind;
 
 /* One job of a kind runs for an object at a time. A heavyweight lock. */
 extern bool DynLockJob(DynJobKind kind, uint32 object, bool wait);
 extern void DynUnlockJob(DynJobKind kind, uint32 object);
+
+/* Takes a sorted list of storage relations. */
+extern void DynLockLogOrder(const List *logs);
+extern void DynUnlockLogOrder(const List *logs);
 
 /* Switches to a new memory context; DynLeaveJobContext frees it and switches back. */
 extern void DynEnterJobContext(void);

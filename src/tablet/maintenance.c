@@ -156,6 +156,11 @@ resolve_transactions(DynTablet *tablet)
 		if (DynChunkIsPending(&manifest->chunks[i]))
 			oldest = Min(oldest, manifest->chunks[i].max_xid);
 	}
+	for (int i = 0; i < manifest->logs.ntrims; i++)
+	{
+		if (manifest->logs.trims[i].pending_xid != DYN_NO_XID)
+			oldest = Min(oldest, manifest->logs.trims[i].xid);
+	}
 	return (TransactionId) oldest;
 }
 
@@ -193,6 +198,7 @@ DynCopyStorage(Relation source, Relation target, const DynTabletOptions *options
 	manifest->expired_timestamp = old->expired_timestamp;
 	manifest->npast_rules = old->npast_rules;
 	manifest->past_rules = old->past_rules;
+	manifest->logs = old->logs;
 	manifest->chunks = copies;
 	manifest->nchunks = old->nchunks;
 	DynCommitEdit(to, manifest);

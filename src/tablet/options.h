@@ -26,6 +26,9 @@ typedef struct DynTimeReader
 	const struct DynSchema *schema;
 } DynTimeReader;
 
+/* How long after a change a queue is trimmed, and so how often. */
+#define DYN_AUTO_TRIM_PERIOD INT64CONST(1000000)
+
 typedef enum DynState
 {
 	DYN_MOUNTED,
@@ -50,6 +53,10 @@ typedef struct DynTabletOptions
 
 	int64 auto_compaction_period; /* 0 if unset */
 	double max_obsolete_ratio;
+
+	int tablet_count; /* that take writes */
+	bool auto_trim;
+	int64 retained_rows;
 
 	/* This transaction has changed the options, so they may not discard history. */
 	bool uncommitted;

@@ -4,8 +4,12 @@
  */
 #include "postgres.h"
 
+#include "access/xlog.h"
+
 #include "src/storage/lease.h"
 #include "src/tablet/job.h"
+#include "src/tablet/log_edit.h"
+#include "src/tablet/log_store.h"
 #include "src/tablet/pending.h"
 
 static void
@@ -22,10 +26,11 @@ void
 DynStampPending(DynTablet *tablet, DynXid xid, DynTimestamp timestamp)
 {
 	DynManifest *manifest;
-	bool is_changed = false;
+	bool is_changed;
 
 	DynEnterJobContext();
 	manifest = DynBeginEdit(&tablet->storage);
+	is_changed = DynStampTrims(manifest, xid, timestamp);
 	for (int i = 0; i < manifest->nchunks; i++)
 	{
 		DynChunk *chunk = &manifest->chunks[i];
@@ -39,23 +44,20 @@ DynStampPending(DynTablet *tablet, DynXid xid, DynTimestamp timestamp)
 	end_edit(tablet, manifest, is_changed);
 }
 
-void
-DynSettlePending(DynTablet *tablet)
+static void
+settle(DynTablet *tablet)
 {
 	DynManifest *manifest;
 	DynTimestamp now;
 	DynXid asked = DYN_NO_XID;
 	DynXid stamped = DYN_NO_XID;
 	DynFate fate = DYN_FATE_RUNNING;
-	bool is_changed = false;
-
-	DynStorageRefresh(&tablet->storage);
-	if (tablet->storage.manifest->npending == 0)
-		return;
+	bool is_changed;
 
 	now = DynNewTimestamp();
 	DynEnterJobContext();
 	manifest = DynBeginEdit(&tablet->storage);
+	is_changed = DynSettleTrims(manifest, now);
 
 	/* Backward, because a removal moves the last chunk. */
 	for (int i = manifest->nchunks - 1; i >= 0; i--)
@@ -81,12 +83,48 @@ DynSettlePending(DynTablet *tablet)
 			stamped = chunk->max_xid;
 			chunk->min_timestamp = chunk->max_timestamp = now;
 		}
+
+		/* Readers take the rows of a log's other chunks for durable. */
+		if (fate == DYN_FATE_COMMITTED && DynIsLog(manifest))
+			XLogFlush(DynCommitDurableAt(chunk->max_xid));
 		is_changed = true;
 		chunk->pending_xid = DYN_NO_XID;
 		if (fate == DYN_FATE_ABORTED || chunk->versions == 0)
 			DynManifestRemoveChunk(manifest, chunk);
 	}
 	end_edit(tablet, manifest, is_changed);
+}
+
+/* Will settling have to take a timestamp for rows of a log? */
+static bool
+lacks_log_timestamp(const DynManifest *manifest)
+{
+	for (int i = 0; i < manifest->nruns && DynIsLog(manifest); i++)
+	{
+		const DynChunk *chunk = manifest->runs[i].chunks;
+
+		if (DynChunkIsPending(chunk) && chunk->max_timestamp == DYN_NO_TIMESTAMP)
+			return true;
+	}
+	return false;
+}
+
+void
+DynSettlePending(DynTablet *tablet)
+{
+	const DynManifest *manifest;
+
+	DynStorageRefresh(&tablet->storage);
+	manifest = tablet->storage.manifest;
+	if (lacks_log_timestamp(manifest))
+	{
+		(void) DynLockJob(DYN_JOB_LOG_ORDER, tablet->relid, true);
+		settle(tablet);
+		DynUnlockJob(DYN_JOB_LOG_ORDER, tablet->relid);
+	}
+	else if (manifest->npending > 0 || DynHasPendingTrims(manifest, DYN_NO_XID))
+		settle(tablet);
+	DynPlaceChunks(tablet);
 }
 
 void

@@ -13,6 +13,8 @@
 #include "src/storage/rebuild.h"
 #include "src/tablet/flush.h"
 #include "src/tablet/job.h"
+#include "src/tablet/log_edit.h"
+#include "src/tablet/log_key.h"
 #include "src/tablet/repair.h"
 
 typedef struct ChunkRepair
@@ -112,7 +114,15 @@ replace_chunk(DynStorage *storage, const DynChunk *chunk, DynRunWriter *writer)
 	first_new = manifest->nchunks;
 	(void) DynRunWriterList(writer, manifest);
 	for (int i = first_new; i < manifest->nchunks; i++)
-		manifest->chunks[i].run = chunk->run;
+	{
+		DynChunk *part = &manifest->chunks[i];
+
+		part->run = chunk->run;
+		if (chunk->is_placed)
+			DynPlaceChunk(part,
+						  DynShiftPoint(DynChunkFirstRow(part).start,
+										DynChunkFirstRow(chunk).start, chunk->place));
+	}
 	DynCommitEdit(storage, manifest);
 	DynProgressEnd();
 }

@@ -174,7 +174,6 @@ DynJournalCommit(DynTablet *tablet, DynSlice record)
 	if (mount->is_current)
 		(void) publish(tablet, mount, record, start, mount->tail);
 	LWLockRelease(&mount->journal_lock);
-	DynFaultPoint("commit_after_publish");
 }
 
 void

@@ -14,6 +14,7 @@
 #include "src/storage/lease.h"
 #include "src/tablet/garbage.h"
 #include "src/tablet/job.h"
+#include "src/tablet/log_key.h"
 #include "src/tablet/run_writer.h"
 
 /* Bytes are gathered, so that exactly as many blocks as they need can be reserved. */
@@ -29,6 +30,7 @@ struct DynRunWriter
 	MemoryContext context;
 	BufferAccessStrategy strategy;
 	DynChunk blank; /* what the run's chunks start as */
+	bool is_log;	/* each chunk then holds one log */
 	List *finished;
 
 	/* The chunk being written, if there is a builder. */
@@ -50,6 +52,7 @@ DynRunWriterCreate(DynTablet *tablet, DynChunkOrigin origin, const DynRunOwner *
 	DynRunWriter *writer = palloc0(sizeof(DynRunWriter));
 
 	writer->tablet = tablet;
+	writer->is_log = DynIsLog(tablet->storage.manifest);
 	writer->context = CurrentMemoryContext;
 	writer->builder_context = AllocSetContextCreate(
 		CurrentMemoryContext, "dyntable chunk builder", ALLOCSET_DEFAULT_SIZES);
@@ -211,6 +214,13 @@ count_version(DynRunWriter *writer, const DynVersion *version)
 	writer->key_is_counted = true;
 }
 
+static inline bool
+starts_another_log(const DynRunWriter *writer, DynSlice key)
+{
+	return writer->is_log && writer->builder != NULL &&
+		   memcmp(key.data, writer->last_key.data, DYN_LOG_NUMBER_SIZE) != 0;
+}
+
 void
 DynRunWriterAdd(DynRunWriter *writer, const DynVersion *version, CommandId command)
 {
@@ -221,7 +231,7 @@ DynRunWriterAdd(DynRunWriter *writer, const DynVersion *version, CommandId comma
 	if (writer->builder == NULL ||
 		!DynSliceEqual(version->key, DynBufferSlice(&writer->last_key)))
 	{
-		if (DynRunWriterIsFull(writer))
+		if (DynRunWriterIsFull(writer) || starts_another_log(writer, version->key))
 			(void) DynRunWriterCut(writer);
 		if (writer->builder == NULL)
 			start_chunk(writer, version->key);

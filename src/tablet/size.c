@@ -17,6 +17,20 @@ add_memtable(DynSizeEstimate *estimate, const DynMemtable *memtable)
 	estimate->overlap++;
 }
 
+static void
+add_placed_chunks(DynSizeEstimate *estimate, const DynManifest *manifest)
+{
+	for (int i = 0; i < manifest->nplaced; i++)
+	{
+		const DynChunk *chunk = &manifest->chunks[i];
+
+		estimate->rows += (double) chunk->live_keys;
+		estimate->versions += (double) chunk->versions;
+		estimate->blocks += (double) chunk->layout.data_blocks;
+		estimate->bytes += (double) chunk->layout.size;
+	}
+}
+
 void
 DynEstimateTablet(DynTablet *tablet, DynSizeEstimate *estimate)
 {
@@ -34,6 +48,7 @@ DynEstimateTablet(DynTablet *tablet, DynSizeEstimate *estimate)
 		add_memtable(estimate, tablet->own_writes);
 
 	manifest = tablet->storage.manifest;
+	add_placed_chunks(estimate, manifest);
 	estimate->overlap += manifest->nruns;
 	for (int i = 0; i < manifest->nruns; i++)
 	{
@@ -70,7 +85,7 @@ DynChunkOverlap(const DynManifest *manifest)
 
 		for (int j = 0; j < manifest->nruns; j++)
 			count += DynFindChunkOfKey(&manifest->runs[j], key) != NULL;
-		most = Max(most, count);
+		most = Max(most, Max(count, 1));
 	}
 	return most;
 }

@@ -8,9 +8,11 @@
 #include "utils/timestamp.h"
 
 #include "src/runtime/clock.h"
+#include "src/tablet/log_store.h"
 #include "src/tablet/store.h"
 
 #define RECORD_WRITES 1
+#define RECORD_APPENDS 2
 
 #define MAX_STORE_SIZE ((size_t) 64 * 1024 * 1024)
 #define UNFILTERED_FRACTION 32
@@ -40,9 +42,9 @@ DynStoreSizeLimit(void)
 }
 
 void
-DynRecordBegin(DynBuffer *record, DynXid xid, DynTimestamp timestamp)
+DynRecordBegin(DynBuffer *record, DynXid xid, DynTimestamp timestamp, bool is_log)
 {
-	DynPutByte(record, RECORD_WRITES);
+	DynPutByte(record, is_log ? RECORD_APPENDS : RECORD_WRITES);
 	DynPutVarint(record, xid);
 	DynPutFixed(record, timestamp, 8);
 }
@@ -94,22 +96,41 @@ sink_into_order(DynMemEntry *entry)
 	*link = added;
 }
 
+static bool
+add_version(DynMemtable *memtable, DynCommit *commit, const DynVersion *version)
+{
+	DynMemEntry *entry = DynMemtableAdd(memtable, version);
+
+	if (entry == NULL)
+		return false;
+	entry->newest->writer.commit = commit;
+	if (DynTagKind(version->tag) == DYN_VERSION_PATCH)
+		sink_into_order(entry);
+	return true;
+}
+
 DynCommit *
 DynStoreApply(DynStore *store, LWLock *lock, const DynStorage *storage, DynSlice record,
 			  DynPosition position)
 {
 	DynByteReader reader = DynMakeByteReader(record);
+	uint8 type = DynGetByte(&reader);
+	DynLogCommit *appends = NULL;
 	DynCommit *commit;
 
 	/* Searching a small store is cheap anyway. */
-	if (store->memtable->filter == NULL &&
+	if (type == RECORD_WRITES && store->memtable->filter == NULL &&
 		store->memtable->bytes >= DynStoreSizeLimit() / UNFILTERED_FRACTION)
 		DynMemtableAddFilter(store->memtable, DynStoreSizeLimit());
 
-	commit = DynMemtableAllocate(store->memtable, sizeof(DynCommit));
+	commit =
+		DynMemtableAllocate(store->memtable, type == RECORD_APPENDS ? sizeof(DynLogCommit)
+																	: sizeof(DynCommit));
 	if (commit == NULL)
 		return NULL;
-	if (DynGetByte(&reader) != RECORD_WRITES)
+	if (type == RECORD_APPENDS)
+		appends = memset(commit, 0, sizeof(DynLogCommit));
+	else if (type != RECORD_WRITES)
 		DynJournalDamaged(storage, position);
 	commit->xid = DynGetVarint(&reader);
 	commit->timestamp = DynGetFixed(&reader, 8);
@@ -127,16 +148,12 @@ DynStoreApply(DynStore *store, LWLock *lock, const DynStorage *storage, DynSlice
 	for (int count = 1; DynBytesLeft(&reader) > 0; count++)
 	{
 		DynVersion version;
-		DynMemEntry *entry;
 
 		if (!get_version(&reader, &version))
 			DynJournalDamaged(storage, position);
-		entry = DynMemtableAdd(store->memtable, &version);
-		if (entry == NULL)
+		if (!(appends != NULL ? DynAddLogRow(store->memtable, appends, version)
+							  : add_version(store->memtable, commit, &version)))
 			return NULL;
-		entry->newest->writer.commit = commit;
-		if (DynTagKind(version.tag) == DYN_VERSION_PATCH)
-			sink_into_order(entry);
 
 		if (lock != NULL && count % VERSIONS_PER_LOCK == 0)
 		{
@@ -144,6 +161,8 @@ DynStoreApply(DynStore *store, LWLock *lock, const DynStorage *storage, DynSlice
 			LWLockAcquire(lock, LW_EXCLUSIVE);
 		}
 	}
+	if (appends != NULL)
+		appends->is_whole = true;
 	commit->fate = DYN_FATE_RUNNING;
 	return commit;
 }

@@ -6,6 +6,7 @@
 #define DYN_STORE_H
 
 #include "datatype/timestamp.h"
+#include "storage/lwlock.h"
 
 #include "src/runtime/xid.h"
 #include "src/storage/journal.h"
@@ -30,7 +31,8 @@ extern DynStore *DynStoreCreate(MemoryContext parent, DynPosition start);
 extern size_t DynStoreSizeLimit(void);
 
 /* A record is a header, then versions: those of one key oldest first. */
-extern void DynRecordBegin(DynBuffer *record, DynXid xid, DynTimestamp timestamp);
+extern void DynRecordBegin(DynBuffer *record, DynXid xid, DynTimestamp timestamp,
+						   bool is_log);
 extern DynTimestamp DynRecordTimestamp(DynSlice record);
 extern void DynRecordAdd(DynBuffer *record, const DynVersion *version);
 

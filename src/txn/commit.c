@@ -17,6 +17,7 @@
 #include "src/storage/lease.h"
 #include "src/storage/reservation.h"
 #include "src/tablet/flush.h"
+#include "src/tablet/job.h"
 #include "src/tablet/pending.h"
 #include "src/tablet/replay.h"
 #include "src/tablet/snapshot.h"
@@ -85,11 +86,12 @@ journal_writes(const DynWriteSet *set, DynXid xid, DynTimestamp timestamp)
 
 	DynBufferInit(&record);
 	DynBufferInit(&stack);
-	DynRecordBegin(&record, xid, timestamp);
+	DynRecordBegin(&record, xid, timestamp, DynIsLog(tablet->storage.manifest));
 	while ((entry = DynMemtableStep(&cursor, false)) != NULL)
 		add_key_to_record(&record, entry, &stack);
 
 	DynJournalCommit(tablet, DynBufferSlice(&record));
+	DynFaultPoint("commit_after_publish");
 	DynCheckPublishedWrites(tablet);
 	DynCount(tablet->ref, DYN_COUNT_ROWS_WRITTEN, set->writes);
 	DynCount(tablet->ref, DYN_COUNT_BYTES_WRITTEN, record.size);
@@ -106,9 +108,10 @@ open_participants(Participant **participants)
 	foreach (cell, DynWriteSets())
 	{
 		DynWriteSet *set = lfirst(cell);
-		Relation rel = set->writes > 0 || set->has_chunks || set->history_level > 0
-						   ? DynReopenWriteSet(set)
-						   : NULL;
+		Relation rel =
+			set->writes > 0 || set->has_chunks || set->has_trims || set->history_level > 0
+				? DynReopenWriteSet(set)
+				: NULL;
 
 		if (rel != NULL)
 			(*participants)[count++] = (Participant){set, rel};
@@ -134,7 +137,7 @@ apply_timestamp(const DynWriteSet *set, DynTimestamp timestamp)
 {
 	DynXid xid = U64FromFullTransactionId(GetTopFullTransactionId());
 
-	if (set->has_chunks)
+	if (set->has_chunks || set->has_trims)
 	{
 		DynFaultPoint("commit_before_stamp");
 		DynStampPending(set->tablet, xid, timestamp);
@@ -194,6 +197,7 @@ before_commit(bool is_prepare)
 {
 	DynTimestamp timestamp = DYN_NO_TIMESTAMP;
 	Participant *participants;
+	List *logs = NIL;
 	int count;
 
 	DynSealWriteSets();
@@ -208,7 +212,10 @@ before_commit(bool is_prepare)
 		if (is_prepare && participants[i].rel->rd_index != NULL)
 			check_entries_age_with_rows(&participants[i]);
 		get_ready(participants[i].set);
+		if (participants[i].set->is_log)
+			logs = lappend_oid(logs, participants[i].set->tablet->relid);
 	}
+	list_sort(logs, list_oid_cmp);
 
 	for (int i = 0; i < count; i++)
 	{
@@ -221,11 +228,17 @@ before_commit(bool is_prepare)
 			if (timestamp == DYN_NO_TIMESTAMP)
 			{
 				DynFaultPoint("commit_before_timestamp");
+				DynLockLogOrder(logs);
 				timestamp = DynBeginCommitTimestamp();
 			}
 			apply_timestamp(participants[i].set, timestamp);
 		}
 		relation_close(participants[i].rel, NoLock);
+	}
+	if (timestamp != DYN_NO_TIMESTAMP)
+	{
+		DynUnlockLogOrder(logs);
+		DynFaultPoint("commit_before_record");
 	}
 }
 

@@ -31,6 +31,12 @@ struct DynScan
 	DynNewest newest;
 	DynReader *reader; /* made for the first range */
 	bool has_range;
+
+	/* For an ordered table. A range is all its logs, one after the other. */
+	const DynSchema *schema;
+	DynLogScan *logs;
+	int log;
+	int nlogs;
 };
 
 /* The retained timestamp of a new file rises only when its transaction commits. */
@@ -53,6 +59,7 @@ DynScanBegin(const DynTable *table, Snapshot snapshot, DynTimestamp timestamp,
 	DynScan *scan = palloc0(sizeof(DynScan));
 
 	scan->context = CurrentMemoryContext;
+	scan->schema = table->schema;
 	DynCheckReadable(table);
 	DynViewInit(&scan->view, table->storage, snapshot, timestamp);
 	scan->tablet = DynTabletOpen(table->storage, &table->options);
@@ -108,7 +115,8 @@ DynScanEnd(DynScan *scan)
 	DynMountRef ref = scan->tablet->ref;
 
 	DynCount(ref, DYN_COUNT_LOOKUPS, scan->lookups);
-	DynCount(ref, DYN_COUNT_ROWS_READ, scan->rows);
+	DynCount(ref, DYN_COUNT_ROWS_READ,
+			 scan->rows + (scan->logs != NULL ? scan->logs->rows : 0));
 	DynCount(ref, DYN_COUNT_BLOCKS_READ,
 			 scan->stats->blocks_read - scan->stats_before.blocks_read);
 	DynCount(ref, DYN_COUNT_BLOCKS_CACHED,
@@ -134,9 +142,53 @@ DynScanLookup(DynScan *scan, DynSlice key, DynRow *row)
 	return true;
 }
 
+DynLogScan *
+DynScanLogs(DynScan *scan, DynLogMode mode)
+{
+	if (scan->logs == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(scan->context);
+
+		DynPredicateLockTable(&scan->view);
+		scan->logs =
+			DynLogScanCreate(scan->schema, scan->tablet, &scan->view, scan->stats, mode);
+		MemoryContextSwitchTo(caller);
+	}
+	return scan->logs;
+}
+
+static void
+seek_logs(DynScan *scan)
+{
+	DynLogScan *logs = DynScanLogs(
+		scan, scan->schema->has_log_columns ? DYN_LOG_WAIT : DYN_LOG_UNNUMBERED);
+
+	scan->nlogs = DynLogCount(scan->tablet);
+	scan->log = 0;
+	DynLogScanSeek(logs, 0, 0, DYN_ALL_LOG_ROWS, false);
+}
+
+static bool
+next_in_logs(DynScan *scan, DynRow *row)
+{
+	while (!DynLogScanNext(scan->logs, row))
+	{
+		if (++scan->log >= scan->nlogs)
+			return false;
+		DynLogScanSeek(scan->logs, scan->log, 0, DYN_ALL_LOG_ROWS, false);
+	}
+	return true;
+}
+
 void
 DynScanSeek(DynScan *scan, const DynKeyRange *range, bool backward)
 {
+	if (scan->schema != NULL && scan->schema->nkeys == 0)
+	{
+		Assert(range->lower.size == 0 && range->upper.size == 0 && !backward);
+		seek_logs(scan);
+		return;
+	}
 	if (scan->reader == NULL)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(scan->context);
@@ -152,8 +204,11 @@ DynScanSeek(DynScan *scan, const DynKeyRange *range, bool backward)
 bool
 DynScanNext(DynScan *scan, DynRow *row)
 {
-	const DynVersion *version = scan->has_range ? DynReaderNext(scan->reader) : NULL;
+	const DynVersion *version;
 
+	if (scan->logs != NULL)
+		return next_in_logs(scan, row);
+	version = scan->has_range ? DynReaderNext(scan->reader) : NULL;
 	if (version == NULL)
 		return false;
 	scan->rows++;

@@ -13,7 +13,7 @@
 
 #include "src/table/row.h"
 #include "src/table/table.h"
-#include "src/tablet/stats.h"
+#include "src/txn/log_scan.h"
 
 typedef struct DynScan DynScan;
 
@@ -46,6 +46,12 @@ extern bool DynScanLookup(DynScan *scan, DynSlice key, DynRow *row);
 /* Starts over on a range, which is copied. A lookup ends the current range. */
 extern void DynScanSeek(DynScan *scan, const DynKeyRange *range, bool backward);
 extern bool DynScanNext(DynScan *scan, DynRow *row);
+
+/*
+ * An ordered table has no key, and its only range is everything. This reads it more
+ * narrowly. The first call's mode holds for the scan.
+ */
+extern DynLogScan *DynScanLogs(DynScan *scan, DynLogMode mode);
 
 /* The timestamp of the row last returned; DYN_MAX_TIMESTAMP for one of our own. */
 extern DynTimestamp DynScanRowTimestamp(const DynScan *scan);

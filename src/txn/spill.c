@@ -195,7 +195,8 @@ DynSpillAll(void)
 		if (rel != NULL)
 		{
 			DynSpillWriteSet(set, true);
-			merge_own_runs(set->tablet);
+			if (!DynIsLog(set->tablet->storage.manifest))
+				merge_own_runs(set->tablet);
 			relation_close(rel, NoLock);
 		}
 		DynEmptyWriteSet(set);

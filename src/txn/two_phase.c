@@ -18,12 +18,14 @@
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
+#include "src/runtime/arrival.h"
 #include "src/runtime/compat.h"
 #include "src/runtime/fault.h"
 #include "src/storage/lease.h"
 #include "src/table/index_file.h"
 #include "src/table/table.h"
 #include "src/tablet/job.h"
+#include "src/tablet/log_edit.h"
 #include "src/tablet/pending.h"
 #include "src/tablet/snapshot.h"
 #include "src/txn/two_phase.h"
@@ -114,7 +116,14 @@ has_chunks_of(const DynManifest *manifest, DynXid xid)
 		if (DynChunkIsPending(chunk) && chunk->max_xid == xid)
 			return true;
 	}
-	return false;
+	return DynHasPendingTrims(manifest, xid);
+}
+
+static bool
+is_log(Oid relid)
+{
+	return !DynIsIndex(relid) && !DynIsQueueFile(relid) &&
+		   !DynHasKey(DynTableOfStorage(relid));
 }
 
 static void
@@ -171,14 +180,21 @@ DynBeforeFinishPrepared(const char *gid, bool commit)
 	foreach (cell, locked)
 	{
 		if (!OidIsValid(DynTableOfFile(lfirst_oid(cell))))
-			continue;
-		if (commit && finish.timestamp == DYN_NO_TIMESTAMP)
-		{
-			DynFaultPoint("commit_before_timestamp");
-			finish.timestamp = DynBeginCommitTimestamp();
-		}
-		finish_in_relation(lfirst_oid(cell), DynWidenXid(xid), finish.timestamp);
+			locked = foreach_delete_current(locked, cell);
+		else if (commit && is_log(lfirst_oid(cell)))
+			finish.logs = lappend_oid(finish.logs, lfirst_oid(cell));
 	}
+	list_sort(finish.logs, list_oid_cmp);
+
+	if (commit && locked != NIL)
+	{
+		DynFaultPoint("commit_before_timestamp");
+		DynLockLogOrder(finish.logs);
+		finish.timestamp = DynBeginCommitTimestamp();
+	}
+	foreach (cell, locked)
+		finish_in_relation(lfirst_oid(cell), DynWidenXid(xid), finish.timestamp);
+	DynUnlockLogOrder(finish.logs);
 	return finish;
 }
 
@@ -195,6 +211,9 @@ DynAfterFinishPrepared(const DynFinish *finish)
 
 	if (finish->timestamp == DYN_NO_TIMESTAMP)
 		return;
+
+	foreach (relid, finish->logs)
+		DynAnnounceArrival(lfirst_oid(relid));
 
 	AcceptInvalidationMessages();
 	forboth (relid, finish->exclusive, file, finish->files)

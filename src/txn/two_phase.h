@@ -11,6 +11,7 @@
 typedef struct DynFinish
 {
 	DynTimestamp timestamp;
+	List *logs;		 /* the storage relations of ordered tables that it has locked */
 	List *exclusive; /* the relations that it locks outright, ... */
 	List *files;	 /* ... and their files before it commits */
 } DynFinish;

@@ -10,15 +10,15 @@
 
 #include "access/xact.h"
 #include "miscadmin.h"
-#include "port/pg_bswap.h"
 #include "storage/lmgr.h"
 #include "storage/procarray.h"
 
 #include "src/chunk/filter.h"
 #include "src/runtime/clock.h"
 #include "src/runtime/settings.h"
-#include "src/storage/lease.h"
 #include "src/table/state.h"
+#include "src/tablet/log_edit.h"
+#include "src/tablet/log_store.h"
 #include "src/txn/own_patch.h"
 #include "src/txn/probe.h"
 #include "src/txn/row_lock.h"
@@ -290,13 +290,38 @@ add_fresh_row(const DynWriter *writer, DynRow row)
 				DynMakeTag(DYN_VERSION_ROW, LockTupleExclusive) | DYN_TAG_FRESH);
 }
 
-void
-DynAppendRow(DynWriter *writer, DynSlice value)
+static void
+append(DynWriter *writer, int log, DynSlice value, uint64 weight, uint8 tag)
 {
-	uint64 key = pg_hton64(DynNewTimestamp());
+	DynWriteSet *set = writer->set;
+	DynLogKey key = {.log = log, .weight = weight};
+	DynLogKeyBytes bytes;
 
 	DynPrepareWrite();
-	add_fresh_row(writer, (DynRow){DynMakeSlice(&key, sizeof(key)), value});
+	if (set->last_log == log)
+		key.start = set->log_end;
+	else
+	{
+		DynEnsureLogs(set->tablet, Max(log + 1, writer->table->options.tablet_count));
+		if (set->tablet->own_writes != NULL)
+			key.start = DynMemtableLogEnd(set->tablet->own_writes, log);
+	}
+	set->is_log = true;
+	add_version(writer, DynEncodeLogKey(key, &bytes), value, tag);
+	set->last_log = log;
+	set->log_end = DynLogKeyEnd(key);
+}
+
+void
+DynAppendRow(DynWriter *writer, int log, DynSlice value, uint64 weight)
+{
+	append(writer, log, value, weight, DYN_VERSION_ROW | DYN_TAG_FRESH);
+}
+
+void
+DynAppendGap(DynWriter *writer, int log, DynSlice value, uint64 weight)
+{
+	append(writer, log, value, weight, DYN_VERSION_TOMBSTONE | DYN_TAG_FRESH);
 }
 
 /* Follows a probe that found no row. Will later commands see a row there all the same? */

@@ -8,7 +8,9 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "utils/timestamp.h"
 
+#include "src/runtime/arrival.h"
 #include "src/txn/commit.h"
 #include "src/txn/row_lock.h"
 #include "src/txn/write_set.h"
@@ -57,6 +59,7 @@ DynGetWriteSet(DynTablet *tablet)
 	caller = MemoryContextSwitchTo(TopTransactionContext);
 	set = palloc0(sizeof(DynWriteSet));
 	set->tablet = tablet;
+	set->last_log = -1;
 	DynBufferInit(&set->undo);
 	state.sets = lappend(state.sets, set);
 	MemoryContextSwitchTo(caller);
@@ -176,6 +179,7 @@ DynEmptyWriteSet(DynWriteSet *set)
 	tablet->storage.serial++;
 	DynBufferFree(&set->undo);
 	set->writes = 0;
+	set->last_log = -1;
 }
 
 void
@@ -215,6 +219,7 @@ undo_versions(DynWriteSet *set, uint64 first_sequence)
 		DynMemtableRemoveNewest(set->tablet->own_writes, entries[count - 1]);
 	}
 	set->undo.size = count * sizeof(DynMemEntry *);
+	set->last_log = -1;
 }
 
 void
@@ -243,6 +248,17 @@ DynWriteSetsEndSubtransaction(bool commit)
 		state.nlevels--;
 }
 
+/* Also after an abort, which lets consumers see the commits that followed it. */
+static void
+announce(const DynWriteSet *set)
+{
+	if (set->is_log)
+		DynAnnounceArrival(set->tablet->relid);
+	if (set->tablet->options.auto_trim)
+		DynScheduleCompaction(set->tablet->ref,
+							  GetCurrentTimestamp() + DYN_AUTO_TRIM_PERIOD);
+}
+
 void
 DynWriteSetsEndTransaction(bool is_prepare)
 {
@@ -252,6 +268,9 @@ DynWriteSetsEndTransaction(bool is_prepare)
 	foreach (cell, is_prepare ? NIL : state.to_settle)
 		DynRequestCompaction(*(const DynMountRef *) lfirst(cell));
 	foreach (cell, state.sets)
+	{
+		announce(lfirst(cell));
 		DynEmptyWriteSet(lfirst(cell));
+	}
 	memset(&state, 0, sizeof(state));
 }

@@ -20,6 +20,12 @@ typedef struct DynWriteSet
 
 	/* It has taken a key whose earlier row the transaction's snapshot may still see. */
 	bool hides_old_rows;
+
+	/* Of an ordered table. */
+	bool is_log;
+	bool has_trims;
+	int last_log;		 /* that was appended to, or -1 if not known, ... */
+	DynLogPoint log_end; /* ... and where its rows in memory end */
 } DynWriteSet;
 
 /* An open subtransaction that has written, together with its released children. */

@@ -19,6 +19,7 @@
 #include "src/table/index_file.h"
 #include "src/table/table.h"
 #include "src/tablet/compaction.h"
+#include "src/tablet/log_edit.h"
 #include "src/tablet/replay.h"
 #include "src/worker/launcher.h"
 #include "src/worker/session.h"
@@ -68,8 +69,10 @@ survey_tablet(DynTablet *tablet)
 	if (is_near(next_flush(tablet)))
 		LWLockRelease(&DynLockJournalTail(tablet)->journal_lock);
 
-	due = tablet->storage.manifest->npending > 0 ? GetCurrentTimestamp()
-												 : DynNextCompaction(tablet);
+	due = tablet->storage.manifest->npending > 0 || tablet->options.auto_trim ||
+				  DynHasPendingTrims(tablet->storage.manifest, DYN_NO_XID)
+			  ? GetCurrentTimestamp()
+			  : DynNextCompaction(tablet);
 	if (is_near(due))
 	{
 		DynTabletAttach(tablet);
@@ -115,6 +118,8 @@ survey_table(Oid table_id)
 		storage_id = DynStorageOfTable(table_id);
 		foreach (cell, OidIsValid(storage_id) ? survey_file(storage_id) : NIL)
 			(void) survey_file(lfirst_oid(cell));
+		if (OidIsValid(DynQueueFileOfTable(table_id)))
+			(void) survey_file(DynQueueFileOfTable(table_id));
 		CommitTransactionCommand();
 	}
 	PG_CATCH();

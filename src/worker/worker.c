@@ -2,9 +2,9 @@
  * worker.c
  *	  A process that flushes, or compacts, for one cell in one database.
  *
- * It locks storage relations only, never waits for one, and drops its job when
- * somebody waits for the relation or the database. It exits when it has nothing
- * to do.
+ * Except to trim a queue it locks storage relations only, never waits for one, and drops
+ *its job when somebody waits for the relation or the database. It exits when it has
+ *nothing to do.
  */
 #include "postgres.h"
 
@@ -23,6 +23,7 @@
 #include "utils/timeout.h"
 #include "utils/timestamp.h"
 
+#include "src/queue/trimming.h"
 #include "src/runtime/wait.h"
 #include "src/runtime/compat.h"
 #include "src/table/index_file.h"
@@ -90,6 +91,25 @@ yield_to_ddl(void)
 	InvalidateCatalogSnapshot();
 }
 
+/* False if it should be tried again later. */
+static bool
+trim_queue(Oid table_id)
+{
+	Oid storage_id = DynStorageOfTable(table_id);
+	DynTable *table;
+	bool is_done;
+
+	if (!ConditionalLockRelationOid(table_id, AccessShareLock) ||
+		!ConditionalLockRelationOid(storage_id, RowExclusiveLock))
+		return false;
+	table = DynTableOpen(relation_open(table_id, NoLock), NoLock);
+	is_done = !table->options.auto_trim || table->options.state != DYN_MOUNTED ||
+			  (DynHasRestedFromTrim(table) && DynAutoTrim(table));
+	relation_close(table->rel, NoLock);
+	DynTableClose(table);
+	return is_done;
+}
+
 /* False if the job should be tried again later. */
 static bool
 do_job(DynTablet *tablet)
@@ -115,6 +135,10 @@ do_job(DynTablet *tablet)
 	/* A table that is being written would only grow again. */
 	if (result == DYN_COMPACTION_NOT_DUE && tablet->storage.manifest->njournal == 0)
 		DynShrinkStorage(tablet);
+
+	/* Last, so that its locks and its transaction id are soon let go. */
+	if (tablet->options.auto_trim && !trim_queue(tablet->options.table_id))
+		DynScheduleCompaction(tablet->ref, GetCurrentTimestamp() + DYN_AUTO_TRIM_PERIOD);
 	return result != DYN_COMPACTION_BUSY;
 }
 

@@ -63,8 +63,27 @@ CREATE TABLE events_heap PARTITION OF events FOR VALUES FROM (50) TO (60) USING 
 CREATE TABLE events_high PARTITION OF events FOR VALUES FROM (60) TO (100);
 INSERT INTO events SELECT g, md5(g::text) FROM generate_series(0, 99) g;
 
+CREATE TABLE "a Queue whose name leaves no room for any suffix at all either" (n int);
+INSERT INTO "a Queue whose name leaves no room for any suffix at all either" VALUES (1), (2), (3);
+SELECT dyntable.trim('"a Queue whose name leaves no room for any suffix at all either"', 0, 2);
+
+CREATE TABLE inbox (
+	"$tablet_index" bigint, "$row_index" bigint, "$timestamp" bigint,
+	"$cumulative_data_weight" bigint, doomed int, body text, until date,
+	size int GENERATED ALWAYS AS (length(body)) STORED) WITH (tablet_count = 4, ttl_column = until);
+SELECT dyntable.register_consumer('inbox', E'it''s\t\\', role => 'reader');
+INSERT INTO inbox ("$tablet_index", body, until)
+	SELECT g % 4, E'{"\t\\' || nullif(g, 10), CASE WHEN g % 7 = 0 THEN date '2001-01-01' END
+	FROM generate_series(0, 35) g;
+SELECT dyntable.flush('inbox'), dyntable.trim('inbox', 1, 9), dyntable.trim('inbox', 2, 1);
+SELECT dyntable.register_consumer('inbox', 'late', false);
+SELECT dyntable.advance_consumer('inbox', 'late', 3, 5);
+SELECT dyntable.create_producer_session('inbox', 'p') FROM generate_series(1, 2);
+SELECT dyntable.push_queue('inbox', 'p', 1, 7, '[{"$tablet_index": 0, "body": "NULL"}]');
+ALTER TABLE inbox DROP doomed, SET (tablet_count = 3);
+
 CREATE MATERIALIZED VIEW total AS SELECT sum(balance) FROM accounts;
-GRANT SELECT ON accounts, accounts_id_seq TO reader;
+GRANT SELECT ON inbox, accounts, accounts_id_seq TO reader;
 GRANT SELECT (mood) ON moods TO reader;
 SQL
 	return;
@@ -72,9 +91,9 @@ SQL
 
 # describe_tables(NODE, DATABASE [, TABLE])
 #
-# Returns a line for each table of schema app: its definition, its indexes, what verify
-# finds, and a digest of its rows in
-# the order of a scan, except for an enum key, whose order of storage follows its OIDs.
+# Returns a line for each table of schema app: its definition, its indexes, a queue's users,
+# what verify finds, and a digest of its rows in the order of a scan, except for an enum key,
+# whose order of storage follows its OIDs.
 sub describe_tables
 {
 	my ($node, $database, $table) = @_;
@@ -89,6 +108,11 @@ SELECT format(
 			WHERE conrelid = c.oid AND contype = 'c' ORDER BY 1),
 		ARRAY(SELECT definition || ' ' || state FROM dyntable.indexes
 			WHERE table_name = c.oid ORDER BY 1),
+		ARRAY(SELECT (tablet_index, total_row_count) FROM dyntable.log_status(c.oid)
+			WHERE relname ~* 'queue|inbox'),
+		ARRAY(SELECT (consumer, vital, role, tablet_index, next_offset)
+			FROM dyntable.consumer_status(c.oid)),
+		ARRAY(SELECT p FROM dyntable.producer_status(c.oid) p),
 		CASE WHEN relkind = 'f' THEN ARRAY(SELECT problem FROM dyntable.verify(c.oid)) END),
 	CASE WHEN relname LIKE 'moods%' THEN 'ORDER BY mood' END,
 	c.oid::regclass)

@@ -48,7 +48,7 @@ def expire_by_column(world: World, rng: Random) -> bool:
 def stop_expiring(world: World, rng: Random) -> bool:
     world.settle(rng)
     if not has_column(world):
-        return False
+        expire_by_column(world, rng)
     world.admin.run(f"{alter_leaves(world, 'RESET (ttl_column)')}; {alter_twins(f'DROP {COLUMN}')}")
     world.check_contents(world.admin)
     return True

@@ -9,7 +9,8 @@ import time
 from random import Random
 
 from cluster import ConnectionLost, Failure, InjectedError
-from schema import DYNAMIC, HEAP, join_names
+from queues import appending
+from schema import DYNAMIC, HEAP, QUEUE, join_names
 from world import World
 
 COMMIT_POINTS = (
@@ -19,6 +20,7 @@ COMMIT_POINTS = (
     "commit_before_publish",
     "commit_after_publish",
     "commit_before_stamp",
+    "commit_before_record",
     "spill_before_manifest",
     "spill_after_manifest",
 )
@@ -28,6 +30,7 @@ MAINTENANCE_POINTS = (
     "flush_after_rotate",
     "flush_before_manifest",
     "flush_after_manifest",
+    "place_before_manifest",
     "compaction_before_manifest",
     "compaction_after_manifest",
 )
@@ -97,6 +100,7 @@ def load_statements(world: World, rng: Random, spill: bool) -> list[str]:
         statements.append(
             f"INSERT INTO {table} ({join_names(schema.columns)}) {rows} ON CONFLICT DO NOTHING"
         )
+    statements.insert(rng.choice((2, len(statements))), appending(world, rng, 900 if spill else 9))
     if rng.random() < 0.7:
         return statements + ["COMMIT"]
     gid = world.new_name("g")
@@ -138,7 +142,7 @@ def fault_in_commit(world: World, rng: Random) -> bool:
 def fault_in_maintenance(world: World, rng: Random) -> bool:
     if world.exclusive:
         return False
-    statement = f"SELECT dyntable.compact('{rng.choice(world.schema.leaves())}')"
+    statement = f"SELECT dyntable.compact('{rng.choice([QUEUE, *world.schema.leaves()])}')"
     return inject(world, rng, rng.choice(MAINTENANCE_POINTS), [statement])
 
 

@@ -15,6 +15,7 @@ import index_reads
 import indexes
 import lifecycle
 import maintenance
+import queues
 import reads
 import transactions
 import writes
@@ -50,6 +51,13 @@ WEIGHTS: dict[Operation, float] = {
     counters.read_counters: 3,
     counters.read_past_counters: 1,
     counters.fold: 2,
+    queues.append: 5,
+    queues.push: 1.5,
+    queues.consume: 3,
+    queues.trim: 1,
+    queues.read_queue: 3,
+    queues.maintain_queue: 2,
+    queues.alter_queue: 0.3,
     transactions.commit: 8,
     transactions.rollback: 2,
     transactions.savepoint: 4,

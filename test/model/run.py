@@ -15,6 +15,7 @@ import counters
 import datatypes
 import faults
 import maintenance
+import queues
 from cluster import ConnectionLost, Failure, InjectedError, Server
 from operations import WEIGHTS
 from schema import random_schema
@@ -49,6 +50,7 @@ def create_world(server: Server, rng: Random) -> World:
         *maintenance.SETUP,
         *schema.creation(rng),
         *counters.creation(world, rng),
+        *queues.creation(rng),
     ):
         world.admin.run(statement)
     return world

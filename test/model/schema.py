@@ -11,6 +11,8 @@ HEAP = "heap.t"
 HISTORY = "heap.history"
 COUNTERS = "dynamic.counters"
 DELTAS = "heap.deltas"
+QUEUE = "dynamic.queue"
+MESSAGES = "heap.messages"
 
 OPTION_VALUES = {
     "compression": ("none", "lz4", "zstd", "zstd:1"),

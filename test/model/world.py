@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from random import Random
 
 from cluster import Connection, Failure, Outcome, Row, Server
-from schema import COUNTERS, DELTAS, DYNAMIC, HEAP, Schema, join_names
+from schema import COUNTERS, DELTAS, DYNAMIC, HEAP, MESSAGES, QUEUE, Schema, join_names
 
 # Stand for the twin's table, and for its side: "heap" or "dynamic".
 TABLE = "$SIDE.t"
@@ -82,6 +82,8 @@ class World:
         self.names_used = 0
         self.counters_expire = False
         self.past_counters: dict[int, Sequence[Row]] = {}
+        self.tablet_count = 3
+        self.places: dict[Row, Row] = {}
         self.tally: Counter[str] = Counter()
 
         # While a session has uncommitted DDL, it alone may touch the tables.
@@ -218,7 +220,26 @@ class World:
         heap = connection.run(f"SELECT k, sum(delta), min(delta) FROM {DELTAS} GROUP BY k")
         compare_rows(sql, heap, connection.run(sql), ordered=False)
 
+    def check_queue(self, connection: Connection) -> None:
+        """Each tablet has the rows after its trim, with no gap, and no row ever moves."""
+        sql = f"""
+            SELECT "$tablet_index", "$row_index", "$timestamp", "$cumulative_data_weight", id,
+                id IN (SELECT id FROM {MESSAGES}) FROM {QUEUE}"""
+        rows = connection.run(sql)
+        expected = connection.run(f"""
+            SELECT tablet, count(*), (SELECT coalesce(max(count), 0) FROM heap.trims t
+                WHERE t.tablet = m.tablet) FROM {MESSAGES} m GROUP BY 1 ORDER BY 1""")
+        indexes = [(t, b"%d" % i) for t, end, start in expected for i in range(int(start), int(end))]
+        if len(rows) != len(indexes) or len({row[4] for row in rows}) != len(rows):
+            raise Failure(f"{sql}\ngave {len(rows)} rows; tablet, total and trimmed: {expected}")
+        for row, index in zip(rows, indexes):
+            is_own = row[1] is None
+            place = row if is_own else self.places.setdefault(row[4:5], row)
+            if row != place or row[5] != b"t" or row[:2] != (index[0], None if is_own else index[1]):
+                raise Failure(f"{sql}\ngave {row} for {index}; earlier it was {place}")
+
     def check_contents(self, connection: Connection) -> None:
+        self.check_queue(connection)
         self.check_counters(connection)
         values = ", ".join(column.output for column in self.schema.values)
         sql = f"SELECT {join_names(self.schema.keys)}, n, ROW({values}) FROM {TABLE}"

@@ -130,6 +130,15 @@ run_script($database, dump_to_file('-t', 'app.audit'));
 is( describe_tables($node, $database, 'audit'),
 	describe_tables($node, 'postgres', 'audit'),
 	'-t carries the rows');
+my $queue = dump_to_file('-Fc', '--role=reader', '-t', 'app.inbox');
+restore_archive($database, $queue);
+is( describe_tables($node, $database, 'inbox'),
+	describe_tables($node, 'postgres', 'inbox'),
+	'and the places and users of a queue');
+command_fails_like(
+	[ 'pg_restore', '--data-only', '-d', $database, $queue ],
+	qr/cannot restore queue "inbox", which has rows/,
+	'a queue is not restored over its rows');
 unlike(slurp_file(dump_to_file('-T', 'app.moods')), qr/moods/, '-T omits the storage');
 
 my $script = slurp_file(dump_to_file('--exclude-table-data=app.moods'));

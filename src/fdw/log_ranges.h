@@ -1,0 +1,20 @@
+/*
+ * log_ranges.h
+ *	  Reads the rows of an ordered table that lie within a plan's bounds.
+ */
+#ifndef DYN_LOG_RANGES_H
+#define DYN_LOG_RANGES_H
+
+#include "src/fdw/key_scan.h"
+
+typedef struct DynLogRanges DynLogRanges;
+
+/* It lives in the current memory context. */
+extern DynLogRanges *DynLogRangesBegin(const ForeignScan *plan, DynScan *reader,
+									   DynScanCounters *counters);
+
+/* Starts, or starts over. "values" are the whole plan's, and need not last. */
+extern void DynLogRangesStart(DynLogRanges *scan, const NullableDatum *values);
+extern bool DynLogRangesNext(DynLogRanges *scan, DynRow *row);
+
+#endif /* DYN_LOG_RANGES_H */

@@ -1,0 +1,357 @@
+/*
+ * log_reader.c
+ *	  Reads a range of one log's rows, piece by piece.
+ *
+ * Like the reader of sorted tables it pins nothing. When a piece has gone, it maps the
+ * log again and goes on at the same index.
+ */
+#include "postgres.h"
+
+#include "access/xlog.h"
+#include "miscadmin.h"
+
+#include "src/runtime/wait.h"
+#include "src/tablet/log_reader.h"
+#include "src/tablet/source.h"
+
+struct DynLogReader
+{
+	DynTablet *tablet;
+	const DynView *view;
+	DynLogMode mode;
+
+	/* What is left to read. */
+	int log;
+	uint64 low;
+	uint64 high;
+	bool backward;
+
+	bool is_mapped;
+	uint64 serial; /* the storage's, when it was mapped */
+	DynLogMap map;
+
+	/* An index that is not final is no bookmark. This is: so many rows of a commit. */
+	DynTimestamp last_timestamp;
+	uint64 last_count;
+
+	/* The piece being read, if there is a source. Sources yield all committed rows. */
+	DynSource *source;
+	DynLogPiece piece;
+	DynScanPlan plan;
+	DynView latest;
+	DynRun run;
+	DynLogKeyBytes lower;
+	DynLogKeyBytes upper;
+	DynSource *memory_source;
+	DynSource *run_source;
+	DynLogEntry entry;
+};
+
+DynLogReader *
+DynLogReaderCreate(DynTablet *tablet, const DynView *view, DynReadStats *stats,
+				   DynLogMode mode)
+{
+	DynLogReader *reader = palloc0(sizeof(DynLogReader));
+
+	reader->tablet = tablet;
+	reader->view = view;
+	reader->mode = mode;
+	reader->latest = DynLatestView(tablet);
+	reader->plan = (DynScanPlan){.tablet = tablet, .stats = stats};
+	reader->memory_source = DynCreateMemorySource(&reader->plan);
+	reader->run_source = DynCreateRunSource(&reader->plan);
+	DynBufferInit(&reader->map.tail);
+	return reader;
+}
+
+void
+DynLogReaderSeek(DynLogReader *reader, int log, uint64 low, uint64 high, bool backward)
+{
+	Assert(!backward || reader->mode == DYN_LOG_WAIT);
+	reader->log = log;
+	reader->low = low;
+	reader->high = high;
+	reader->backward = backward;
+	reader->is_mapped = false;
+	reader->last_count = 0;
+}
+
+static bool
+is_own(uint64 row)
+{
+	return row >= DYN_FIRST_OWN_ROW;
+}
+
+/* Opens the first piece with rows in [low, high), or the last. False if none has any. */
+static bool
+open_piece(DynLogReader *reader, uint64 low, uint64 high, bool backward)
+{
+	const DynLogMap *map = &reader->map;
+	int count = DynLogPieceCount(map);
+	int index = DynFindLogPiece(map, backward ? high - 1 : low);
+	DynLogPiece *piece = &reader->piece;
+	DynScanPlan *plan = &reader->plan;
+
+	if (backward && (index == count || DynLogPieceAt(map, index).start.row >= high))
+		index--;
+	if (low >= high || index < 0 || index == count)
+		return false;
+	*piece = DynLogPieceAt(map, index);
+	low = Max(low, piece->start.row);
+	high = Min(high, piece->end.row);
+	if (low >= high)
+		return false;
+
+	plan->view = is_own(low) ? reader->view : &reader->latest;
+	plan->backward = backward;
+	plan->stores = map->stores;
+	plan->range.lower = DynLogPrefix(
+		reader->log, low - piece->start.row + piece->stored.row, &reader->lower);
+	plan->range.upper = DynLogPrefix(
+		reader->log, high - piece->start.row + piece->stored.row, &reader->upper);
+
+	reader->source = piece->chunk != NULL ? reader->run_source : reader->memory_source;
+	reader->run = (DynRun){.chunks = piece->chunk, .nchunks = 1};
+	if (piece->chunk != NULL)
+		DynOpenRunSource(reader->source, &reader->run,
+						 is_own(low) ? DYN_AUTHOR_SELF : DYN_AUTHOR_COMMITTED);
+	else
+		DynOpenMemorySource(reader->source, piece->memtable);
+	return true;
+}
+
+/* Fills reader->entry from [*low, *high), which loses that row. */
+static inline DynCursorStatus
+step(DynLogReader *reader, uint64 *low, uint64 *high, bool backward)
+{
+	const DynLogPiece *piece = &reader->piece;
+	DynLogEntry *entry = &reader->entry;
+	DynCursorStatus status = DYN_CURSOR_END;
+
+	while (status == DYN_CURSOR_END)
+	{
+		if (reader->source == NULL && !open_piece(reader, *low, *high, backward))
+			return DYN_CURSOR_END;
+		status = reader->source->advance(reader->source);
+		if (status != DYN_CURSOR_END)
+			break;
+		reader->source = NULL;
+		if (backward)
+			*high = piece->start.row;
+		else
+			*low = Min(*high, piece->end.row);
+	}
+	if (status != DYN_CURSOR_OK)
+		return status;
+
+	entry->version = reader->source->version;
+	entry->key = DynDecodeLogKey(entry->version.key);
+	entry->key.start = DynShiftPoint(entry->key.start, piece->stored, piece->start);
+	if (backward)
+		*high = entry->key.start.row;
+	else
+		*low = entry->key.start.row + 1;
+	return DYN_CURSOR_OK;
+}
+
+static inline bool
+sees_entry(const DynLogReader *reader)
+{
+	DynCandidate candidate;
+
+	if (is_own(reader->entry.key.start.row))
+		return true;
+	candidate =
+		(DynCandidate){.version = reader->entry.version, .author = DYN_AUTHOR_COMMITTED};
+	return DynViewSees(reader->view, &candidate);
+}
+
+/* Raises *low to the first row below "high" that passes. False if a piece has gone. */
+static bool
+search(DynLogReader *reader, uint64 *low, uint64 high, DynLogTest test, void *arg)
+{
+	while (*low < high)
+	{
+		uint64 middle = *low + (high - *low) / 2;
+		uint64 next = middle;
+		DynCursorStatus status;
+
+		reader->source = NULL;
+		status = step(reader, &next, &high, false);
+		reader->source = NULL;
+		if (status == DYN_CURSOR_GONE)
+			return false;
+		if (status == DYN_CURSOR_END || test(arg, &reader->entry))
+			high = middle;
+		else
+			*low = next;
+	}
+	return true;
+}
+
+static bool
+has_reached_timestamp(void *arg, const DynLogEntry *entry)
+{
+	return entry->version.timestamp >= *(const DynTimestamp *) arg;
+}
+
+/* False if a piece has gone. */
+static bool
+return_to_bookmark(DynLogReader *reader)
+{
+	uint64 row = reader->map.first;
+
+	if (reader->last_count == 0 || is_own(reader->low))
+		return true;
+	if (!search(reader, &row, reader->map.end.row, has_reached_timestamp,
+				&reader->last_timestamp))
+		return false;
+	reader->low = row + reader->last_count;
+	if (reader->low <= reader->map.final_end.row)
+		reader->last_count = 0;
+	return true;
+}
+
+/* False if the log must be mapped again. */
+static bool
+await_indexes(DynLogReader *reader)
+{
+	uint64 low = reader->map.final_end.row;
+	uint64 high = reader->map.end.row;
+	DynCursorStatus status;
+
+	if (reader->high <= low)
+		return true;
+	low = Max(low, reader->map.first);
+	do
+		status = step(reader, &low, &high, false);
+	while (status == DYN_CURSOR_OK && !sees_entry(reader));
+	reader->source = NULL;
+
+	if (status == DYN_CURSOR_OK)
+		DynSleep(1, DYN_WAIT_COMMIT);
+	return status == DYN_CURSOR_END;
+}
+
+static void
+ensure_map(DynLogReader *reader)
+{
+	DynTablet *tablet = reader->tablet;
+	DynLogMap *map = &reader->map;
+
+	while (!reader->is_mapped || reader->serial != tablet->storage.serial)
+	{
+		DynMapLog(tablet, reader->view, reader->log, map);
+		DynViewCheckRetention(reader->view, &tablet->storage);
+		reader->serial = tablet->storage.serial;
+		reader->source = NULL;
+		reader->low = Max(reader->low, map->first);
+
+		if (reader->mode == DYN_LOG_UNNUMBERED)
+		{
+			reader->is_mapped = return_to_bookmark(reader);
+			continue;
+		}
+		reader->is_mapped = reader->mode == DYN_LOG_STOP || await_indexes(reader);
+
+		/* A crash must not give an index that was shown to another row. */
+		if (!XLogRecPtrIsInvalid(map->durable_at) && !RecoveryInProgress())
+			XLogFlush(map->durable_at);
+	}
+}
+
+uint64
+DynLogReaderSearch(DynLogReader *reader, int log, DynLogTest test, void *arg)
+{
+	uint64 row;
+
+	Assert(reader->mode == DYN_LOG_WAIT);
+	DynLogReaderSeek(reader, log, 0, DYN_ALL_LOG_ROWS, false);
+	do
+	{
+		ensure_map(reader);
+		row = reader->low;
+		reader->is_mapped = search(reader, &row, reader->map.final_end.row, test, arg);
+	} while (!reader->is_mapped);
+	return row;
+}
+
+static void
+move_bookmark(DynLogReader *reader)
+{
+	const DynLogEntry *entry = &reader->entry;
+
+	if (entry->version.timestamp != reader->last_timestamp)
+		reader->last_count = 0;
+	reader->last_timestamp = entry->version.timestamp;
+	reader->last_count++;
+}
+
+const DynLogEntry *
+DynLogReaderNext(DynLogReader *reader)
+{
+	for (;;)
+	{
+		DynCursorStatus status;
+		uint64 row;
+		uint64 high;
+
+		CHECK_FOR_INTERRUPTS();
+		if (unlikely(!reader->is_mapped ||
+					 reader->serial != reader->tablet->storage.serial))
+			ensure_map(reader);
+
+		high = reader->mode == DYN_LOG_STOP ? Min(reader->high, reader->map.final_end.row)
+											: reader->high;
+		status =
+			step(reader, &reader->low,
+				 reader->mode == DYN_LOG_STOP ? &high : &reader->high, reader->backward);
+		if (status == DYN_CURSOR_END)
+			return NULL;
+		if (status == DYN_CURSOR_GONE)
+		{
+			reader->is_mapped = false;
+			continue;
+		}
+
+		row = reader->entry.key.start.row;
+		if (reader->mode == DYN_LOG_UNNUMBERED && row >= reader->map.final_end.row &&
+			!is_own(row))
+			move_bookmark(reader);
+		if (sees_entry(reader))
+			return &reader->entry;
+		if (reader->mode == DYN_LOG_STOP)
+		{
+			reader->low = reader->high = row;
+			reader->source = NULL;
+		}
+	}
+}
+
+const DynLogMap *
+DynLogReaderMap(DynLogReader *reader)
+{
+	ensure_map(reader);
+	return &reader->map;
+}
+
+DynLogPoint
+DynLogReaderPoint(DynLogReader *reader)
+{
+	DynCursorStatus status;
+
+	do
+	{
+		uint64 low;
+		uint64 high;
+
+		ensure_map(reader);
+		low = reader->low;
+		high = reader->map.final_end.row;
+		reader->source = NULL;
+		status = step(reader, &low, &high, false);
+		reader->source = NULL;
+		reader->is_mapped = status != DYN_CURSOR_GONE;
+	} while (!reader->is_mapped);
+	return status == DYN_CURSOR_OK ? reader->entry.key.start : reader->map.final_end;
+}

@@ -1,0 +1,85 @@
+/*
+ * log_scan.c
+ *	  Reads the rows of an ordered table, one log at a time.
+ */
+#include "postgres.h"
+
+#include "src/txn/log_scan.h"
+
+typedef struct Threshold
+{
+	const DynSchema *schema;
+	DynLogColumn column;
+	uint64 value;
+} Threshold;
+
+DynLogScan *
+DynLogScanCreate(const DynSchema *schema, DynTablet *tablet, const DynView *view,
+				 DynReadStats *stats, DynLogMode mode)
+{
+	DynLogScan *scan = palloc(sizeof(DynLogScan));
+
+	*scan = (DynLogScan){.schema = schema,
+						 .tablet = tablet,
+						 .view = view,
+						 .reader = DynLogReaderCreate(tablet, view, stats, mode)};
+	return scan;
+}
+
+int
+DynLogCount(const DynTablet *tablet)
+{
+	return Max(tablet->options.tablet_count, tablet->storage.manifest->logs.count);
+}
+
+void
+DynLogScanSeek(DynLogScan *scan, int log, uint64 low, uint64 high, bool backward)
+{
+	DynLogReaderSeek(scan->reader, log, low, high, backward);
+	scan->has_place = false;
+}
+
+bool
+DynLogScanNext(DynLogScan *scan, DynRow *row)
+{
+	const DynLogEntry *entry;
+
+	while ((entry = DynLogReaderNext(scan->reader)) != NULL)
+	{
+		const DynVersion *version = &entry->version;
+
+		scan->place = (DynLogPlace){entry->key, version->timestamp};
+		scan->has_place = true;
+		if (DynTagKind(version->tag) == DYN_VERSION_ROW &&
+			!DynViewHidesRow(scan->view, version))
+		{
+			*row =
+				(DynRow){DynMakeSlice(&scan->place, sizeof(DynLogPlace)), version->value};
+			scan->rows++;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool
+reaches_threshold(void *arg, const DynLogEntry *entry)
+{
+	const Threshold *threshold = arg;
+
+	if (threshold->column == DYN_LOG_WEIGHT)
+		return DynLogKeyEnd(entry->key).weight >= threshold->value;
+	return DynLogTimestamp(threshold->schema, entry->version.value,
+						   entry->version.timestamp) >= threshold->value;
+}
+
+uint64
+DynLogScanSearch(DynLogScan *scan, int log, DynLogColumn column, int64 value)
+{
+	if (value <= 0)
+		return 0;
+	if (column == DYN_LOG_ROW)
+		return Min((uint64) value, DYN_FIRST_OWN_ROW);
+	return DynLogReaderSearch(scan->reader, log, reaches_threshold,
+							  &(Threshold){scan->schema, column, value});
+}

@@ -48,7 +48,7 @@ is_log(const DynTable *file)
 static char *
 describe_bound(const Salvage *salvage, uint64 chunk_id, DynSlice key)
 {
-	if (key.size == 0 || salvage->table->schema == NULL)
+	if (key.size == 0 || salvage->table->schema == NULL || salvage->repair.tablet == NULL)
 		return NULL;
 	if (is_log(salvage->table))
 		return DynDescribeLogKey(

@@ -147,7 +147,7 @@ DynStoreApply(DynStore *store, LWLock *lock, const DynStorage *storage, DynSlice
 
 	for (int count = 1; DynBytesLeft(&reader) > 0; count++)
 	{
-		DynVersion version;
+		DynVersion version = {0};
 
 		if (!get_version(&reader, &version))
 			DynJournalDamaged(storage, position);

@@ -16,6 +16,7 @@
 #include "src/chunk/filter.h"
 #include "src/runtime/clock.h"
 #include "src/runtime/settings.h"
+#include "src/storage/lease.h"
 #include "src/table/state.h"
 #include "src/tablet/log_edit.h"
 #include "src/tablet/log_store.h"

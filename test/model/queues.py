@@ -31,7 +31,7 @@ def creation(rng: Random) -> list[str]:
 
 
 def appending(world: World, rng: Random, count: int) -> str:
-    tablet = rng.choice(("NULL", str(rng.randrange(world.tablet_count)), f"g % {world.tablet_count}"))
+    tablet = rng.choice(("NULL", rng.randrange(world.tablet_count), f"g % {world.tablet_count}"))
     return (
         f'WITH added AS (INSERT INTO {QUEUE} ("$tablet_index", padding) '
         f"SELECT {tablet}::int8, repeat('x', g % 90) FROM generate_series(1, {count}) g "
@@ -91,7 +91,8 @@ def consume(world: World, rng: Random) -> bool:
         connection.run("SELECT tablet, count(*), count(*), count(*) FROM heap.consumed GROUP BY 1"),
         connection.run(f"""
             SELECT tablet_index, next_offset, count(DISTINCT row_index), max(row_index) + 1
-            FROM dyntable.consumer_status('{QUEUE}') LEFT JOIN heap.consumed ON tablet = tablet_index
+            FROM dyntable.consumer_status('{QUEUE}')
+                LEFT JOIN heap.consumed ON tablet = tablet_index
             WHERE next_offset > 0 GROUP BY 1, 2
             UNION SELECT tablet, count(*), count(*), count(*) FROM heap.consumed
             WHERE tablet >= {world.tablet_count} GROUP BY 1"""),

@@ -229,13 +229,14 @@ class World:
         expected = connection.run(f"""
             SELECT tablet, count(*), (SELECT coalesce(max(count), 0) FROM heap.trims t
                 WHERE t.tablet = m.tablet) FROM {MESSAGES} m GROUP BY 1 ORDER BY 1""")
-        indexes = [(t, b"%d" % i) for t, end, start in expected for i in range(int(start), int(end))]
+        indexes = [(t, b"%d" % i) for t, end, low in expected for i in range(int(low), int(end))]
         if len(rows) != len(indexes) or len({row[4] for row in rows}) != len(rows):
             raise Failure(f"{sql}\ngave {len(rows)} rows; tablet, total and trimmed: {expected}")
         for row, index in zip(rows, indexes):
             is_own = row[1] is None
             place = row if is_own else self.places.setdefault(row[4:5], row)
-            if row != place or row[5] != b"t" or row[:2] != (index[0], None if is_own else index[1]):
+            wanted = (index[0], None) if is_own else index
+            if row != place or row[5] != b"t" or row[:2] != wanted:
                 raise Failure(f"{sql}\ngave {row} for {index}; earlier it was {place}")
 
     def check_contents(self, connection: Connection) -> None:

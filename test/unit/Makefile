@@ -6,7 +6,8 @@ ROOT = ../..
 BUILD_DIR ?= $(ROOT)/build/unit
 
 # A program links only those of these that it uses.
-PURE = src/chunk/*.c src/runtime/bytes.c src/storage/manifest.c src/storage/space.c \
+PURE = src/chunk/*.c src/runtime/bytes.c src/storage/manifest.c \
+	src/storage/log_state.c src/storage/space.c \
 	src/tablet/cleanup.c src/tablet/expiry.c src/tablet/garbage.c \
 	src/tablet/policy.c src/tablet/retention.c test/unit/support/*.c
 

@@ -12,6 +12,7 @@ TAKEN = 100
 CONSUME = f"SELECT * FROM dyntable.consume(NULL::queue, 'c', {TAKEN});"
 DELETE = ("DELETE FROM queue WHERE n = ANY (ARRAY("
           f"SELECT n FROM queue ORDER BY n LIMIT {TAKEN} FOR UPDATE SKIP LOCKED)) RETURNING *;")
+BARE_COMMIT = "SELECT pg_logical_emit_message(true, 'bench', '');"
 SPEED = Metric("consume, rows/s", min_ratio=8)
 HELD_SPEED = Metric("consume under an old snapshot, rows/s")
 
@@ -67,6 +68,10 @@ def consume(bench: Bench) -> None:
             holder.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
             measure(session, HELD_SPEED)
         bench.tidy(session, "queue")
+        if session.engine != DYNTABLE:
+            bench.report.add(Metric("consume, ceiling: rows/s if a batch cost only its commit"),
+                             session.engine, TAKEN * session.drive(
+                                 options.clients, "-t", batches, script=BARE_COMMIT))
 
     for session in bench.sessions:
         session.expect("SELECT sum(lag_rows) FROM dyntable.consumers" if session.engine == DYNTABLE

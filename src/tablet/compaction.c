@@ -108,12 +108,29 @@ discard_expired_chunks(DynTablet *tablet, DynRetention *retention)
 	return true;
 }
 
+/* An insert hides nothing but a tombstone or an expired row, which digests count. */
+static uint64
+count_overwriting_bytes(const DynRun *const *runs, int nruns)
+{
+	double bytes = 0;
+
+	for (int i = 0; i < nruns; i++)
+	{
+		for (const DynChunk *chunk = runs[i]->chunks;
+			 chunk < runs[i]->chunks + runs[i]->nchunks; chunk++)
+			bytes += (double) chunk->layout.size *
+					 (1 - (double) chunk->inserts / (double) Max(chunk->versions, 1));
+	}
+	return (uint64) bytes;
+}
+
 static bool
 plan_by_size(const DynTablet *tablet, DynMergePlan *plan)
 {
 	uint64 *sizes;
 	int nruns = DynListRuns(tablet, DYN_NO_XID, &plan->runs, &sizes);
-	DynRunChoice choice = DynChooseRuns(sizes, nruns);
+	DynRunChoice choice =
+		DynChooseRuns(sizes, nruns, count_overwriting_bytes(plan->runs, nruns - 1));
 
 	plan->origin = DYN_ORIGIN_COMPACTION;
 	plan->runs += choice.first;

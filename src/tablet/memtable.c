@@ -308,15 +308,53 @@ split_child(DynMemtable *memtable, DynMemNode *parent, int slot)
 	return true;
 }
 
+static bool
+precedes(const DynMemNode *node, int slot, const SearchKey *search)
+{
+	if (node->prefixes[slot] != search->prefix)
+		return node->prefixes[slot] < search->prefix;
+	return DynSliceCompare(DynMemEntryKey(node->entries[slot]), search->key) < 0;
+}
+
+/* Does the key belong at the end of the leaf, and is there room? */
+static bool
+extends_leaf(const DynMemNode *leaf, const SearchKey *search)
+{
+	const DynMemNode *next = leaf->links[RIGHT];
+
+	return leaf->count < FANOUT && precedes(leaf, leaf->count - 1, search) &&
+		   (next == NULL ||
+			DynSliceCompare(search->key, DynMemEntryKey(next->entries[0])) < 0);
+}
+
+static DynMemEntry *
+add_entry(DynMemtable *memtable, DynMemNode *leaf, int slot, const SearchKey *search)
+{
+	DynMemEntry *entry =
+		DynMemtableAllocate(memtable, offsetof(DynMemEntry, key) + search->key.size);
+
+	if (entry == NULL)
+		return NULL;
+	entry->newest = NULL;
+	entry->key_size = (uint16) search->key.size;
+	memcpy(entry->key, search->key.data, search->key.size);
+	memtable->growing_leaf = slot == leaf->count ? leaf : NULL;
+	insert_slot(leaf, slot, search->prefix, entry);
+	return entry;
+}
+
 static DynMemEntry *
 find_or_add_entry(DynMemtable *memtable, DynSlice key)
 {
 	SearchKey search = make_search_key(key);
-	DynMemNode *node = memtable->root;
-	DynMemEntry *entry;
+	DynMemNode *node = memtable->growing_leaf;
 	bool is_equal;
 	int slot;
 
+	if (node != NULL && extends_leaf(node, &search))
+		return add_entry(memtable, node, node->count, &search);
+
+	node = memtable->root;
 	if (node->count == FANOUT)
 	{
 		node = make_node(memtable, false);
@@ -337,17 +375,7 @@ find_or_add_entry(DynMemtable *memtable, DynSlice key)
 	}
 
 	slot = search_node(node, 0, &search, &is_equal);
-	if (is_equal)
-		return node->entries[slot];
-
-	entry = DynMemtableAllocate(memtable, offsetof(DynMemEntry, key) + key.size);
-	if (entry == NULL)
-		return NULL;
-	entry->newest = NULL;
-	entry->key_size = (uint16) key.size;
-	memcpy(entry->key, key.data, key.size);
-	insert_slot(node, slot, search.prefix, entry);
-	return entry;
+	return is_equal ? node->entries[slot] : add_entry(memtable, node, slot, &search);
 }
 
 /* Fills each segment to its end, so that large values waste nothing. */

@@ -54,6 +54,8 @@ typedef struct DynMemtable
 	size_t free_size;
 	size_t bytes; /* taken from the pool or the context */
 	DynMemNode *root;
+	DynMemNode
+		*growing_leaf;	  /* which the last key ended: ascending keys need no search */
 	DynKeyFilter *filter; /* or NULL */
 	uint64 versions;
 	bool has_patches;

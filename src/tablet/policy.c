@@ -3,8 +3,8 @@
  *	  Decides which runs to merge. Pure functions.
  *
  * Merging runs of like size rewrites a byte once for each fourfold growth of
- * the tablet. Merging everything once the rest is half the largest run bounds
- * the room that overwritten rows take.
+ * the tablet. Merging everything once the rest may hide half the largest run
+ * bounds the room that overwritten rows take.
  */
 #include "postgres.h"
 
@@ -40,17 +40,14 @@ DynChooseTier(const uint64 *sizes, int nruns, int width)
 }
 
 DynRunChoice
-DynChooseRuns(const uint64 *sizes, int nruns)
+DynChooseRuns(const uint64 *sizes, int nruns, uint64 overwriting)
 {
 	DynRunChoice choice = DynChooseTier(sizes, nruns, DYN_MIN_MERGE_WIDTH);
-	uint64 rest = 0;
 
 	if (choice.count > 0 || nruns < DYN_MIN_MERGE_WIDTH)
 		return choice;
 	if (nruns > DYN_MAX_QUIET_RUNS)
 		return (DynRunChoice){0, Min(nruns - DYN_MAX_QUIET_RUNS + 1, MAX_MERGE_WIDTH)};
 
-	for (int i = 0; i < nruns - 1; i++)
-		rest += sizes[i];
-	return (DynRunChoice){0, rest >= sizes[nruns - 1] / 2 ? nruns : 0};
+	return (DynRunChoice){0, overwriting >= sizes[nruns - 1] / 2 ? nruns : 0};
 }

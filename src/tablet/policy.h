@@ -21,7 +21,10 @@ typedef struct DynRunChoice
 /* At least "width" runs of which none is much larger than the smaller ones together. */
 extern DynRunChoice DynChooseTier(const uint64 *sizes, int nruns, int width);
 
-/* What a tablet with runs of these sizes, smallest first, should merge next. */
-extern DynRunChoice DynChooseRuns(const uint64 *sizes, int nruns);
+/*
+ * What a tablet with runs of these sizes, smallest first, should merge next.
+ * "overwriting" is how many bytes, in all but the largest, are not inserts of new rows.
+ */
+extern DynRunChoice DynChooseRuns(const uint64 *sizes, int nruns, uint64 overwriting);
 
 #endif /* DYN_POLICY_H */

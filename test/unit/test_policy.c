@@ -28,6 +28,16 @@ add_run(Tablet *tablet, uint64 size)
 	tablet->sizes[slot] = size;
 }
 
+static DynRunChoice
+choose(const Tablet *tablet, bool overwrites)
+{
+	uint64 rest = 0;
+
+	for (int i = 0; i < tablet->nruns - 1 && overwrites; i++)
+		rest += tablet->sizes[i];
+	return DynChooseRuns(tablet->sizes, tablet->nruns, rest);
+}
+
 /* No run grows past "live", as when the same rows are overwritten. */
 static void
 flush_and_settle(Tablet *tablet, uint64 size, uint64 live)
@@ -36,7 +46,7 @@ flush_and_settle(Tablet *tablet, uint64 size, uint64 live)
 
 	add_run(tablet, size);
 	tablet->flushed += size;
-	while ((choice = DynChooseRuns(tablet->sizes, tablet->nruns)).count > 0)
+	while ((choice = choose(tablet, live != PG_UINT64_MAX)).count > 0)
 	{
 		uint64 *first = tablet->sizes + choice.first;
 		uint64 merged = 0;
@@ -60,10 +70,10 @@ a_growing_tablet_rewrites_each_byte_a_few_times(void)
 
 	for (int i = 0; i < 256; i++)
 		flush_and_settle(&tablet, 20 * MB + UnitRandomBelow(8 * MB), PG_UINT64_MAX);
-	CHECK(tablet.rewritten < 6 * tablet.flushed);
+	CHECK(tablet.rewritten < 4 * tablet.flushed);
 	for (int i = 256; i < 65536; i++)
 		flush_and_settle(&tablet, 20 * MB + UnitRandomBelow(8 * MB), PG_UINT64_MAX);
-	CHECK(tablet.rewritten < 12 * tablet.flushed);
+	CHECK(tablet.rewritten < 9 * tablet.flushed);
 }
 
 static void
@@ -100,10 +110,10 @@ static void
 small_runs_leave_a_large_one_alone(void)
 {
 	const uint64 sizes[] = {MB, MB, MB, MB, 1000 * MB};
-	DynRunChoice choice = DynChooseRuns(sizes, lengthof(sizes));
+	DynRunChoice choice = DynChooseRuns(sizes, lengthof(sizes), 4 * MB);
 
 	CHECK(choice.first == 0 && choice.count == 4);
-	CHECK(DynChooseRuns(sizes + 1, lengthof(sizes) - 1).count == 0);
+	CHECK(DynChooseRuns(sizes + 1, lengthof(sizes) - 1, 3 * MB).count == 0);
 }
 
 int

@@ -8,6 +8,7 @@
 #include "access/xlog.h"
 #include "miscadmin.h"
 
+#include "src/runtime/fault.h"
 #include "src/runtime/wait.h"
 #include "src/runtime/compat.h"
 #include "src/storage/open_lease.h"
@@ -91,6 +92,7 @@ lower_last_chunk(DynTablet *tablet)
 	const DynChunk *last;
 	DynManifest *manifest;
 	BlockNumber end;
+	DynChunk *listed;
 	DynChunk chunk;
 	DynChunk copy;
 
@@ -107,8 +109,13 @@ lower_last_chunk(DynTablet *tablet)
 		return false;
 	}
 	copy_bytes(tablet, &chunk, storage, &copy);
+	DynFaultPoint("shrink_before_manifest");
+
+	/* A log's chunk may have got its place meanwhile. */
 	manifest = DynBeginEdit(storage);
-	*DynManifestFindChunk(manifest, chunk.id) = copy;
+	listed = DynManifestFindChunk(manifest, chunk.id);
+	listed->extents = copy.extents;
+	listed->nextents = copy.nextents;
 	DynCommitEdit(storage, manifest);
 	return true;
 }

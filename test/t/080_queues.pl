@@ -91,6 +91,31 @@ sub check_delivery
 	return;
 }
 
+# A chunk gets its place while a worker moves it into the hole that a rollback has left.
+my $load = 'INSERT INTO moved (v) SELECT md5(g::text) FROM generate_series(1, :rows) g';
+query(
+	$primary, qq{CREATE TABLE moved ("\$row_index" bigint, v text) USING dyntable;
+	\\set rows 20000
+	BEGIN; $load; PREPARE TRANSACTION 'hole'});
+my $in_flight = session($primary);
+$in_flight->query_until(
+	qr/sent/, qq{SET dyntable.fault_injection = 'commit_before_record:pause';
+	SET dyntable.write_buffer_size = '64kB';
+	\\set rows 1000
+	\\echo sent
+	$load;\n});
+$primary->wait_for_log(qr/fault injected/);
+query($primary, "\\set rows 1000\nBEGIN; $load; PREPARE TRANSACTION 'last'; COMMIT PREPARED 'last'");
+pause_worker($primary, 'shrink_before_manifest', "ROLLBACK PREPARED 'hole'");
+query($primary, q{SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE query ~ '^INSERT'});
+$in_flight->query('SELECT');
+$in_flight->quit;
+query($primary, "SELECT dyntable.flush('moved')");
+set_fault($primary, '');
+query($primary, 'VACUUM moved');
+is(query($primary, 'SELECT count(*), max("$row_index") FROM moved; DROP TABLE moved'),
+	'1000|999', 'a chunk keeps the place that it got while it was moved');
+
 work_and_crash($primary, 'crash');
 $primary->start;
 check_delivery($primary, 'crash');

@@ -61,4 +61,20 @@ ALTER TABLE aging ADD COLUMN noise float8 DEFAULT random() * 0;
 INSERT INTO aging (until) VALUES (NULL);
 SELECT * FROM dyntable.consume(NULL::aging, 'slow', 10);
 SELECT * FROM dyntable.verify('aging');
-DROP TABLE aging;
+
+-- So does a second one in the same transaction, and a TRUNCATE after one reuses no index.
+ALTER TABLE aging ADD "$timestamp" bigint, ADD "$cumulative_data_weight" bigint;
+CREATE TABLE before AS TABLE aging;
+BEGIN;
+ALTER TABLE aging ALTER noise TYPE float4;
+ALTER TABLE aging ALTER noise TYPE float8;
+SELECT count(*) FROM dyntable.consume(NULL::aging, 'slow', 10);
+COMMIT;
+TABLE before EXCEPT TABLE aging;
+BEGIN;
+ALTER TABLE aging ALTER noise TYPE float4;
+TRUNCATE aging;
+COMMIT;
+INSERT INTO aging (until) VALUES (NULL);
+SELECT "$row_index" FROM dyntable.consume(NULL::aging, 'slow', 10);
+DROP TABLE aging, before;

@@ -27,6 +27,7 @@
 #include "src/queue/queue.h"
 #include "src/storage/page.h"
 #include "src/tablet/log_edit.h"
+#include "src/txn/write_set.h"
 
 static bool
 has_queue_options(const DynTabletOptions *options)
@@ -204,6 +205,7 @@ DynCheckColumnRename(Relation rel, const char *old_name, const char *new_name)
 DynLogs *
 DynLogsAfterTruncate(const DynTable *table)
 {
+	const DynWriteSet *set = DynFindWriteSet(RelationGetRelid(table->storage));
 	DynTablet *tablet;
 	DynLogs *logs;
 
@@ -215,7 +217,10 @@ DynLogsAfterTruncate(const DynTable *table)
 	logs->states = palloc(logs->count * sizeof(DynLogState));
 	for (int log = 0; log < logs->count; log++)
 	{
-		DynLogPoint end = DynMapLatestLog(tablet, log).end;
+		DynLogMap map = DynMapLatestLog(tablet, log);
+		DynLogPoint end = set != NULL && set->has_placed_rows
+							  ? DynPlaceOwnPoint(map.own_end, map.end)
+							  : map.end;
 
 		logs->states[log] = (DynLogState){.trimmed = end.row, .end = end};
 	}

@@ -23,6 +23,7 @@
 #include "src/table/key_name.h"
 #include "src/txn/scan.h"
 #include "src/txn/write.h"
+#include "src/txn/write_set.h"
 
 struct DynRowReader
 {
@@ -421,17 +422,15 @@ move_to_place(DynRowLoader *loader, DynLogKey place, const TupleTableSlot *row)
 {
 	if (place.log != loader->log)
 	{
-		DynLogMap map = DynMapLatestLog(
-			DynTabletOpen(loader->table->storage, &loader->table->options), place.log);
+		DynTablet *tablet =
+			DynTabletOpen(loader->table->storage, &loader->table->options);
+		DynLogMap map = DynMapLatestLog(tablet, place.log);
 
+		DynGetWriteSet(tablet)->has_placed_rows = true;
 		loader->log = place.log;
-		loader->next =
-			DynShiftPoint(map.own_end, (DynLogPoint){DYN_FIRST_OWN_ROW, 0}, map.end);
+		loader->next = DynPlaceOwnPoint(map.own_end, map.end);
 	}
 
-	/* A row of this transaction has no index to keep. */
-	if (place.start.row >= DYN_FIRST_OWN_ROW)
-		return true;
 	if (place.start.row < loader->next.row && !loader->skip_duplicates)
 		ereport(ERROR, (errcode(ERRCODE_UNIQUE_VIOLATION),
 						errmsg("tablet %d of dynamic table \"%s\" already has a row %llu",

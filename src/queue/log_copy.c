@@ -12,16 +12,38 @@ struct DynLogCopy
 	DynLogScan *logs;
 	DynLogs starts;
 	int log;
-
-	/* Our own rows come last, so that the end of the others is told before them. */
-	bool is_at_own_rows;
+	DynLogPoint end; /* of its committed rows, which our own follow */
 };
 
 static void
 seek(DynLogCopy *copy)
 {
-	DynLogScanSeek(copy->logs, copy->log, copy->is_at_own_rows ? DYN_FIRST_OWN_ROW : 0,
-				   copy->is_at_own_rows ? DYN_ALL_LOG_ROWS : DYN_FIRST_OWN_ROW, false);
+	DynLogScanSeek(copy->logs, copy->log, 0, DYN_ALL_LOG_ROWS, false);
+	copy->end = DynLogReaderMap(copy->logs->reader)->end;
+}
+
+/* Our own rows may come from an earlier rewrite, and must then keep their places too. */
+static DynLogKey
+last_place(const DynLogCopy *copy)
+{
+	DynLogKey place = copy->logs->place.key;
+
+	if (place.start.row >= DYN_FIRST_OWN_ROW)
+		place.start = DynPlaceOwnPoint(place.start, copy->end);
+	return place;
+}
+
+static void
+keep_stored_timestamp(const DynSchema *schema, DynRow row, TupleTableSlot *slot)
+{
+	int column = schema->log_columns[DYN_LOG_TIMESTAMP] - 1;
+	DynTimestamp stored;
+
+	if (column < 0 || !slot->tts_isnull[column])
+		return;
+	stored = DynLogTimestamp(schema, row.value, DYN_MAX_TIMESTAMP);
+	slot->tts_values[column] = Int64GetDatum((int64) stored);
+	slot->tts_isnull[column] = stored == DYN_MAX_TIMESTAMP;
 }
 
 DynLogCopy *
@@ -74,18 +96,18 @@ DynLogCopyNext(DynLogCopy *copy, DynLogKey *place, TupleTableSlot *slot)
 
 		if (DynLogScanNext(logs, &row))
 		{
-			*place = logs->place.key;
+			*place = last_place(copy);
 			DynDecodeRow(logs->schema, row, slot->tts_tupleDescriptor->natts,
 						 slot->tts_values, slot->tts_isnull);
+			keep_stored_timestamp(logs->schema, row, slot);
 			ExecStoreVirtualTuple(slot);
 			return true;
 		}
 
-		has_end = logs->has_place && !copy->is_at_own_rows;
-		*place = (DynLogKey){copy->log, DynLogKeyEnd(logs->place.key), 0};
-		copy->log += copy->is_at_own_rows;
-		copy->is_at_own_rows = !copy->is_at_own_rows;
-		seek(copy);
+		has_end = logs->has_place;
+		*place = (DynLogKey){copy->log, DynLogKeyEnd(last_place(copy)), 0};
+		if (++copy->log < copy->starts.count)
+			seek(copy);
 		if (has_end)
 			return true;
 	}

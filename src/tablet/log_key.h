@@ -89,6 +89,13 @@ DynShiftPoint(DynLogPoint point, DynLogPoint from, DynLogPoint to)
 						 point.weight - from.weight + to.weight};
 }
 
+/* Where a point among our own rows goes if they follow the committed rows' "end". */
+static inline DynLogPoint
+DynPlaceOwnPoint(DynLogPoint point, DynLogPoint end)
+{
+	return DynShiftPoint(point, (DynLogPoint){DYN_FIRST_OWN_ROW, 0}, end);
+}
+
 /* A chunk holds consecutive rows of one log. */
 static inline DynLogKey
 DynChunkFirstRow(const DynChunk *chunk)

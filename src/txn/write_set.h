@@ -24,8 +24,9 @@ typedef struct DynWriteSet
 	/* Of an ordered table. */
 	bool is_log;
 	bool has_trims;
-	int last_log;		 /* that was appended to, or -1 if not known, ... */
-	DynLogPoint log_end; /* ... and where its rows in memory end */
+	bool has_placed_rows; /* copies of rows that have had an index */
+	int last_log;		  /* that was appended to, or -1 if not known, ... */
+	DynLogPoint log_end;  /* ... and where its rows in memory end */
 } DynWriteSet;
 
 /* An open subtransaction that has written, together with its released children. */

@@ -73,5 +73,13 @@ COMMIT;
 SELECT dyntable.advance_consumer('q', 'b', 0, 6), dyntable.flush('q');
 SELECT count(*) FROM q;
 
+-- A session that serves two consumers in turn starves no tablet of either.
+SELECT dyntable.register_consumer('q', 'x', false), dyntable.register_consumer('q', 'y', false);
+INSERT INTO q ("$tablet_index") SELECT g % 2 FROM generate_series(1, 200) g;
+SELECT name, count(DISTINCT "$tablet_index")
+FROM (SELECT chr(ascii('x') + g % 2) AS name FROM generate_series(1, 100) g) turns,
+     dyntable.consume(NULL::q, name, 1)
+GROUP BY 1 ORDER BY 1;
+
 DROP VIEW offsets;
 DROP TABLE q;

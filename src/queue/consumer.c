@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "common/pg_prng.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
 
@@ -269,18 +270,17 @@ pull_rows(DynQueue *queue, const DynPull *pull, int first, int count)
 	return has_moved;
 }
 
-/* Takes the tablets in turn, from one call to the next. */
+/* Starts anywhere: a fixed order could starve a tablet in a session with two queues. */
 static bool
 consume_rows(DynQueue *queue, const DynPull *pull, int first, int count)
 {
-	static uint32 turn;
+	int start = (int) (pg_prng_uint32(&pg_global_prng_state) % count);
 	int64 wanted = pull->max_rows;
 	bool has_moved = false;
 
 	for (int i = 0; i < count && wanted == pull->max_rows; i++)
 	{
-		DynQueueEntry entry =
-			offset_key(pull->consumer, first + (int) ((MyProcPid + turn++) % count));
+		DynQueueEntry entry = offset_key(pull->consumer, first + (start + i) % count);
 		int64 next;
 
 		if (!DynLockQueueEntry(queue->table, &entry, ExclusiveLock, false))

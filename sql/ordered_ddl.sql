@@ -63,5 +63,16 @@ SELECT n, "$row_index" FROM events;
 SELECT dyntable.register_consumer('events', 'c');
 SELECT dyntable.register_consumer('before', 'c');
 
-DROP TABLE events, before;
+-- Constraints and bounds hold for the tablet that a row is given. Its place comes too late.
+CREATE TABLE checked ("$tablet_index" bigint CHECK ("$tablet_index" > 0)) USING dyntable;
+INSERT INTO checked DEFAULT VALUES;
+CREATE TABLE spread ("$tablet_index" bigint) PARTITION BY LIST ("$tablet_index");
+CREATE TABLE spread_null PARTITION OF spread FOR VALUES IN (NULL) USING dyntable;
+INSERT INTO spread DEFAULT VALUES;
+CREATE TABLE timed ("$timestamp" bigint) PARTITION BY RANGE ("$timestamp");
+CREATE TABLE timed_rest PARTITION OF timed DEFAULT USING dyntable;
+CREATE TABLE timed_late (LIKE timed) USING dyntable;
+ALTER TABLE timed ATTACH PARTITION timed_late FOR VALUES FROM (0) TO (MAXVALUE);
+
+DROP TABLE events, before, checked, spread, timed, timed_late;
 DROP VIEW files;

@@ -8,10 +8,12 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/sysattr.h"
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/indexing.h"
+#include "catalog/partition.h"
 #include "catalog/pg_authid.h"
 #include "catalog/pg_type.h"
 #include "commands/tablespace.h"
@@ -20,6 +22,7 @@
 #include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/inval.h"
+#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "src/ddl/ordered.h"
@@ -33,6 +36,27 @@ static bool
 has_queue_options(const DynTabletOptions *options)
 {
 	return options->tablet_count > 1 || options->auto_trim || options->retained_rows > 0;
+}
+
+static bool
+is_in_partition_key(Relation rel, const char *name)
+{
+	bool found = false;
+	ListCell *cell;
+
+	foreach (cell, rel->rd_rel->relispartition
+					   ? get_partition_ancestors(RelationGetRelid(rel))
+					   : NIL)
+	{
+		Relation parent = table_open(lfirst_oid(cell), AccessShareLock);
+		AttrNumber attnum = get_attnum(lfirst_oid(cell), name);
+
+		found |= has_partition_attrs(
+			parent, bms_make_singleton(attnum - FirstLowInvalidHeapAttributeNumber),
+			NULL);
+		table_close(parent, AccessShareLock);
+	}
+	return found;
 }
 
 static void
@@ -54,6 +78,16 @@ check_log_columns(const DynTable *table)
 				 errmsg("column \"%s\" of ordered table \"%s\" is filled in by the table",
 						NameStr(attribute->attname), RelationGetRelationName(table->rel)),
 				 errhint("Declare it as a plain bigint.")));
+		if (column != DYN_LOG_TABLET &&
+			is_in_partition_key(table->rel, NameStr(attribute->attname)))
+			ereport(
+				ERROR,
+				(errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				 errmsg(
+					 "column \"%s\" of ordered table \"%s\" cannot be in a partition key",
+					 NameStr(attribute->attname), RelationGetRelationName(table->rel)),
+				 errdetail("A row gets it when its transaction commits."),
+				 errhint("Partition by a column of your own.")));
 	}
 }
 

@@ -129,11 +129,10 @@ exec_insert(EState *estate, ResultRelInfo *info, TupleTableSlot *slot,
 
 	if (unlikely(target->writer == NULL))
 		DynStartTarget(target);
-	DynCheckNewRow(target, slot, CMD_INSERT);
-
 	if (target->table->schema->nkeys == 0)
 		return result_row(target, DynTargetAppend(target, slot), false);
 
+	DynCheckNewRow(target, slot, CMD_INSERT);
 	DynEncodeSlotKey(target, slot, &target->key);
 	if (target->on_conflict == ONCONFLICT_UPDATE)
 		slot = DynInsertOrUpdate(target, slot, &updated);

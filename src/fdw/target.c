@@ -258,16 +258,14 @@ DynTargetPatch(DynTarget *target, TupleTableSlot *slot)
 	return write_patch(target, NULL, encode_row(target, slot).value);
 }
 
-TupleTableSlot *
-DynTargetAppend(DynTarget *target, TupleTableSlot *slot)
+/* The row with its "$tablet_index" filled in. */
+static TupleTableSlot *
+route_row(const DynTarget *target, TupleTableSlot *slot, int log)
 {
 	const DynSchema *schema = target->table->schema;
 	int column = schema->log_columns[DYN_LOG_TABLET] - 1;
-	int log = DynRouteRow(target->table, slot->tts_values, slot->tts_isnull);
 	TupleTableSlot *routed = target->routed_row;
 
-	DynAppendRow(target->writer, log, encode_row(target, slot).value,
-				 DynLogRowWeight(schema, slot->tts_values, slot->tts_isnull));
 	if (column < 0 || !slot->tts_isnull[column])
 		return slot;
 
@@ -276,7 +274,29 @@ DynTargetAppend(DynTarget *target, TupleTableSlot *slot)
 	memcpy(routed->tts_isnull, slot->tts_isnull, schema->desc->natts * sizeof(bool));
 	routed->tts_values[column] = Int64GetDatum(log);
 	routed->tts_isnull[column] = false;
+	routed->tts_tableOid = slot->tts_tableOid;
 	return ExecStoreVirtualTuple(routed);
+}
+
+TupleTableSlot *
+DynTargetAppend(DynTarget *target, TupleTableSlot *slot)
+{
+	const DynTable *table = target->table;
+	TupleTableSlot *routed;
+	int log;
+
+	slot_getallattrs(slot);
+	log = DynRouteRow(table, slot->tts_values, slot->tts_isnull);
+	routed = route_row(target, slot, log);
+	DynCheckNewRow(target, routed, CMD_INSERT);
+
+	/* The partition was chosen before the tablet. */
+	if (routed != slot && table->rel->rd_rel->relispartition)
+		ExecPartitionCheck(target->info, routed, target->mtstate->ps.state, true);
+
+	DynAppendRow(target->writer, log, encode_row(target, slot).value,
+				 DynLogRowWeight(table->schema, slot->tts_values, slot->tts_isnull));
+	return routed;
 }
 
 /*

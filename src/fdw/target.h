@@ -67,7 +67,7 @@ extern bool DynTargetOverwrite(DynTarget *target, TupleTableSlot *slot);
  */
 extern bool DynTargetPatch(DynTarget *target, TupleTableSlot *slot);
 
-/* Adds a checked row to a table without a key. Returns it with its "$tablet_index". */
+/* Checks and adds a row of a table without a key. Returns it with its tablet. */
 extern TupleTableSlot *DynTargetAppend(DynTarget *target, TupleTableSlot *slot);
 
 /* These two change the locked row, "old" at target->locked_key. The new one is checked

@@ -161,6 +161,8 @@ salvage_contents(Salvage *salvage)
 		return;
 
 	DynPlaceChunks(tablet);
+	if (DynIsLog(tablet->storage.manifest))
+		DynEndLogsAfterTrims(tablet);
 	DynRepairFreePages(&tablet->storage);
 
 	/* No commit record follows to do this. */

@@ -209,6 +209,16 @@ read_rows(DynQueue *queue, const DynPull *pull, int log, uint64 offset, int64 *w
 	uint64 count = 0;
 	DynRow row;
 
+	/* A salvage can cause this. To go on would skip rows as they arrive. */
+	if (offset > DynPlaceOwnPoint(map->own_end, map->end).row)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			 errmsg("consumer \"%s\" is past the end of queue \"%s\"", pull->consumer,
+					name_of(queue)),
+			 errdetail("Its offset in tablet %d is %llu, but the rows end at %llu.", log,
+					   (unsigned long long) offset, (unsigned long long) map->end.row),
+			 errhint("Move it back with dyntable.advance_consumer().")));
 	if (offset < map->trimmed)
 		ereport(
 			ERROR,

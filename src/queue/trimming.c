@@ -39,20 +39,26 @@ DynTrimQueue(const DynTable *table, int64 tablet, int64 row_count)
 	DynQueueEnd(queue);
 }
 
-/* The rows before the result may go. Zero without a vital consumer. */
+/*
+ * The rows before the result may go. Zero without a vital consumer, or if a salvage has
+ * left one past the end.
+ */
 static uint64
 slowest_vital_offset(DynQueue *queue, const List *consumers, int log)
 {
+	uint64 end = DynQueueSeek(queue, log, 0)->end.row;
 	uint64 slowest = DYN_ALL_LOG_ROWS;
 	ListCell *cell;
 
 	foreach (cell, consumers)
 	{
 		const DynQueueEntry *consumer = lfirst(cell);
-		uint64 offset =
-			consumer->is_vital ? DynConsumerOffset(queue, consumer->name, log) : slowest;
+		uint64 offset;
 
-		slowest = Min(slowest, offset);
+		if (!consumer->is_vital)
+			continue;
+		offset = DynConsumerOffset(queue, consumer->name, log);
+		slowest = offset <= end ? Min(slowest, offset) : 0;
 	}
 	return slowest != DYN_ALL_LOG_ROWS ? slowest : 0;
 }

@@ -12,6 +12,7 @@
 #include "catalog/dependency.h"
 #include "catalog/storage.h"
 #include "commands/vacuum.h"
+#include "common/string.h"
 #include "miscadmin.h"
 #include "port/pg_crc32c.h"
 #include "storage/lmgr.h"
@@ -95,8 +96,9 @@ DynTableName(const DynStorage *storage)
 	int32 column;
 	char *name = NULL;
 
-	/* An index is a table of its own here. */
-	if (storage->rel->rd_index != NULL)
+	/* An index or a queue file is a table of its own here. */
+	if (storage->rel->rd_index != NULL ||
+		pg_str_endswith(RelationGetRelationName(storage->rel), DYN_QUEUE_SUFFIX))
 		return pstrdup(RelationGetRelationName(storage->rel));
 
 	/* Under a lightweight lock, waiting for a catalog could not be cancelled. */

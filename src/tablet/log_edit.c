@@ -144,6 +144,24 @@ DynSettleTrims(DynManifest *manifest, DynTimestamp now)
 }
 
 void
+DynEndLogsAfterTrims(DynTablet *tablet)
+{
+	DynManifest *manifest;
+	const DynLogs *logs;
+
+	DynEnterJobContext();
+	manifest = DynBeginEdit(&tablet->storage);
+	logs = &manifest->logs;
+	for (DynLogState *state = logs->states; state < logs->states + logs->count; state++)
+		state->end.row = Max(state->end.row, state->trimmed);
+	for (const DynTrim *trim = logs->trims; trim < logs->trims + logs->ntrims; trim++)
+		logs->states[trim->log].end.row =
+			Max(logs->states[trim->log].end.row, trim->count);
+	DynCommitEdit(&tablet->storage, manifest);
+	DynLeaveJobContext();
+}
+
+void
 DynPlaceChunk(DynChunk *chunk, DynLogPoint place)
 {
 	chunk->is_placed = true;

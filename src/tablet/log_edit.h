@@ -31,6 +31,9 @@ extern bool DynSettleTrims(DynManifest *manifest, DynTimestamp now);
 /* Records the indexes of the chunks that nothing unplaced precedes. */
 extern void DynPlaceChunks(DynTablet *tablet);
 
+/* After rows are lost and all others placed, so that no trim hides new rows. */
+extern void DynEndLogsAfterTrims(DynTablet *tablet);
+
 /* In an edit. */
 extern void DynPlaceChunk(DynChunk *chunk, DynLogPoint place);
 

@@ -10,6 +10,7 @@
 #include "miscadmin.h"
 
 #include "src/storage/lease.h"
+#include "src/storage/rebuild.h"
 #include "src/tablet/log_map.h"
 #include "src/tablet/log_store.h"
 
@@ -164,6 +165,8 @@ list_strays(Mapper *self)
 		const DynChunk *chunk = &manifest->chunks[i];
 		DynAuthor author;
 
+		if (DynChunkIsStray(chunk))
+			DynChunkDamaged(&self->tablet->storage, chunk, 0, "a salvage did not finish");
 		if (DynChunkFirstRow(chunk).log != self->log)
 			continue;
 		if (DynChunkIsPending(chunk) && chunk->min_timestamp > closed)

@@ -17,6 +17,18 @@ OBJS = $(patsubst %.c,%.o,$(call sources,dyntable_fdw.c src/*/*.c))
 SHLIB_LINK = -llz4 -lzstd -lm
 PG_CPPFLAGS = -I$(srcdir) -idirafter $(srcdir)/scripts/include
 
+# The server's own C++ compiler may not be installed here.
+FARMHASH_CXX ?= c++
+ifndef WITH_FARMHASH
+WITH_FARMHASH := $(shell $(FARMHASH_CXX) -E -x c++ -include farmhash.h /dev/null \
+	>/dev/null 2>&1 && echo yes)
+endif
+ifeq ($(WITH_FARMHASH),yes)
+OBJS += src/admin/fingerprint.o
+SHLIB_LINK += -lfarmhash
+PG_CPPFLAGS += -DDYN_HAVE_FARMHASH
+endif
+
 # EXTENSION would want the control file in the top folder.
 MODULEDIR = extension
 DATA = $(call sources,control/*.control)
@@ -47,7 +59,11 @@ endif
 override VPATH =
 vpath %.c $(srcdir)
 
-$(OBJS): %.o: %.c
+src/admin/fingerprint.o: $(srcdir)/src/admin/fingerprint.cc
+	@$(MKDIR_P) $(@D)
+	$(FARMHASH_CXX) -O2 -fPIC -fno-exceptions -I$(srcdir) -c -o $@ $<
+
+$(filter-out src/admin/fingerprint.o,$(OBJS)): %.o: %.c
 	@$(MKDIR_P) $(@D)
 	$(CC) $(CFLAGS) $(CPPFLAGS) -MMD -MP -c -o $@ $<
 

@@ -57,6 +57,9 @@ CREATE FUNCTION dyntable.read_index(index regclass) RETURNS TABLE (
 		index_key jsonb, primary_key jsonb, included jsonb)
 	AS 'MODULE_PATHNAME', 'dyntable_read_index' LANGUAGE C STRICT STABLE;
 
+CREATE FUNCTION dyntable.farm_hash(VARIADIC "any") RETURNS bigint
+	AS 'MODULE_PATHNAME', 'dyntable_farm_hash' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+
 -- Time
 
 CREATE FUNCTION dyntable.generate_timestamp() RETURNS bigint

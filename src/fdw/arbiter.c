@@ -24,6 +24,7 @@
 #include "utils/syscache.h"
 
 #include "src/fdw/arbiter.h"
+#include "src/fdw/computed_key.h"
 #include "src/index/index.h"
 #include "src/runtime/compat.h"
 #include "src/table/key_name.h"
@@ -83,7 +84,8 @@ elements_are_key(const List *elements, Oid root, Relation rel)
 			}
 		}
 	}
-	matches = fitting == list_length(elements) && bms_num_members(named) == schema->nkeys;
+	matches = fitting == list_length(elements) &&
+			  bms_num_members(DynAddDeterminedKeys(table, named)) == schema->nkeys;
 	DynTableClose(table);
 	return matches;
 }

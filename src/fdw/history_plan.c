@@ -35,6 +35,7 @@
 #include "utils/rls.h"
 #include "utils/syscache.h"
 
+#include "src/fdw/computed_key.h"
 #include "src/fdw/history_plan.h"
 #include "src/fdw/key_match.h"
 #include "src/fdw/routines.h"
@@ -441,10 +442,11 @@ push_key_conditions(PlannerInfo *root, RelOptInfo *rel, FuncExpr *call)
 	List *search;
 
 	DynDescribeTableKey(&key, rel, table->schema);
+	key.column_of = changed_column;
+	DynDescribeComputedKey(root, &key, table);
 	DynTableClose(table);
 	table_close(relation, NoLock);
 
-	key.column_of = changed_column;
 	search =
 		DynPlanSearch(DynMatchKey(root, &key, rel->baserestrictinfo), false, &values);
 	if (values == NIL || DYN_CHANGES_VALUES + list_length(values) > FUNC_MAX_ARGS ||

@@ -27,20 +27,24 @@ describe_column(DynPlannerKey *key, const DynKeyColumn *column, Expr *expr)
 }
 
 void
+DynDescribeTableColumn(DynPlannerKey *key, const RelOptInfo *rel, const DynSchema *schema,
+					   const DynKeyColumn *column)
+{
+	Form_pg_attribute attribute = TupleDescAttr(schema->desc, column->attnum - 1);
+
+	describe_column(key, column,
+					(Expr *) makeVar((int) rel->relid, column->attnum,
+									 attribute->atttypid, attribute->atttypmod,
+									 attribute->attcollation, 0));
+}
+
+void
 DynDescribeTableKey(DynKeyInfo *info, RelOptInfo *rel, const DynSchema *schema)
 {
 	*info = (DynKeyInfo){.rel = rel, .nkeys = schema->nkeys};
 	info->keys = palloc(sizeof(DynPlannerKey) * schema->nkeys);
 	for (int i = 0; i < schema->nkeys; i++)
-	{
-		const DynKeyColumn *column = &schema->keys[i];
-		Form_pg_attribute attribute = TupleDescAttr(schema->desc, column->attnum - 1);
-
-		describe_column(&info->keys[i], column,
-						(Expr *) makeVar((int) rel->relid, column->attnum,
-										 attribute->atttypid, attribute->atttypmod,
-										 attribute->attcollation, 0));
-	}
+		DynDescribeTableColumn(&info->keys[i], rel, schema, &schema->keys[i]);
 }
 
 static const Expr *
@@ -122,6 +126,11 @@ DynKeyColumnOf(const DynKeyInfo *info, const Expr *expr)
 
 		if (IsA(key, Var) ? ((const Var *) key)->varattno == attnum : equal(key, expr))
 			return i;
+	}
+	for (int i = 0; i < list_length(info->inputs); i++)
+	{
+		if (list_nth_int(info->inputs, i) == attnum)
+			return DynFirstInput(info->nkeys) + i;
 	}
 	return -1;
 }

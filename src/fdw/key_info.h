@@ -7,6 +7,7 @@
 
 #include "nodes/pathnodes.h"
 
+#include "src/fdw/computed_value.h"
 #include "src/index/index.h"
 #include "src/tablet/stats.h"
 
@@ -30,6 +31,10 @@ typedef struct DynKeyInfo
 	DynPlannerKey *keys;
 	DynSizeEstimate size;
 
+	/* Of a table: as in scan_spec.h. "keys" describes the inputs too. */
+	List *computations;
+	List *inputs;
+
 	/* Of an index. The table's key follows its columns, unless it is unique. */
 	Oid index;
 	int nindexed;
@@ -46,6 +51,15 @@ typedef struct DynKeyInfo
 	AttrNumber (*column_of)(const RelOptInfo *rel, const Expr *expr);
 } DynKeyInfo;
 
+/* One more than the last position in "keys". */
+static inline int
+DynCountPositions(const DynKeyInfo *info)
+{
+	return DynFirstInput(info->nkeys) + list_length(info->inputs);
+}
+
+extern void DynDescribeTableColumn(DynPlannerKey *key, const RelOptInfo *rel,
+								   const DynSchema *schema, const DynKeyColumn *column);
 extern void DynDescribeTableKey(DynKeyInfo *info, RelOptInfo *rel,
 								const DynSchema *schema);
 

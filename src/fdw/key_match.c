@@ -23,6 +23,7 @@
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
+#include "src/fdw/computed_key.h"
 #include "src/fdw/key_match.h"
 #include "src/fdw/key_value.h"
 #include "src/runtime/compat.h"
@@ -494,19 +495,27 @@ DynEqualityDepth(const List *arm)
 	return pg_rightmost_one_pos64(~columns);
 }
 
-/* The conditions of an arm that bound a scan: none that follows an open column. */
+/*
+ * The conditions of an arm that bound a scan: none that follows an open column, unless
+ * an earlier column is computed from it.
+ */
 static List *
-usable_conditions(const List *arm)
+usable_conditions(const DynKeyInfo *key, List *arm)
 {
-	int depth = DynEqualityDepth(arm);
+	Bitmapset *inputs = NULL;
+	List *extended = DynAddComputedConditions(key, arm, &inputs);
+	int depth = DynEqualityDepth(extended);
 	List *usable = NIL;
 	ListCell *cell;
 
-	foreach (cell, arm)
+	foreach (cell, extended)
 	{
 		DynMatchedCondition *matched = lfirst(cell);
 
-		if (matched->condition.column <= depth)
+		if (matched->condition.column <= depth ||
+			(bms_is_member(matched->condition.column, inputs) &&
+			 (matched->condition.op == DYN_KEY_EQUAL ||
+			  matched->condition.op == DYN_KEY_EQUAL_ANY)))
 			usable = lappend(usable, matched);
 	}
 	return usable;
@@ -519,7 +528,7 @@ narrows_every_arm(const DynClauseMatch *match, const List *arms)
 
 	foreach (arm_cell, arms)
 	{
-		List *usable = usable_conditions(lfirst(arm_cell));
+		List *usable = usable_conditions(match->key, lfirst(arm_cell));
 		bool narrows = false;
 		ListCell *cell;
 
@@ -564,24 +573,23 @@ compare_columns(const ListCell *a, const ListCell *b)
 
 /* Keeps each arm's usable conditions, in key order, and notes what that loses. */
 static List *
-trim_arms(const List *arms)
+trim_arms(const DynKeyInfo *key, const List *arms)
 {
 	List *trimmed = NIL;
 	ListCell *arm_cell;
 
 	foreach (arm_cell, arms)
 	{
-		List *usable = usable_conditions(lfirst(arm_cell));
+		List *usable = usable_conditions(key, lfirst(arm_cell));
+		int depth = DynEqualityDepth(usable);
 		ListCell *cell;
 
 		foreach (cell, (List *) lfirst(arm_cell))
 		{
 			DynMatchedCondition *matched = lfirst(cell);
 
-			if (list_member_ptr(usable, matched))
-				matched->source->used = true;
-			else
-				matched->source->lossy = true;
+			matched->source->used |= list_member_ptr(usable, matched);
+			matched->source->lossy |= matched->condition.column > depth;
 		}
 
 		/* An arm that is left empty is the only one. */
@@ -717,8 +725,9 @@ DynMatchKey(PlannerInfo *root, const DynKeyInfo *key, List *clauses)
 	}
 
 	if (arms != NIL)
-		result->fixed_columns = find_fixed_columns(linitial(arms));
-	result->arms = trim_arms(add_disjunctions(arms, disjunctions));
+		result->fixed_columns =
+			DynAddComputedColumns(key, find_fixed_columns(linitial(arms)));
+	result->arms = trim_arms(key, add_disjunctions(arms, disjunctions));
 	result->key = key;
 	result->is_prefix = searches_prefixes(key, result->arms);
 	result->access = classify_access(result->arms, key->nkeys, result->is_prefix);

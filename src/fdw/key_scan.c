@@ -19,7 +19,7 @@ DynKeyScanInit(DynKeyScan *scan, const List *search, DynKeyLayout layout,
 {
 	*scan = (DynKeyScan){.context = CurrentMemoryContext,
 						 .spec = DynGetKeySpec(search),
-						 .arms = DynGetArms(search),
+						 .search = search,
 						 .layout = layout,
 						 .counters = counters};
 	DynBufferInit(&scan->key);
@@ -73,7 +73,7 @@ build_key_set(DynKeyScan *scan, const NullableDatum *values)
 		MemoryContextReset(scan->key_set_context);
 
 	caller = MemoryContextSwitchTo(scan->key_set_context);
-	scan->key_set = DynKeySetCreate(&scan->layout, scan->spec, scan->arms, values);
+	scan->key_set = DynKeySetCreate(&scan->layout, scan->search, values);
 	MemoryContextSwitchTo(caller);
 	scan->misses = 0;
 }

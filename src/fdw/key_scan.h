@@ -31,7 +31,7 @@ typedef struct DynKeyScan
 {
 	MemoryContext context;
 	const DynKeySpec *spec;
-	const List *arms;
+	const List *search;
 	DynKeyLayout layout;
 	DynScanCounters *counters;
 

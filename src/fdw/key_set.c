@@ -6,6 +6,8 @@
  * bounds on the column after them. It steps through the combinations like an
  * odometer, so memory follows the sum of the lists and not their product.
  *
+ * An arm with computed columns becomes an arm for each combination of their inputs.
+ *
  * A heap merges the arms. The "frontier" divides the keys that have been handed
  * out from the rest, and every range is cut off there, so that arms may overlap.
  */
@@ -17,6 +19,7 @@
 #include "utils/array.h"
 #include "utils/lsyscache.h"
 
+#include "src/fdw/computed_value.h"
 #include "src/fdw/key_set.h"
 #include "src/fdw/key_value.h"
 #include "src/index/entry.h"
@@ -59,6 +62,7 @@ struct DynKeySet
 	bool backward;
 	bool is_product;
 	bool finished;
+	List *new_arms; /* until the heap is built */
 	binaryheap *arms;
 	DynBuffer frontier; /* empty before the first range */
 	DynBuffer previous_frontier;
@@ -188,6 +192,8 @@ set_list(ColumnSet *set, KeyColumn column, const DynKeyCondition *condition,
 {
 	DynSlice *list = palloc_extended(sizeof(DynSlice) * count, MCXT_ALLOC_HUGE);
 	DynBuffer bytes;
+	bool is_in_key =
+		column.layout->index != NULL || column.position < column.layout->schema->nkeys;
 	size_t offset = 0;
 	int length = 0;
 
@@ -204,7 +210,7 @@ set_list(ColumnSet *set, KeyColumn column, const DynKeyCondition *condition,
 		if (value.side != 0)
 			continue;
 		DynEncodeSearchColumn(column.layout, column.position, value.datum, &bytes);
-		if (bytes.size - start > DYN_MAX_KEY_SIZE)
+		if (is_in_key && bytes.size - start > DYN_MAX_KEY_SIZE)
 			bytes.size = start;
 		else
 			list[length++].size = bytes.size - start;
@@ -249,7 +255,7 @@ evaluate_condition(ColumnSet *set, KeyColumn column, const DynKeyCondition *cond
 
 	if (indexed != NULL && op != DYN_KEY_IS_NULL)
 		exclude_nulls(set);
-	if (op == DYN_KEY_IS_NOT_NULL)
+	if (op == DYN_KEY_IS_NOT_NULL || op == DYN_KEY_COMPUTED)
 		return;
 
 	if (op == DYN_KEY_IS_NULL)
@@ -461,22 +467,15 @@ compare_arms(Datum a, Datum b, void *arg)
 	return DynSliceCompare(DynBufferSlice(&right->lower), DynBufferSlice(&left->lower));
 }
 
+/* "columns" has what the arm allows at each position. */
 static void
-add_arm(DynKeySet *set, const DynKeySpec *spec, const List *members,
-		const ColumnSet *condition_sets)
+add_arm(DynKeySet *set, const ColumnSet *columns)
 {
 	Arm *arm = palloc0(offsetof(Arm, columns) + sizeof(ArmColumn) * (set->nkeys + 1));
 	int long_lists = 0;
-	ListCell *cell;
 
-	foreach (cell, members)
-	{
-		int index = lfirst_int(cell);
-
-		intersect(&arm->columns[spec->conditions[index].column].allowed,
-				  &condition_sets[index]);
-	}
-
+	for (int i = 0; i < set->nkeys; i++)
+		arm->columns[i].allowed = columns[i];
 	for (; arm->nlists < set->nkeys; arm->nlists++)
 	{
 		ColumnSet *allowed = &arm->columns[arm->nlists].allowed;
@@ -492,21 +491,100 @@ add_arm(DynKeySet *set, const DynKeySpec *spec, const List *members,
 	DynBufferInit(&arm->lower);
 	DynBufferInit(&arm->upper);
 	load_range(set, arm);
-	binaryheap_add_unordered(set->arms, PointerGetDatum(arm));
+	set->new_arms = lappend(set->new_arms, arm);
+}
+
+/* An arm whose computed columns are being filled in. */
+typedef struct Expansion
+{
+	DynKeySet *set;
+	ColumnSet columns[DYN_MAX_KEY_COLUMNS];
+	DynSlice chosen[DYN_MAX_KEY_COLUMNS];
+	Bitmapset *inputs;
+	Bitmapset *computed;
+	DynComputer *computers[DYN_MAX_KEY_COLUMNS];
+} Expansion;
+
+/* Adds an arm for each combination of the inputs at positions after "previous". */
+static void
+expand_arm(Expansion *expansion, int previous)
+{
+	int input = bms_next_member(expansion->inputs, previous);
+	ColumnSet whole;
+
+	CHECK_FOR_INTERRUPTS();
+	if (input < 0)
+	{
+		for (int i = -1; (i = bms_next_member(expansion->computed, i)) >= 0;)
+		{
+			DynSlice *value = palloc(sizeof(DynSlice));
+
+			if (!DynCompute(expansion->computers[i], expansion->chosen, value))
+				return;
+			expansion->columns[i].values = value;
+			expansion->columns[i].nvalues = 1;
+		}
+		add_arm(expansion->set, expansion->columns);
+		return;
+	}
+
+	whole = expansion->columns[input];
+	for (int i = 0; i < whole.nvalues && !whole.is_empty; i++)
+	{
+		expansion->chosen[input] = whole.values[i];
+		expansion->columns[input].values = &whole.values[i];
+		expansion->columns[input].nvalues = 1;
+		expand_arm(expansion, input);
+	}
+	expansion->columns[input] = whole;
+}
+
+static void
+add_arms(DynKeySet *set, const DynSchema *schema, const List *search, const List *members,
+		 const ColumnSet *condition_sets)
+{
+	Expansion expansion = {.set = set};
+	ListCell *cell;
+
+	foreach (cell, members)
+	{
+		const DynKeyCondition *condition =
+			&DynGetKeySpec(search)->conditions[lfirst_int(cell)];
+		int column = condition->column;
+		const List *computation;
+		ListCell *input;
+
+		intersect(&expansion.columns[column], &condition_sets[lfirst_int(cell)]);
+		if (condition->op != DYN_KEY_COMPUTED)
+			continue;
+		computation = list_nth(DynGetComputations(search), column);
+		expansion.computers[column] = DynComputerBegin(schema, computation, column);
+		expansion.computed = bms_add_member(expansion.computed, column);
+		foreach (input, DynInputsOf(computation))
+			expansion.inputs = bms_add_member(expansion.inputs, lfirst_int(input));
+	}
+
+	expand_arm(&expansion, -1);
+	for (int i = -1; (i = bms_next_member(expansion.computed, i)) >= 0;)
+		DynComputerEnd(expansion.computers[i]);
 }
 
 DynKeySet *
-DynKeySetCreate(const DynKeyLayout *layout, const DynKeySpec *spec, const List *arms,
+DynKeySetCreate(const DynKeyLayout *layout, const List *search,
 				const NullableDatum *values)
 {
+	const DynKeySpec *spec = DynGetKeySpec(search);
 	DynKeySet *set = palloc0(sizeof(DynKeySet));
 	ColumnSet *condition_sets = palloc0(sizeof(ColumnSet) * spec->nconditions);
+	DynKeyLayout searched = *layout;
 	ListCell *cell;
 
+	if (DynGetOutsideInputs(search) != NIL)
+		searched.schema =
+			DynSchemaWithInputs(layout->schema, DynGetOutsideInputs(search));
 	set->nkeys = spec->nkeys;
 	set->is_prefix = spec->is_prefix;
 	set->backward = spec->backward;
-	set->arms = binaryheap_allocate(list_length(arms), compare_arms, set);
 	DynBufferInit(&set->frontier);
 	DynBufferInit(&set->previous_frontier);
 
@@ -514,14 +592,15 @@ DynKeySetCreate(const DynKeyLayout *layout, const DynKeySpec *spec, const List *
 	{
 		const DynKeyCondition *condition = &spec->conditions[i];
 
-		evaluate_condition(&condition_sets[i], (KeyColumn){layout, condition->column},
+		evaluate_condition(&condition_sets[i], (KeyColumn){&searched, condition->column},
 						   condition, &values[i]);
 	}
-	foreach (cell, arms)
-	{
-		CHECK_FOR_INTERRUPTS();
-		add_arm(set, spec, lfirst(cell), condition_sets);
-	}
+	foreach (cell, DynGetArms(search))
+		add_arms(set, searched.schema, search, lfirst(cell), condition_sets);
+
+	set->arms = binaryheap_allocate(list_length(set->new_arms), compare_arms, set);
+	foreach (cell, set->new_arms)
+		binaryheap_add_unordered(set->arms, PointerGetDatum(lfirst(cell)));
 	binaryheap_build(set->arms);
 	return set;
 }

@@ -22,8 +22,8 @@ extern void DynEncodeSearchColumn(const DynKeyLayout *layout, int column, Datum 
 typedef struct DynKeySet DynKeySet;
 
 /* The set lives in the current memory context. There is a value for each condition. */
-extern DynKeySet *DynKeySetCreate(const DynKeyLayout *layout, const DynKeySpec *spec,
-								  const List *arms, const NullableDatum *values);
+extern DynKeySet *DynKeySetCreate(const DynKeyLayout *layout, const List *search,
+								  const NullableDatum *values);
 
 /*
  * Yields the next range, which lasts until the next call. If *is_key is set,

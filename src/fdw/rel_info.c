@@ -17,6 +17,7 @@
 #include "utils/snapmgr.h"
 
 #include "src/admin/time.h"
+#include "src/fdw/computed_key.h"
 #include "src/fdw/history_plan.h"
 #include "src/fdw/rel_info.h"
 #include "src/fdw/routines.h"
@@ -184,7 +185,10 @@ DynGetRelInfo(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 	table = DynTableOpen(relation, AccessShareLock);
 	describe_table(info, rel, table);
 	if (dyn_enable_pushdown)
+	{
+		DynDescribeComputedKey(root, &info->key, table);
 		describe_indexes(root, info, table, as_of);
+	}
 	else
 		info->key.nkeys = 0;
 	if (dyn_force_index[0] != '\0')

@@ -39,8 +39,14 @@ count_arm_ranges(PlannerInfo *root, const List *arm)
 		const DynMatchedCondition *matched = lfirst(cell);
 		int column = matched->condition.column;
 
-		if (matched->condition.op == DYN_KEY_EQUAL ||
-			matched->condition.op == DYN_KEY_IS_NULL)
+		/* Beyond the equalities lie the inputs of computed columns. */
+		if (column > depth)
+			ranges *= matched->condition.op == DYN_KEY_EQUAL
+						  ? 1
+						  : DynEstimateArrayLength(root, matched->value);
+		else if (matched->condition.op == DYN_KEY_EQUAL ||
+				 matched->condition.op == DYN_KEY_COMPUTED ||
+				 matched->condition.op == DYN_KEY_IS_NULL)
 			values[column] = 1;
 		else if (DynIsEquality(matched->condition.op))
 			values[column] =

@@ -246,8 +246,8 @@ find_outer_sets(PlannerInfo *root, RelOptInfo *rel)
 	List *sets = NIL;
 	ListCell *cell;
 
-	clauses =
-		list_concat(clauses, list_implied_equalities(root, &info->key, info->key.nkeys));
+	clauses = list_concat(clauses, list_implied_equalities(
+									   root, &info->key, DynCountPositions(&info->key)));
 	if (info->logs != NULL)
 		clauses =
 			list_concat(clauses, list_implied_equalities(root, &info->logs->columns,

@@ -228,7 +228,8 @@ DynPlanSearch(const DynKeyMatch *match, bool backward, List **values)
 		spec->conditions[spec->nconditions++] = matched->condition;
 		*values = lappend(*values, matched->value);
 	}
-	return list_make2(wrap_spec(spec, size), arms);
+	return list_make4(wrap_spec(spec, size), arms, match->key->computations,
+					  match->key->inputs);
 }
 
 static const DynAccess *

@@ -5,7 +5,7 @@
  * A scan makes one or more "searches" of the table's key or an index's. The keys
  * to read are a union of "arms", and an arm is a conjunction of conditions on
  * single key columns. Within an arm, every key column before the last one that
- * it mentions has an equality condition.
+ * it mentions has an equality condition, not counting the inputs of computed columns.
  *
  * In the ForeignScan node, fdw_exprs holds each condition's value, then the point
  * in time if there is one. fdw_recheck_quals holds the clauses that the
@@ -26,6 +26,7 @@ typedef enum DynKeyOperator
 	DYN_KEY_EQUAL_ANY, /* the value is an array */
 	DYN_KEY_IS_NULL,   /* these two ignore the value */
 	DYN_KEY_IS_NOT_NULL,
+	DYN_KEY_COMPUTED,	/* equals its expression over the arm's values; has no value */
 	DYN_KEY_CONTAINS,	/* as EQUAL_ANY, but a row needs an entry for every element */
 	DYN_KEY_LIKE,		/* the value is a pattern */
 	DYN_KEY_STARTS_WITH /* the value is a prefix */
@@ -126,11 +127,25 @@ DynGetArms(const List *search)
 	return (List *) lsecond(search);
 }
 
+/* For each key column, a computation as in computed_value.h or NIL. May be NIL. */
+static inline List *
+DynGetComputations(const List *search)
+{
+	return (List *) lthird(search);
+}
+
+/* The attnums of the computations' inputs that are not in the key. */
+static inline List *
+DynGetOutsideInputs(const List *search)
+{
+	return (List *) lfourth(search);
+}
+
 static inline bool
 DynIsEquality(DynKeyOperator op)
 {
 	return op == DYN_KEY_EQUAL || op == DYN_KEY_EQUAL_ANY || op == DYN_KEY_IS_NULL ||
-		   op == DYN_KEY_CONTAINS;
+		   op == DYN_KEY_CONTAINS || op == DYN_KEY_COMPUTED;
 }
 
 #endif /* DYN_SCAN_SPEC_H */

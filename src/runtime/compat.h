@@ -158,4 +158,10 @@
 #define DynMapColumns(from, to) build_attrmap_by_name(from, to)
 #endif
 
+#if PG_VERSION_NUM >= 170000
+#define DynMayBeginSubtransaction() true
+#else
+#define DynMayBeginSubtransaction() (!IsInParallelMode())
+#endif
+
 #endif /* DYN_COMPAT_H */

@@ -14,6 +14,8 @@ DELTAS = "heap.deltas"
 QUEUE = "dynamic.queue"
 MESSAGES = "heap.messages"
 
+HASHED_TYPES = ("bool", "int2", "int4", "int8", "text", "bytea", "uuid")
+
 OPTION_VALUES = {
     "compression": ("none", "lz4", "zstd", "zstd:1"),
     "block_size": ("256B", "4kB", "64kB"),
@@ -115,6 +117,13 @@ class Schema:
         outputs = ", ".join(f"{sql} AS {c.name}" for sql, c in zip(key + rest, self.columns))
         return f"SELECT {outputs} FROM generate_series(1, {min(count, self.key_space)}) g"
 
+    def computed_key(self, rng: Random) -> str:
+        """An expression over some key columns, to lead the dynamic table's key; or none."""
+        inputs = [c for c in self.keys if c.type.name in HASHED_TYPES and rng.random() < 0.8]
+        if not inputs or not self.keyed or self.partition_count or rng.random() < 0.5:
+            return ""
+        return f"dyntable.farm_hash({join_names(inputs)}) {rng.choice(('', '% 3', '/ 7'))}"
+
     def creation(self, rng: Random) -> list[str]:
         """Creates the dynamic table, its heap twin and the table of remembered states."""
         columns = self.columns
@@ -126,7 +135,10 @@ class Schema:
         keyed_body = f"{body}, {primary_key}" if self.keyed else body
         statements = [f"CREATE TABLE {HISTORY} (moment int8, {body})"]
 
-        if self.keyed and (self.partition_count or rng.random() < 0.5):
+        if computed := self.computed_key(rng):
+            options.append(f"key 'h, {key}'")
+            dynamic_body = f"{body}, h int8 GENERATED ALWAYS AS ({computed}) STORED"
+        elif self.keyed and (self.partition_count or rng.random() < 0.5):
             options.append(f"key '{key}'")
             dynamic_body = body
         else:

@@ -33,7 +33,7 @@ endif
 MODULEDIR = extension
 DATA = $(call sources,control/*.control)
 DATA_built = extension/dyntable_fdw--0.1.sql
-SCRIPT_PARTS = dyntable_fdw--0.1 queues conversion_plan conversion_steps
+SCRIPT_PARTS = dyntable_fdw--0.1 queues conversion_plan conversion_steps tablets
 
 REGRESS = $(basename $(notdir $(call sources,sql/*.sql)))
 REGRESS_OPTS = --load-extension=dyntable_fdw --encoding=UTF8 --no-locale

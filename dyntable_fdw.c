@@ -7,6 +7,7 @@
 #include "fmgr.h"
 #include "miscadmin.h"
 
+#include "src/balancer/log.h"
 #include "src/ddl/ddl.h"
 #include "src/fdw/routines.h"
 #include "src/runtime/arrival.h"
@@ -20,6 +21,7 @@
 #include "src/storage/reservation.h"
 #include "src/table/patch_body.h"
 #include "src/tablet/cache.h"
+#include "src/tablet/load.h"
 #include "src/tablet/tablet.h"
 #include "src/txn/commit.h"
 #include "src/txn/row_lock.h"
@@ -56,10 +58,12 @@ _PG_init(void)
 	DynPoolInit();
 	DynCacheInit();
 	DynMountInit();
+	DynLoadInit();
 	DynTabletInit();
 	DynPatchBodyInit();
 	DynRowLockInit();
 	DynCommitInit();
+	DynBalancerLogInit();
 	DynLauncherInit();
 	DynDdlInit();
 	DynPlanInit();

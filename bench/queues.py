@@ -5,7 +5,7 @@ from functools import partial
 from statistics import median
 
 from report import Metric
-from server import DYNTABLE, Session
+from server import DYNTABLE, BenchError, Session
 from workloads import COLUMNS, Bench
 
 TAKEN = 100
@@ -48,6 +48,11 @@ def fill_queue(bench: Bench, session: Session, rows: int) -> None:
     session.run("ANALYZE queue")
 
 
+def unread(session: Session) -> int:
+    return session.number("SELECT sum(lag_rows) FROM dyntable.consumers"
+                          if session.engine == DYNTABLE else "SELECT count(*) FROM queue")
+
+
 def consume(bench: Bench) -> None:
     """consuming in batches of 100, against SKIP LOCKED and DELETE"""
     options = bench.options
@@ -56,8 +61,13 @@ def consume(bench: Bench) -> None:
 
     def measure(session: Session, metric: Metric) -> None:
         script = CONSUME if session.engine == DYNTABLE else DELETE
-        bench.report.add(metric, session.engine,
-                         TAKEN * session.drive(options.clients, "-t", batches, script=script))
+        before = unread(session)
+        speed = session.drive(options.clients, "-t", batches, script=script)
+        # A worker gets nothing if another takes each tablet just before it looks there.
+        taken = before - unread(session)
+        if taken % TAKEN or not 0.99 * per_round <= taken <= per_round:
+            raise BenchError(f"{session.engine} consumed {taken} rows instead of {per_round}")
+        bench.report.add(metric, session.engine, TAKEN * speed * taken / per_round)
 
     # With a round to spare, no tablet runs dry.
     for session in bench.sessions:
@@ -74,8 +84,6 @@ def consume(bench: Bench) -> None:
                                  options.clients, "-t", batches, script=BARE_COMMIT))
 
     for session in bench.sessions:
-        session.expect("SELECT sum(lag_rows) FROM dyntable.consumers" if session.engine == DYNTABLE
-                       else "SELECT count(*) FROM queue", per_round)
         session.run("DROP TABLE queue")
         speeds = bench.report.samples[SPEED][session.engine]
         held = bench.report.samples[HELD_SPEED][session.engine]

@@ -159,7 +159,7 @@ CREATE FUNCTION dyntable.salvage(t regclass, dry_run boolean DEFAULT false) RETU
 -- Views. Their functions return no row for a table that the user may not monitor.
 
 CREATE FUNCTION dyntable.tablet_status(t regclass) RETURNS TABLE (
-		kind text, state text, tablet_count bigint, cell bigint, estimated_row_count bigint,
+		kind text, state text, tablet_count bigint, estimated_row_count bigint,
 		flushed_row_count bigint, chunk_count bigint, data_bytes bigint, journal_bytes bigint,
 		disk_bytes bigint,
 		memory_bytes bigint, overlapping_store_count bigint, retained_timestamp bigint,
@@ -198,28 +198,6 @@ SELECT f.ftrelid::regclass AS table_name, s.kind, s.state,
 	s.write_stalls, s.write_stall_microseconds * interval '1 microsecond' AS write_stall_time,
 	s.last_error, s.last_error_time
 FROM pg_catalog.pg_foreign_table f, dyntable.tablet_status(f.ftrelid) s;
-
-CREATE FUNCTION dyntable.log_status(t regclass) RETURNS TABLE (
-		tablet_index bigint, trimmed_row_count bigint, flushed_row_count bigint,
-		total_row_count bigint, chunk_count bigint, data_bytes bigint)
-	AS 'MODULE_PATHNAME', 'dyntable_log_status' LANGUAGE C STRICT ROWS 1;
-
--- The tablets of an ordered table share memory and counters, which its first one shows.
-CREATE VIEW dyntable.tablets AS
-SELECT f.ftrelid::regclass AS table_name, coalesce(l.tablet_index, 0) AS tablet_index,
-	CASE WHEN s.kind = 'sorted' THEN '[]'::jsonb END AS pivot_key, s.cell,
-	coalesce(l.trimmed_row_count, 0) AS trimmed_row_count,
-	coalesce(l.flushed_row_count, s.flushed_row_count) AS flushed_row_count, l.total_row_count,
-	coalesce(l.chunk_count, s.chunk_count) AS chunk_count,
-	coalesce(l.data_bytes, s.data_bytes) AS data_bytes,
-	c.memory_bytes, c.overlapping_store_count, c.lookups, c.rows_read, c.blocks_read,
-	c.blocks_cached, c.rows_written, c.bytes_written, c.flushes, c.flushed_bytes,
-	c.compactions, c.compacted_bytes, c.write_stalls,
-	c.write_stall_microseconds * interval '1 microsecond' AS write_stall_time, s.last_error,
-	s.last_error_time
-FROM pg_catalog.pg_foreign_table f CROSS JOIN dyntable.tablet_status(f.ftrelid) s
-	LEFT JOIN dyntable.log_status(f.ftrelid) l ON true
-	LEFT JOIN LATERAL (SELECT s.*) c ON coalesce(l.tablet_index, 0) = 0;
 
 CREATE VIEW dyntable.chunks AS
 SELECT f.ftrelid::regclass AS table_name, s.*
@@ -284,6 +262,5 @@ SELECT 'named snapshot', format('%s on %s', s.name, s.table_name), NULL, NULL, s
 	s.read_timestamp
 FROM dyntable.snapshots s;
 
-GRANT SELECT ON dyntable.tables, dyntable.tablets, dyntable.chunks, dyntable.indexes,
-	dyntable.progress,
+GRANT SELECT ON dyntable.tables, dyntable.chunks, dyntable.indexes, dyntable.progress,
 	dyntable.snapshots, dyntable.space_holders TO PUBLIC;

@@ -1,10 +1,6 @@
 
 -- Ordered tables and queues
 
-CREATE FUNCTION dyntable.reshard(t regclass, tablet_count bigint) RETURNS void
-	LANGUAGE sql STRICT
-	RETURN dyntable.set_options(t, pg_catalog.jsonb_build_object('tablet_count', tablet_count));
-
 CREATE FUNCTION dyntable.trim(t regclass, tablet_index bigint, row_count bigint) RETURNS void
 	AS 'MODULE_PATHNAME', 'dyntable_trim' LANGUAGE C;
 

@@ -24,7 +24,7 @@ VACUUM counted;
 SELECT space_amplification BETWEEN 1 AND 2.5 AS is_tight,
 	disk_bytes = pg_relation_size('counted$storage') AS is_the_file,
 	(t.lookups, t.rows_read, t.rows_written, t.flushed_bytes, t.compacted_bytes) =
-	(l.lookups, l.rows_read, l.rows_written, l.flushed_bytes, l.compacted_bytes) AS tablet_agrees
+	(l.rows_looked_up, l.rows_looked_up + l.rows_scanned, l.rows_written, l.flushed_bytes, l.compacted_bytes) AS tablet_agrees
 FROM dyntable.tables t JOIN dyntable.tablets l USING (table_name)
 WHERE table_name = 'counted'::regclass;
 

@@ -45,6 +45,27 @@ DynRequireDynamicTable(Oid relid)
 						errhint("The view dyntable.tables lists the dynamic tables.")));
 }
 
+void
+DynRequireSorted(const DynTable *table)
+{
+	if (table->schema->nkeys == 0)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			 errmsg(
+				 "dynamic table \"%s\" has no key, so its tablets are not ranges of keys",
+				 RelationGetRelationName(table->rel)),
+			 errhint(
+				 "An ordered table is resharded by a plain count, and compacted whole.")));
+}
+
+void
+DynRequireWritable(const char *function)
+{
+	PreventCommandIfReadOnly(function);
+	PreventCommandIfParallelMode(function);
+}
+
 static void
 check_owned(Oid relid)
 {
@@ -110,16 +131,22 @@ DynCloseOwnedTable(DynTable *table)
 	relation_close(rel, NoLock);
 }
 
-/* A view over thousands of tables must not fill the lock table. */
 void
-DynCloseMonitoredTable(DynTable *table)
+DynReleaseOwnedTable(DynTable *table, LOCKMODE storage_lock)
 {
 	Oid relid = RelationGetRelid(table->rel);
 	Oid storage = RelationGetRelid(table->storage);
 
 	DynCloseOwnedTable(table);
-	UnlockRelationOid(storage, AccessShareLock);
+	UnlockRelationOid(storage, storage_lock);
 	UnlockRelationOid(relid, AccessShareLock);
+}
+
+/* A view over thousands of tables must not fill the lock table. */
+void
+DynCloseMonitoredTable(DynTable *table)
+{
+	DynReleaseOwnedTable(table, AccessShareLock);
 }
 
 DynIndex *
@@ -147,6 +174,22 @@ DynCloseMonitoredIndex(DynIndex *index)
 	DynIndexClose(index);
 	UnlockRelationOid(index_id, AccessShareLock);
 	DynCloseMonitoredTable(unconstify(DynTable *, index->table));
+}
+
+bool
+DynMaySeePivots(const DynTable *table)
+{
+	Oid relid = RelationGetRelid(table->rel);
+
+	if (pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK)
+		return true;
+	for (int i = 0; i < table->schema->nkeys; i++)
+	{
+		if (pg_attribute_aclcheck(relid, table->schema->keys[i].attnum, GetUserId(),
+								  ACL_SELECT) != ACLCHECK_OK)
+			return false;
+	}
+	return true;
 }
 
 bool

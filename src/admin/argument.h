@@ -10,6 +10,8 @@
 #include "src/index/index.h"
 
 extern void DynRequireDynamicTable(Oid relid);
+extern void DynRequireSorted(const DynTable *table);
+extern void DynRequireWritable(const char *function);
 
 /* On the table; or else SELECT on every column, or INSERT on some. */
 extern void DynRequirePrivilege(Oid relid, AclMode privilege);
@@ -28,7 +30,11 @@ extern DynTable *DynOpenMonitoredTable(Oid relid);
 
 /* These close the foreign table too. The first keeps the locks. */
 extern void DynCloseOwnedTable(DynTable *table);
+extern void DynReleaseOwnedTable(DynTable *table, LOCKMODE storage_lock);
 extern void DynCloseMonitoredTable(DynTable *table);
+
+/* Needs SELECT on the columns of the key. */
+extern bool DynMaySeePivots(const DynTable *table);
 
 /* A stored key may be that of a row long deleted, so SELECT alone is not enough. */
 extern bool DynMaySeeKeys(const DynTable *table);

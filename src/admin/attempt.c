@@ -39,6 +39,14 @@ DynAttemptRead(void (*function)(void *arg), void *arg)
 	return error;
 }
 
+void
+DynWarnOfDamage(const ErrorData *error)
+{
+	if (error != NULL)
+		ereport(WARNING,
+				(errcode(error->sqlerrcode), errmsg_internal("%s", error->message)));
+}
+
 const char *
 DynFindDamage(void (*function)(void *arg), void *arg)
 {

@@ -11,7 +11,10 @@
  */
 extern ErrorData *DynAttemptRead(void (*function)(void *arg), void *arg);
 
-/* The same for damage alone, returning the message. */
+/* Repeats what that has returned, if anything, as a warning. */
+extern void DynWarnOfDamage(const ErrorData *error);
+
+/* DynAttemptRead for damage alone, returning the message. */
 extern const char *DynFindDamage(void (*function)(void *arg), void *arg);
 
 #endif /* DYN_ATTEMPT_H */

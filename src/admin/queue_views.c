@@ -129,9 +129,7 @@ list_queue(FunctionCallInfo fcinfo, void (*add_rows)(DynResult *result, DynQueue
 	table->enforced_state = DYN_MOUNTED;
 	if (table->schema->nkeys == 0)
 		error = DynAttemptRead(read_queue, &(Listing){result, table, add_rows});
-	if (error != NULL)
-		ereport(WARNING,
-				(errcode(error->sqlerrcode), errmsg_internal("%s", error->message)));
+	DynWarnOfDamage(error);
 	DynCloseMonitoredTable(table);
 	return (Datum) 0;
 }

@@ -130,7 +130,7 @@ salvage_chunk(Salvage *salvage, const DynChunk *chunk)
 	int losses = salvage->losses;
 
 	if (!DynChunkIsStray(chunk))
-		salvage->problem = DynVerifyChunk(salvage->table, chunk->id);
+		salvage->problem = DynVerifyChunk(salvage->table, chunk);
 	if (salvage->problem == NULL && !DynChunkIsStray(chunk))
 		return;
 

@@ -26,7 +26,7 @@ typedef struct Check
 {
 	const DynTable *table;
 	DynTablet *tablet;
-	uint64 chunk_id;
+	const DynChunk *chunk; /* in a copy of a manifest */
 } Check;
 
 /* One reading of a chunk. */
@@ -166,6 +166,20 @@ read_chunk(const Check *check, const DynChunk *chunk)
 	return true;
 }
 
+/* What is left of a chunk, or of one of its views. */
+static const DynChunk *
+find_again(const DynManifest *manifest, const DynChunk *known)
+{
+	for (int i = 0; i < manifest->nchunks; i++)
+	{
+		const DynChunk *chunk = &manifest->chunks[i];
+
+		if (chunk->id == known->id && DynRangesOverlap(&chunk->range, &known->range))
+			return chunk;
+	}
+	return NULL;
+}
+
 /* A chunk that compaction has replaced meanwhile needs no check. */
 static void
 check_chunk(void *arg)
@@ -179,7 +193,7 @@ check_chunk(void *arg)
 		const DynChunk *chunk;
 
 		DynStorageRefresh(storage);
-		chunk = DynManifestFindChunk(storage->manifest, check->chunk_id);
+		chunk = find_again(storage->manifest, check->chunk);
 		DynEnterJobContext();
 		is_done = chunk == NULL || read_chunk(check, chunk);
 		DynLeaveJobContext();
@@ -231,9 +245,9 @@ DynVerifyManifest(const DynTable *table)
 }
 
 const char *
-DynVerifyChunk(const DynTable *table, uint64 chunk_id)
+DynVerifyChunk(const DynTable *table, const DynChunk *chunk)
 {
-	Check check = {table, DynTabletOpen(table->storage, &table->options), chunk_id};
+	Check check = {table, DynTabletOpen(table->storage, &table->options), chunk};
 
 	return DynFindDamage(check_chunk, &check);
 }
@@ -283,7 +297,7 @@ verify_file(DynResult *result, const DynTable *table)
 	is_sound = !add_problem(result, 0, DynFindDamage(check_journal, storage));
 	for (int i = 0; i < manifest->nchunks; i++)
 		is_sound &= !add_problem(result, manifest->chunks[i].id,
-								 DynVerifyChunk(table, manifest->chunks[i].id));
+								 DynVerifyChunk(table, &manifest->chunks[i]));
 	return !add_problem(result, 0, find_misplaced_chunk(manifest)) && is_sound;
 }
 

@@ -9,6 +9,6 @@
 
 /* These return the first problem, or NULL. A chunk takes a sound manifest. */
 extern const char *DynVerifyManifest(const DynTable *table);
-extern const char *DynVerifyChunk(const DynTable *table, uint64 chunk_id);
+extern const char *DynVerifyChunk(const DynTable *table, const DynChunk *chunk);
 
 #endif /* DYN_VERIFY_H */

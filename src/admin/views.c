@@ -18,6 +18,7 @@
 #include "src/admin/result.h"
 #include "src/runtime/compat.h"
 #include "src/runtime/progress.h"
+#include "src/storage/runs.h"
 #include "src/table/index_file.h"
 #include "src/table/key.h"
 #include "src/table/log_row.h"
@@ -25,7 +26,6 @@
 #include "src/tablet/garbage.h"
 #include "src/tablet/replay.h"
 #include "src/tablet/size.h"
-#include "src/worker/schedule.h"
 
 PG_FUNCTION_INFO_V1(dyntable_may_monitor);
 PG_FUNCTION_INFO_V1(dyntable_tablet_status);
@@ -93,15 +93,18 @@ read_mount(DynMountRef ref, MountStatus *status)
 }
 
 static void
-start_tablet_row(DynResult *result, const DynTable *table)
+start_tablet_row(DynResult *result, const DynTable *table, const DynManifest *manifest)
 {
 	if (table->schema == NULL)
 		DynResultText(result, "index");
 	else
 		DynResultText(result, table->schema->nkeys > 0 ? "sorted" : "ordered");
 	DynResultText(result, DynStateName(table->options.state));
-	DynResultBigint(result, table->options.tablet_count);
-	DynResultBigint(result, DynCellOfStorage(RelationGetRelid(table->storage)));
+	if (table->schema != NULL && table->schema->nkeys == 0)
+		DynResultBigint(result, table->options.tablet_count);
+	else
+		DynResultAdd(result, Int64GetDatum(manifest != NULL ? manifest->nshards : 0),
+					 manifest == NULL);
 }
 
 static void
@@ -124,20 +127,24 @@ add_tablet_row(void *arg)
 	MountStatus mount;
 	uint64 data_bytes = 0;
 	uint64 versions = 0;
+	uint64 nchunks = 0;
 
 	DynEstimateTablet(tablet, &estimate);
 	read_mount(tablet->ref, &mount);
 	manifest = tablet->storage.manifest;
 	for (int i = 0; i < manifest->nchunks; i++)
 	{
-		data_bytes += manifest->chunks[i].layout.size;
-		versions += manifest->chunks[i].versions;
+		const DynChunk *chunk = &manifest->chunks[i];
+
+		nchunks += !chunk->is_repeat;
+		data_bytes += chunk->is_repeat ? 0 : chunk->layout.size;
+		versions += DynChunkPart(chunk, chunk->versions);
 	}
 
-	start_tablet_row(result, table);
+	start_tablet_row(result, table, manifest);
 	DynResultBigint(result, (uint64) estimate.rows);
 	DynResultBigint(result, versions);
-	DynResultBigint(result, manifest->nchunks);
+	DynResultBigint(result, nchunks);
 	DynResultBigint(result, data_bytes);
 	DynResultBigint(result,
 					DynCountBlocks(manifest->journal, manifest->njournal) * BLCKSZ);
@@ -160,7 +167,7 @@ list_tablet(DynResult *result, DynTable *table)
 
 	if (error != NULL)
 	{
-		start_tablet_row(result, table);
+		start_tablet_row(result, table, NULL);
 		DynResultNulls(result, MEASURED_COLUMNS);
 		end_tablet_row(result, error->message, GetCurrentTimestamp());
 	}
@@ -207,12 +214,12 @@ start_chunk_row(DynResult *result, const DynChunk *chunk, const DynSchema *keys)
 	DynResultText(result, origin_name(chunk->origin));
 	DynResultAdd(result, TransactionIdGetDatum((TransactionId) chunk->max_xid),
 				 !DynChunkIsPending(chunk));
-	DynResultBigint(result, chunk->live_keys);
-	DynResultBigint(result, chunk->versions);
-	DynResultBigint(result, chunk->tombstones);
-	DynResultBigint(result, chunk->layout.data_blocks);
-	DynResultBigint(result, chunk->layout.size);
-	DynResultBigint(result, chunk->raw_bytes);
+	DynResultBigint(result, DynChunkPart(chunk, chunk->live_keys));
+	DynResultBigint(result, DynChunkPart(chunk, chunk->versions));
+	DynResultBigint(result, DynChunkPart(chunk, chunk->tombstones));
+	DynResultBigint(result, DynChunkPart(chunk, chunk->layout.data_blocks));
+	DynResultBigint(result, DynChunkPart(chunk, chunk->layout.size));
+	DynResultBigint(result, DynChunkPart(chunk, chunk->raw_bytes));
 	DynResultAdd(result, Int64GetDatum((int64) chunk->min_timestamp), !is_stamped);
 	DynResultAdd(result, Int64GetDatum((int64) chunk->max_timestamp), !is_stamped);
 	DynResultText(result, describe_key(keys, chunk, chunk->range.lower));
@@ -250,10 +257,8 @@ dyntable_chunk_status(PG_FUNCTION_ARGS)
 		return (Datum) 0;
 
 	error = DynAttemptRead(open_tablet, table);
-	if (error != NULL)
-		ereport(WARNING,
-				(errcode(error->sqlerrcode), errmsg_internal("%s", error->message)));
-	else
+	DynWarnOfDamage(error);
+	if (error == NULL)
 	{
 		const DynSchema *keys = DynMaySeeKeys(table) ? table->schema : NULL;
 		const DynManifest *manifest =
@@ -263,10 +268,10 @@ dyntable_chunk_status(PG_FUNCTION_ARGS)
 		DynExpiryInit(&expiry, manifest, &table->options);
 		for (int i = 0; i < manifest->nchunks; i++)
 		{
-			DynResultBigint(result,
-							DynIsLog(manifest)
-								? Max(DynChunkFirstRow(&manifest->chunks[i]).log, 0)
-								: 0);
+			DynResultBigint(
+				result, DynIsLog(manifest)
+							? Max(DynChunkFirstRow(&manifest->chunks[i]).log, 0)
+							: DynShardOfKey(manifest, manifest->chunks[i].range.lower));
 			start_chunk_row(result, &manifest->chunks[i], keys);
 			add_garbage_ratio(result, &manifest->chunks[i], &table->options, &expiry);
 			DynResultEndRow(result);

@@ -236,3 +236,80 @@ DynChunkCursorPrev(DynChunkCursor *cursor, DynVersion *version)
 		return step_block(cursor, false, version);
 	return row_status(cursor, DynRowBlockMoveTo(rows, rows->position - 1, version));
 }
+
+/* The index blocks follow the last data block. */
+static double
+data_size(const DynChunkCursor *cursor)
+{
+	return (double) Max(DynIndexBlockOffset(&cursor->indexes[LEVEL_ROOT], 0), 1);
+}
+
+/* The offset at which this share of the current data block has been passed. */
+static double
+offset_in_block(const DynChunkCursor *cursor, double share)
+{
+	const DynIndexBlock *index = &cursor->indexes[LEVEL_INDEX];
+	double start = (double) DynIndexBlockOffset(index, cursor->children[LEVEL_INDEX]);
+	double end = (double) DynIndexBlockOffset(index, cursor->children[LEVEL_INDEX] + 1);
+
+	return start + (end - start) * share;
+}
+
+double
+DynChunkCursorTell(const DynChunkCursor *cursor, bool end)
+{
+	return offset_in_block(cursor,
+						   (double) (cursor->rows.position + end) / cursor->rows.count) /
+		   data_size(cursor);
+}
+
+/* Holds the last index block whose data starts at or before the offset. */
+static DynCursorStatus
+load_index_at(DynChunkCursor *cursor, double offset)
+{
+	uint32 low = 0;
+	uint32 high = cursor->indexes[LEVEL_ROOT].count - 1;
+
+	for (;;)
+	{
+		uint32 middle = cursor->children[LEVEL_ROOT] = (low + high + 1) / 2;
+		DynCursorStatus status = load_block(cursor, LEVEL_INDEX);
+
+		if (status != DYN_CURSOR_OK || low == high)
+			return status;
+		if ((double) DynIndexBlockOffset(&cursor->indexes[LEVEL_INDEX], 0) <= offset)
+			low = middle;
+		else
+			high = middle - 1;
+	}
+}
+
+DynCursorStatus
+DynChunkCursorSeekPosition(DynChunkCursor *cursor, double position, DynVersion *version)
+{
+	DynCursorStatus status = load_block(cursor, LEVEL_ROOT);
+	DynRowBlockReader *rows = &cursor->rows;
+	uint32 *child = &cursor->children[LEVEL_INDEX];
+	double offset;
+	double row;
+
+	if (status != DYN_CURSOR_OK)
+		return status;
+	offset = position * data_size(cursor);
+	status = load_index_at(cursor, offset);
+	if (status != DYN_CURSOR_OK)
+		return status;
+
+	for (*child = 0; *child + 1 < cursor->indexes[LEVEL_INDEX].count &&
+					 offset_in_block(cursor, 1) <= offset;)
+		++*child;
+	status = load_block(cursor, LEVEL_DATA);
+	if (status != DYN_CURSOR_OK)
+		return status;
+
+	row = rows->count * (offset - offset_in_block(cursor, 0)) /
+		  (offset_in_block(cursor, 1) - offset_in_block(cursor, 0));
+	return row_status(
+		cursor,
+		DynRowBlockMoveTo(rows, (uint32) Max(Min(row, rows->count - 1), 0), version));
+}

@@ -46,6 +46,16 @@ extern DynCursorStatus DynChunkCursorSeekBefore(DynChunkCursor *cursor, DynSlice
 extern DynCursorStatus DynChunkCursorNext(DynChunkCursor *cursor, DynVersion *version);
 extern DynCursorStatus DynChunkCursorPrev(DynChunkCursor *cursor, DynVersion *version);
 
+/*
+ * A position is roughly the share of the chunk's data that lies before a version, from
+ * 0 to 1. It never falls as keys rise.
+ */
+extern DynCursorStatus DynChunkCursorSeekPosition(DynChunkCursor *cursor, double position,
+												  DynVersion *version);
+
+/* Where the current version starts, or ends. */
+extern double DynChunkCursorTell(const DynChunkCursor *cursor, bool end);
+
 /* After DYN_CURSOR_DAMAGED: a phrase for what is wrong, and in which block. */
 extern const char *DynChunkCursorProblem(const DynChunkCursor *cursor, uint64 *offset);
 

@@ -24,6 +24,7 @@
 #include "src/ddl/expiry.h"
 #include "src/ddl/guard.h"
 #include "src/ddl/key_clause.h"
+#include "src/ddl/layout.h"
 #include "src/ddl/ordered.h"
 #include "src/ddl/reconcile.h"
 #include "src/ddl/storage.h"
@@ -35,7 +36,8 @@
 
 /* Gives a new foreign table what makes it a dynamic one. */
 static void
-finish_table(Oid relid, const char *key_name, const char *tablespace)
+finish_table(Oid relid, const char *key_name, const char *tablespace,
+			 const char *pivot_keys)
 {
 	Relation rel = table_open(relid, AccessExclusiveLock);
 	AttrNumber key[DYN_MAX_KEY_COLUMNS];
@@ -65,6 +67,7 @@ finish_table(Oid relid, const char *key_name, const char *tablespace)
 
 	/* Also refuses a key that cannot be encoded, and an unfit ttl_column. */
 	DynCheckOrdered(rel);
+	DynStartLayout(rel, pivot_keys);
 	table_close(rel, NoLock);
 	DynAdviseOnOptions(relid);
 }
@@ -85,6 +88,7 @@ create_dynamic_table(const DynUtility *call, CreateForeignTableStmt *stmt,
 {
 	CreateStmt *base = &stmt->base;
 	const char *name = base->relation->relname;
+	const char *pivot_keys = DynExtractPivots(&stmt->options);
 	DynKeyClause key = {0};
 	List *uniques = NIL;
 	List *followers;
@@ -121,7 +125,7 @@ create_dynamic_table(const DynUtility *call, CreateForeignTableStmt *stmt,
 	CommandCounterIncrement();
 
 	relid = get_relname_relid(name, namespace_id);
-	finish_table(relid, key.name, tablespace);
+	finish_table(relid, key.name, tablespace, pivot_keys);
 	DynAddUniqueConstraints(call, relid, DynOmitRedundantUnique(uniques, key.columns));
 	DynFinishLike(call, relid, followers);
 	return relid;

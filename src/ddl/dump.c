@@ -5,7 +5,8 @@
  * pg_dump writes no rows of a foreign table, but sees its storage relation as an
  * ordinary table and writes the rows of that. It has no hook, so where a switch
  * would part the two, we amend the answer to the query that resolves the switch.
- * CREATE SUBSCRIPTION's list of tables is amended in the same way.
+ * A table's options, and CREATE SUBSCRIPTION's list of tables, are amended in the same
+ *way.
  */
 #include "postgres.h"
 
@@ -20,11 +21,14 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "replication/walsender.h"
+#include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 
 #include "src/admin/argument.h"
+#include "src/balancer/group.h"
 #include "src/ddl/dump.h"
+#include "src/ddl/layout.h"
 #include "src/ddl/ordered.h"
 #include "src/ddl/rows.h"
 #include "src/ddl/storage.h"
@@ -37,6 +41,9 @@
 	"SELECT c.oid\nFROM pg_catalog.pg_class c\n     LEFT JOIN pg_catalog.pg_namespace n"
 #define SERVER_PATTERN_QUERY "SELECT oid FROM pg_catalog.pg_foreign_server s\n"
 
+/* How it reads one foreign table's server and options. The table's OID follows. */
+#define TABLE_OPTIONS_QUERY "ON (fs.oid = ft.ftserver) WHERE ft.ftrelid = '"
+
 /* In each version's query for the schemas and names that a subscription covers. */
 #define PUBLISHED_TABLES_QUERY "_publication_tables"
 
@@ -44,6 +51,7 @@ typedef struct AmendingReceiver
 {
 	DestReceiver base;
 	DestReceiver *client;
+	const char *sql;
 } AmendingReceiver;
 
 typedef bool (*ReceiveSlot)(TupleTableSlot *slot, DestReceiver *self);
@@ -197,6 +205,29 @@ receive_server(TupleTableSlot *slot, DestReceiver *self)
 					DynIsDynamicServer(server_id) ? InvalidOid : server_id);
 }
 
+/* Adds the pivots, which are not in the catalogs. */
+static bool
+receive_options(TupleTableSlot *slot, DestReceiver *self)
+{
+	const AmendingReceiver *receiver = (AmendingReceiver *) self;
+	const char *option = DynLayoutOption(
+		atooid(strstr(receiver->sql, TABLE_OPTIONS_QUERY) + strlen(TABLE_OPTIONS_QUERY)));
+	TupleTableSlot *amended;
+	bool more;
+
+	slot_getallattrs(slot);
+	if (option == NULL || slot->tts_isnull[1])
+		return receiver->client->receiveSlot(slot, receiver->client);
+
+	amended = MakeSingleTupleTableSlot(slot->tts_tupleDescriptor, &TTSOpsVirtual);
+	ExecCopySlot(amended, slot);
+	amended->tts_values[1] = CStringGetTextDatum(
+		psprintf("%s,\n    %s", TextDatumGetCString(slot->tts_values[1]), option));
+	more = receiver->client->receiveSlot(amended, receiver->client);
+	ExecDropSingleTupleTableSlot(amended);
+	return more;
+}
+
 /* A subscriber would want the storage relations, and copy them once but never again. */
 static bool
 receive_published(TupleTableSlot *slot, DestReceiver *self)
@@ -209,6 +240,7 @@ receive_published(TupleTableSlot *slot, DestReceiver *self)
 	namespace_id = get_namespace_oid(NameStr(*DatumGetName(slot->tts_values[0])), true);
 	relid = get_relname_relid(NameStr(*DatumGetName(slot->tts_values[1])), namespace_id);
 	return DynIsStorage(relid) || DynIsSnapshotCatalog(relid) ||
+		   (OidIsValid(relid) && relid == DynGroupCatalog()) ||
 		   client->receiveSlot(slot, client);
 }
 
@@ -243,6 +275,9 @@ choose_receiver(const QueryDesc *query)
 		strstr(query->sourceText, PUBLISHED_TABLES_QUERY) != NULL)
 		return receive_published;
 
+	if (DynIsDumping() && !IsBinaryUpgrade && has_column(query, 1, TEXTOID) &&
+		strstr(query->sourceText, TABLE_OPTIONS_QUERY) != NULL)
+		return receive_options;
 	if (!DynIsDumping() || !has_column(query, 0, OIDOID) || query->tupDesc->natts != 1)
 		return NULL;
 	if (strstr(query->sourceText, TABLE_PATTERN_QUERY) != NULL)
@@ -321,6 +356,7 @@ run_query(RUN_PARAMETERS)
 		receiver->base.rShutdown = stop_receiver;
 		receiver->base.mydest = DestRemote;
 		receiver->client = query->dest;
+		receiver->sql = query->sourceText;
 
 		query->dest = &receiver->base;
 		run_next(RUN_ARGUMENTS);

@@ -11,6 +11,8 @@
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
+#include "src/balancer/group.h"
+#include "src/ddl/dump.h"
 #include "src/ddl/expiry.h"
 #include "src/index/build.h"
 #include "src/runtime/clock.h"
@@ -89,6 +91,9 @@ DynAdviseOnOptions(Oid relid)
 
 	DynParseOptions(GetForeignTable(relid)->options, &options);
 	DynAdviseOnExpiry(&options, get_rel_name(relid));
+	if (strcmp(options.balancer.group, DYN_DEFAULT_GROUP) != 0 && !DynIsRestoring() &&
+		DynFindGroup(DynReadGroups(), options.balancer.group) == NULL)
+		DynReportMissingGroup(options.balancer.group, get_rel_name(relid));
 }
 
 void

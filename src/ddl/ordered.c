@@ -35,7 +35,7 @@
 static bool
 has_queue_options(const DynTabletOptions *options)
 {
-	return options->tablet_count > 1 || options->auto_trim || options->retained_rows > 0;
+	return options->auto_trim || options->retained_rows > 0;
 }
 
 static bool
@@ -125,7 +125,8 @@ DynCheckOrdered(Relation rel)
 	if (table->schema->nkeys == 0)
 	{
 		check_log_columns(table);
-		if (table->schema->has_log_columns || has_queue_options(&table->options))
+		if (table->schema->has_log_columns || table->options.tablet_count > 1 ||
+			has_queue_options(&table->options))
 			DynEnsureQueueFile(rel);
 	}
 	else if (has_queue_options(&table->options))
@@ -133,10 +134,9 @@ DynCheckOrdered(Relation rel)
 			ERROR,
 			(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 			 errmsg(
-				 "dynamic table \"%s\" has a key, so it cannot have the options tablet_count, auto_trim and retained_rows",
+				 "dynamic table \"%s\" has a key, so it cannot have the options auto_trim and retained_rows",
 				 RelationGetRelationName(rel)),
-			 errhint(
-				 "They are for ordered tables. Partition a sorted table to spread its work.")));
+			 errhint("They are for ordered tables.")));
 	else if (OidIsValid(DynQueueFileOfTable(RelationGetRelid(rel))))
 		drop_queue_file(table);
 	DynTableClose(table);

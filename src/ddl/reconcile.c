@@ -31,6 +31,7 @@
 
 #include "src/ddl/expiry.h"
 #include "src/ddl/key_clause.h"
+#include "src/ddl/layout.h"
 #include "src/ddl/ordered.h"
 #include "src/ddl/reconcile.h"
 #include "src/ddl/rows.h"
@@ -47,6 +48,7 @@ typedef struct Change
 	TupleDesc old_desc;
 	Expr **values; /* each new column's, from the old row; NULL for a null */
 	bool rewrite;
+	bool keeps_pivots;
 	BufFile *places; /* in the rewrite of a queue that stays one */
 } Change;
 
@@ -185,7 +187,8 @@ key_changed(const Change *change, const DynSchema *old)
 	for (int i = 0; i < nkeys; i++)
 	{
 		if (new->keys[i].attnum != old->keys[i].attnum ||
-			new->keys[i].codec != old->keys[i].codec)
+			new->keys[i].codec != old->keys[i].codec ||
+			(new->keys[i].type != old->keys[i].type &&type_is_enum(new->keys[i].type)))
 			return true;
 	}
 	return false;
@@ -277,6 +280,7 @@ rewrite_table(Change *change, const DynSchema *old_schema)
 	DynTable old = {
 		.rel = change->rel, .schema = old_schema, .options = change->watch->options};
 	Tuplestorestate *rows;
+	const DynManifest *layout;
 	DynLogCopy *copy = NULL;
 	Snapshot snapshot;
 	Relation storage;
@@ -295,9 +299,11 @@ rewrite_table(Change *change, const DynSchema *old_schema)
 	if (copy != NULL)
 		DynLogCopyEnd(copy);
 	UnregisterSnapshot(snapshot);
+	layout = change->keeps_pivots ? DynSaveLayout(old.storage) : NULL;
 	table_close(old.storage, NoLock);
 
 	DynResetStorage(change->rel);
+	DynRestoreLayout(change->rel, layout);
 	DynRestartLogs(change->rel, copy != NULL ? DynLogCopyStarts(copy) : NULL);
 	DynLoadStore(change->rel, rows, change->places);
 	if (copy != NULL)
@@ -393,7 +399,8 @@ reconcile_table(const DynWatch *watch, Relation rel)
 	DynResolveLogColumns(old_schema);
 
 	DynCheckKeyColumns(rel);
-	change.rewrite |= key_changed(&change, old_schema);
+	change.keeps_pivots = !key_changed(&change, old_schema);
+	change.rewrite |= !change.keeps_pivots;
 	plan_columns(&change);
 
 	if (change.rewrite)
@@ -402,6 +409,7 @@ reconcile_table(const DynWatch *watch, Relation rel)
 		change_in_place(&change);
 	DynMirrorIdentity(rel);
 	DynCheckOrdered(rel);
+	DynCheckLayout(watch, rel);
 	DynReindexForExpiry(watch, rel);
 	DynEnterState(rel);
 }

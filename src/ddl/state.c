@@ -88,20 +88,12 @@ alter_table(Oid relid, const char *commands)
 	SPI_finish();
 }
 
-static void
-prevent_if_read_only(const char *function)
-{
-	PreventCommandIfReadOnly(function);
-	PreventCommandIfParallelMode(function);
-}
-
 /* Does most of the work while others can still use the table. Keeps no lock to upgrade.
  */
 static void
 flush_ahead(Oid relid)
 {
 	DynTable *table = DynOpenOwnedTable(relid, RowExclusiveLock);
-	Oid storage_id = RelationGetRelid(table->storage);
 	ListCell *cell;
 
 	flush_file(table, false);
@@ -114,9 +106,7 @@ flush_ahead(Oid relid)
 		DynIndexClose(index);
 		UnlockRelationOid(index_id, RowExclusiveLock);
 	}
-	DynCloseOwnedTable(table);
-	UnlockRelationOid(storage_id, RowExclusiveLock);
-	UnlockRelationOid(relid, AccessShareLock);
+	DynReleaseOwnedTable(table, RowExclusiveLock);
 }
 
 static void
@@ -125,7 +115,7 @@ change_state(Oid relid, const char *function, DynState target, DynState forbidde
 	DynTable *table;
 	DynState state;
 
-	prevent_if_read_only(function);
+	DynRequireWritable(function);
 	if (target != DYN_MOUNTED)
 		flush_ahead(relid);
 
@@ -223,15 +213,21 @@ option_commands(Jsonb *options)
 	return commands.data;
 }
 
+void
+DynChangeOptions(Oid relid, const char *commands)
+{
+	DynCloseOwnedTable(DynLockOwnedTable(relid, AccessExclusiveLock, AccessShareLock));
+	if (commands[0] != '\0')
+		alter_table(relid, commands);
+}
+
 Datum
 dyntable_set_options(PG_FUNCTION_ARGS)
 {
 	Oid relid = PG_GETARG_OID(0);
 	const char *commands = option_commands(PG_GETARG_JSONB_P(1));
 
-	prevent_if_read_only("dyntable.set_options()");
-	DynCloseOwnedTable(DynLockOwnedTable(relid, AccessExclusiveLock, AccessShareLock));
-	if (commands[0] != '\0')
-		alter_table(relid, commands);
+	DynRequireWritable("dyntable.set_options()");
+	DynChangeOptions(relid, commands);
 	PG_RETURN_VOID();
 }

@@ -10,4 +10,7 @@
 /* Follows any ALTER: unless the table is mounted, moves all its rows to chunks. */
 extern void DynEnterState(Relation rel);
 
+/* Runs these commands of ALTER TABLE, if the user owns the table. */
+extern void DynChangeOptions(Oid relid, const char *commands);
+
 #endif /* DYN_DDL_STATE_H */

@@ -29,6 +29,7 @@
 #include "src/storage/page.h"
 #include "src/ddl/ddl.h"
 #include "src/ddl/dump.h"
+#include "src/ddl/layout.h"
 #include "src/ddl/ordered.h"
 #include "src/ddl/storage.h"
 #include "src/ddl/utility.h"
@@ -432,11 +433,13 @@ DynExecForeignTruncate(List *rels, DropBehavior behavior, bool restart_seqs)
 		/* Refuses a table whose definition is changing. */
 		DynTable *table = DynTableOpen(lfirst(cell), AccessExclusiveLock);
 		const DynLogs *logs = DynLogsAfterTruncate(table);
+		const DynManifest *layout = DynSaveLayout(table->storage);
 
 		DynTableClose(table);
 		if (!DynIsRestoring())
 			DynCheckRelationMounted(lfirst(cell));
 		DynResetStorage(lfirst(cell));
+		DynRestoreLayout(lfirst(cell), layout);
 		DynRestartLogs(lfirst(cell), logs);
 	}
 }

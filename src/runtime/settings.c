@@ -22,7 +22,9 @@ int dyn_cache_size_kb = 128 * MB;
 int dyn_write_buffer_size_kb = 64 * MB;
 int dyn_max_row_locks = 1024 * 1024;
 int dyn_max_mounted_tables = 4096;
+int dyn_max_tablets = 4096;
 int dyn_cells = 2;
+int dyn_balancer_period_ms = 5 * 60 * 1000;
 bool dyn_enable_pushdown = true;
 char *dyn_force_index;
 bool dyn_enable_dynamic_store_read = true;
@@ -117,8 +119,13 @@ DynSettingsInit(void)
 	define_integer("dyntable.max_mounted_tables",
 				   "Tables whose state is kept in shared memory at one time.",
 				   &dyn_max_mounted_tables, 16, 1 << 20, PGC_POSTMASTER, 0);
+	define_integer("dyntable.max_tablets", "Tablets whose load is measured at one time.",
+				   &dyn_max_tablets, 16, 1 << 20, PGC_POSTMASTER, 0);
 	define_integer("dyntable.cells", "Lanes of background flushing and compaction.",
-				   &dyn_cells, 1, 1024, PGC_POSTMASTER, 0);
+				   &dyn_cells, 1, DYN_MAX_CELLS, PGC_POSTMASTER, 0);
+	define_integer("dyntable.balancer_period",
+				   "Time between the balancer's passes; 0 turns them off.",
+				   &dyn_balancer_period_ms, 0, INT_MAX, PGC_SIGHUP, GUC_UNIT_MS);
 
 	DefineCustomBoolVariable("dyntable.enable_pushdown",
 							 "Lets scans of dynamic tables use conditions on the key.",

@@ -5,12 +5,17 @@
 #ifndef DYN_SETTINGS_H
 #define DYN_SETTINGS_H
 
+/* A set of cells is a uint64. */
+#define DYN_MAX_CELLS 64
+
 extern int dyn_memory_limit_kb;
 extern int dyn_cache_size_kb;
 extern int dyn_write_buffer_size_kb;
 extern int dyn_max_row_locks;
 extern int dyn_max_mounted_tables;
+extern int dyn_max_tablets;
 extern int dyn_cells;
+extern int dyn_balancer_period_ms;
 extern bool dyn_enable_pushdown;
 extern char *dyn_force_index;
 extern bool dyn_enable_dynamic_store_read;

@@ -13,6 +13,7 @@
 
 typedef struct Request
 {
+	DynVisitKind kind;
 	Oid database;
 	TimestampTz when;
 } Request;
@@ -51,31 +52,32 @@ DynSurveyInit(void)
 }
 
 void
-DynRequestSurvey(Oid database, TimestampTz when)
+DynRequestVisit(DynVisitKind kind, Oid database, TimestampTz when)
 {
 	int index = 0;
 
 	LWLockAcquire(list_lock, LW_EXCLUSIVE);
-	while (index < list->count && list->items[index].database != database)
+	while (index < list->count &&
+		   (list->items[index].database != database || list->items[index].kind != kind))
 		index++;
 	if (index < list->count)
 		list->items[index].when = Min(list->items[index].when, when);
 	else if (index < MAX_REQUESTS)
-		list->items[list->count++] = (Request){database, when};
+		list->items[list->count++] = (Request){kind, database, when};
 	else
 		list->has_overflowed = true;
 	LWLockRelease(list_lock);
 }
 
 Oid
-DynTakeSurveyRequest(TimestampTz now)
+DynTakeVisitRequest(DynVisitKind kind, TimestampTz now)
 {
 	Oid database = InvalidOid;
 
 	LWLockAcquire(list_lock, LW_EXCLUSIVE);
 	for (int i = 0; i < list->count && !OidIsValid(database); i++)
 	{
-		if (list->items[i].when <= now)
+		if (list->items[i].kind == kind && list->items[i].when <= now)
 		{
 			database = list->items[i].database;
 			list->items[i] = list->items[--list->count];

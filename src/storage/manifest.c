@@ -5,37 +5,12 @@
 #include "postgres.h"
 
 #include "src/storage/manifest.h"
+#include "src/storage/runs.h"
 
 #define CHUNK_CLIPPED 0x01
 #define CHUNK_BULK 0x02
 #define CHUNK_PLACED 0x04
-
-static int
-compare_chunks(const void *a, const void *b)
-{
-	const DynChunk *left = a;
-	const DynChunk *right = b;
-
-	if (left->is_placed != right->is_placed)
-		return left->is_placed ? -1 : 1;
-	if (left->is_placed && left->log != right->log)
-		return left->log < right->log ? -1 : 1;
-	if (left->is_placed)
-		return (left->place.row > right->place.row) -
-			   (left->place.row < right->place.row);
-	if (left->run != right->run)
-		return left->run < right->run ? -1 : 1;
-	return DynSliceCompare(left->range.lower, right->range.lower);
-}
-
-static int
-compare_runs(const void *a, const void *b)
-{
-	DynTimestamp left = ((const DynRun *) a)->max_timestamp;
-	DynTimestamp right = ((const DynRun *) b)->max_timestamp;
-
-	return (left < right) - (left > right);
-}
+#define CHUNK_VIEW 0x08
 
 static void
 put_extents(DynBuffer *bytes, const DynExtent *extents, int nextents)
@@ -111,13 +86,16 @@ put_chunk(DynBuffer *bytes, const DynChunk *chunk)
 	DynPutByte(bytes, chunk->origin);
 	DynPutVarint(bytes, (chunk->clipped ? CHUNK_CLIPPED : 0) |
 							(chunk->is_bulk ? CHUNK_BULK : 0) |
-							(chunk->is_placed ? CHUNK_PLACED : 0));
+							(chunk->is_placed ? CHUNK_PLACED : 0) |
+							(chunk->share != 0 ? CHUNK_VIEW : 0));
 	if (chunk->is_placed)
 	{
 		DynPutVarint(bytes, chunk->log);
 		DynPutVarint(bytes, chunk->place.row);
 		DynPutVarint(bytes, chunk->place.weight);
 	}
+	if (chunk->share != 0)
+		DynPutVarint(bytes, chunk->share);
 	DynPutVarint(bytes, chunk->layout.size);
 	DynPutVarint(bytes, chunk->layout.root_offset);
 	DynPutVarint(bytes, chunk->layout.filter_offset);
@@ -154,6 +132,7 @@ get_chunk(DynByteReader *reader, DynChunk *chunk)
 	chunk->log = chunk->is_placed ? (int) DynGetVarint(reader) : 0;
 	chunk->place.row = chunk->is_placed ? DynGetVarint(reader) : 0;
 	chunk->place.weight = chunk->is_placed ? DynGetVarint(reader) : 0;
+	chunk->share = (flags & CHUNK_VIEW) != 0 ? (uint32) DynGetVarint(reader) : 0;
 	chunk->layout.size = DynGetVarint(reader);
 	chunk->layout.root_offset = DynGetVarint(reader);
 	chunk->layout.filter_offset = DynGetVarint(reader);
@@ -174,9 +153,9 @@ get_chunk(DynByteReader *reader, DynChunk *chunk)
 	get_garbage(reader, &chunk->garbage);
 	chunk->extents = get_extents(reader, &chunk->nextents);
 
-	if ((flags & ~(CHUNK_CLIPPED | CHUNK_BULK | CHUNK_PLACED)) != 0 ||
-		chunk->origin >= DYN_ORIGIN_COUNT || chunk->layout.filter_blocks == 0 ||
-		chunk->nextents == 0 ||
+	if ((flags & ~(CHUNK_CLIPPED | CHUNK_BULK | CHUNK_PLACED | CHUNK_VIEW)) != 0 ||
+		chunk->share > DYN_WHOLE_SHARE || chunk->origin >= DYN_ORIGIN_COUNT ||
+		chunk->layout.filter_blocks == 0 || chunk->nextents == 0 ||
 		DynSliceCompare(chunk->range.lower, chunk->range.upper) >= 0)
 		reader->failed = true;
 }
@@ -218,11 +197,51 @@ get_expiry(DynByteReader *reader, DynManifest *manifest)
 	}
 }
 
+static void
+put_shards(DynBuffer *bytes, const DynManifest *manifest)
+{
+	static const DynShard only = {.cell = DYN_DEFAULT_CELL};
+	const DynShard *shards = manifest->nshards > 0 ? manifest->shards : &only;
+	int count = Max(manifest->nshards, 1);
+
+	DynPutVarint(bytes, manifest->shard_serial);
+	DynPutVarint(bytes, count);
+	for (int i = 0; i < count; i++)
+	{
+		DynPutVarint(bytes, shards[i].id);
+		DynPutSlice(bytes, shards[i].pivot);
+		DynPutVarint(bytes, shards[i].cell - DYN_DEFAULT_CELL);
+	}
+}
+
+static void
+get_shards(DynByteReader *reader, DynManifest *manifest)
+{
+	manifest->shard_serial = DynGetVarint(reader);
+	manifest->nshards = get_count(reader);
+	manifest->shards = palloc0(manifest->nshards * sizeof(DynShard));
+	for (int i = 0; i < manifest->nshards; i++)
+	{
+		DynShard *shard = &manifest->shards[i];
+		uint64 cell;
+
+		shard->id = DynGetVarint(reader);
+		shard->pivot = DynGetSlice(reader);
+		cell = DynGetVarint(reader);
+		shard->cell = (uint16) cell + DYN_DEFAULT_CELL;
+		if (cell > PG_UINT16_MAX || shard->id > manifest->shard_serial ||
+			(i == 0 ? shard->pivot.size > 0
+					: DynSliceCompare(shard[-1].pivot, shard->pivot) >= 0))
+			reader->failed = true;
+	}
+	if (manifest->nshards == 0 || manifest->nshards > DYN_MAX_SHARDS)
+		reader->failed = true;
+}
+
 void
 DynEncodeManifest(DynManifest *manifest, DynBuffer *bytes)
 {
-	if (manifest->nchunks > 1)
-		qsort(manifest->chunks, manifest->nchunks, sizeof(DynChunk), compare_chunks);
+	DynSortChunks(manifest);
 
 	DynPutVarint(bytes, 0); /* features that a reader must know */
 	DynPutFixed(bytes, manifest->retained_timestamp, 8);
@@ -232,47 +251,11 @@ DynEncodeManifest(DynManifest *manifest, DynBuffer *bytes)
 	DynPutVarint(bytes, manifest->journal_first_page);
 	put_extents(bytes, manifest->journal, manifest->njournal);
 
-	/* One tablet, whose pivot is the empty key. */
-	DynPutVarint(bytes, 1);
-	DynPutSlice(bytes, DynMakeSlice(NULL, 0));
+	put_shards(bytes, manifest);
 	DynPutVarint(bytes, manifest->flushed);
 	DynPutVarint(bytes, manifest->nchunks);
 	for (int i = 0; i < manifest->nchunks; i++)
 		put_chunk(bytes, &manifest->chunks[i]);
-}
-
-/* False if the chunks of a run overlap or are out of order. */
-static bool
-derive_runs(DynManifest *manifest)
-{
-	DynRun *run = NULL;
-
-	manifest->runs = palloc0(manifest->nchunks * sizeof(DynRun));
-	for (int i = 0; i < manifest->nchunks; i++)
-	{
-		const DynChunk *chunk = &manifest->chunks[i];
-
-		if (chunk->is_placed)
-		{
-			if (manifest->nplaced++ != i || chunk->log < 0 ||
-				chunk->log >= manifest->logs.count)
-				return false;
-			continue;
-		}
-		if (run == NULL || chunk->run != run->chunks->run)
-		{
-			run = &manifest->runs[manifest->nruns++];
-			run->chunks = chunk;
-			manifest->npending += DynChunkIsPending(chunk);
-		}
-		else if (DynSliceCompare(chunk[-1].range.upper, chunk->range.lower) > 0)
-			return false;
-		run->nchunks++;
-		run->bytes += chunk->layout.size;
-		run->max_timestamp = Max(run->max_timestamp, chunk->max_timestamp);
-	}
-	qsort(manifest->runs, manifest->nruns, sizeof(DynRun), compare_runs);
-	return true;
 }
 
 DynManifest *
@@ -290,16 +273,16 @@ DynDecodeManifest(DynSlice bytes)
 	manifest->journal_first_page = DynGetVarint(&reader);
 	manifest->journal = get_extents(&reader, &manifest->njournal);
 
-	if (DynGetVarint(&reader) != 1 || DynGetSlice(&reader).size != 0)
-		return NULL;
+	get_shards(&reader, manifest);
 	manifest->flushed = DynGetVarint(&reader);
 	manifest->nchunks = get_count(&reader);
 	manifest->chunks = palloc(manifest->nchunks * sizeof(DynChunk));
 	for (int i = 0; i < manifest->nchunks; i++)
 		get_chunk(&reader, &manifest->chunks[i]);
 
-	if (reader.failed || DynBytesLeft(&reader) > 0 || !derive_runs(manifest))
+	if (reader.failed || DynBytesLeft(&reader) > 0 || !DynDeriveRuns(manifest))
 		return NULL;
+	DynMarkRepeats(manifest);
 	return manifest;
 }
 
@@ -337,6 +320,21 @@ DynManifestFindChunk(const DynManifest *manifest, uint64 id)
 	{
 		if (manifest->chunks[i].id == id)
 			return &manifest->chunks[i];
+	}
+	return NULL;
+}
+
+DynChunk *
+DynManifestFindView(const DynManifest *manifest, const DynChunk *view)
+{
+	for (int i = 0; i < manifest->nchunks; i++)
+	{
+		DynChunk *chunk = &manifest->chunks[i];
+
+		if (chunk->id == view->id &&
+			DynSliceEqual(chunk->range.lower, view->range.lower) &&
+			DynSliceEqual(chunk->range.upper, view->range.upper))
+			return chunk;
 	}
 	return NULL;
 }

@@ -12,6 +12,14 @@
 /* A byte offset in the journal, which only ever grows. */
 typedef uint64 DynPosition;
 
+#define DYN_WHOLE_SHARE ((uint32) 1 << 28)
+
+/* Each edit writes the whole manifest, and each flush a chunk for every shard. */
+#define DYN_MAX_SHARDS 1000
+
+/* The cell of a shard that has never been placed follows from the relation's OID. */
+#define DYN_DEFAULT_CELL (-1)
+
 /* Each digest has a time for each of these. */
 typedef enum DynDigestKind
 {
@@ -43,9 +51,14 @@ typedef struct DynChunk
 	DynChunkOrigin origin;
 	DynChunkLayout layout;
 
-	/* Holds all its keys; those below a raised lower bound no longer count. */
+	/*
+	 * Only the keys in the range count. A chunk that was cut at pivots is listed once
+	 * for each part, as a view; all its views repeat the rest of this struct.
+	 */
 	DynKeyRange range;
-	bool clipped; /* the lower bound has been raised */
+	bool clipped;	/* it has keys outside the range */
+	uint32 share;	/* of a view: how much of DYN_WHOLE_SHARE it has; otherwise 0 */
+	bool is_repeat; /* derived: an earlier entry is a view of the same chunk */
 
 	DynTimestamp min_timestamp;
 	DynTimestamp max_timestamp;
@@ -87,6 +100,15 @@ typedef struct DynRun
 	uint64 bytes;
 } DynRun;
 
+/* The keys from a pivot up to the next one. SQL calls it a tablet. */
+typedef struct DynShard
+{
+	uint64 id;		/* a move keeps it; a reshard takes new ones */
+	DynSlice pivot; /* whole key columns; empty in the first shard */
+	int cell;
+	int nruns; /* derived: those that are not pending */
+} DynShard;
+
 /* A row expires "delay" after the time in its column, or after it was last written. */
 typedef struct DynExpiryRule
 {
@@ -116,10 +138,17 @@ typedef struct DynManifest
 
 	DynLogs logs;
 
+	uint64 shard_serial; /* rises with each change to the shards; no id is above it */
+	int nshards;		 /* 0 is encoded as one shard */
+	DynShard *shards;
+
 	int nchunks;
 	DynChunk *chunks; /* placed ones by place; then the rest by run and key */
 
-	/* Derived when it is decoded. */
+	/*
+	 * Derived when it is decoded. The runs of different shards are laid end to end, so
+	 * that readers meet no more than the deepest shard has.
+	 */
 	int nplaced;
 	int nruns;
 	DynRun *runs; /* the one with the newest version first */
@@ -139,7 +168,44 @@ extern void DynManifestAddChunk(DynManifest *manifest, const DynChunk *chunk);
 
 /* Moves the last chunk into the gap. */
 extern void DynManifestRemoveChunk(DynManifest *manifest, DynChunk *chunk);
+
+/* Any view of the chunk, or NULL. */
 extern DynChunk *DynManifestFindChunk(const DynManifest *manifest, uint64 id);
+
+/* The entry with the same id and range, or NULL. */
+extern DynChunk *DynManifestFindView(const DynManifest *manifest, const DynChunk *view);
+
+/* What falls to a view of one of its chunk's counts. */
+static inline uint64
+DynChunkPart(const DynChunk *chunk, uint64 count)
+{
+	return chunk->share == 0
+			   ? count
+			   : (uint64) ((double) count * chunk->share / DYN_WHOLE_SHARE + 0.5);
+}
+
+static inline uint64
+DynChunkBytes(const DynChunk *chunk)
+{
+	return DynChunkPart(chunk, chunk->layout.size);
+}
+
+static inline DynKeyRange
+DynShardRange(const DynManifest *manifest, int index)
+{
+	DynKeyRange range = {.lower = manifest->shards[index].pivot};
+
+	if (index + 1 < manifest->nshards)
+		range.upper = manifest->shards[index + 1].pivot;
+	return range;
+}
+
+static inline DynKeyRange
+DynSpanRange(const DynManifest *manifest, int first, int count)
+{
+	return (DynKeyRange){manifest->shards[first].pivot,
+						 DynShardRange(manifest, first + count - 1).upper};
+}
 
 static inline bool
 DynChunkIsPending(const DynChunk *chunk)

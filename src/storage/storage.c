@@ -432,8 +432,12 @@ list_used(const DynStorage *storage, DynBuffer *extents)
 		DynPutBytes(extents, &storage->manifest_extent, sizeof(DynExtent));
 	DynPutBytes(extents, manifest->journal, manifest->njournal * sizeof(DynExtent));
 	for (int i = 0; i < manifest->nchunks; i++)
-		DynPutBytes(extents, manifest->chunks[i].extents,
-					manifest->chunks[i].nextents * sizeof(DynExtent));
+	{
+		const DynChunk *chunk = &manifest->chunks[i];
+
+		if (!chunk->is_repeat)
+			DynPutBytes(extents, chunk->extents, chunk->nextents * sizeof(DynExtent));
+	}
 }
 
 DynExtent *

@@ -29,6 +29,10 @@
 #define MAX_DURATION (INT64CONST(36525) * USECS_PER_DAY)
 #define MAX_VERSIONS 10000
 
+#define MAX_TABLET_SIZE (1024 * 1024 * GIGABYTE)
+#define DEFAULT_MIN_TABLET_SIZE (128 * MEGABYTE)
+#define DEFAULT_DESIRED_TABLET_SIZE (10 * GIGABYTE)
+
 /* Unless it is set, the flush period is min_data_ttl, within these bounds. */
 #define MIN_DEFAULT_FLUSH_PERIOD (20 * USECS_PER_SEC)
 #define MAX_DEFAULT_FLUSH_PERIOD (15 * USECS_PER_MINUTE)
@@ -49,6 +53,15 @@ static const DynTabletOptions default_tablet_options = {
 				.max_versions = 1},
 	.max_obsolete_ratio = 0.5,
 	.tablet_count = 1,
+};
+
+static const DynBalancerOptions default_balancer_options = {
+	.group = DYN_DEFAULT_GROUP,
+	.enable_reshard = true,
+	.enable_move = true,
+	.min_size = -1,
+	.desired_size = -1,
+	.max_size = -1,
 };
 
 PG_FUNCTION_INFO_V1(dyntable_fdw_validator);
@@ -242,6 +255,14 @@ parse_tablet_count(const char *text, DynTableOptions *options)
 				 errmsg("a table cannot have more than %d tablets", DYN_MAX_LOGS)));
 }
 
+/* CREATE takes the option out before this is reached. */
+static void
+refuse_pivots(const char *text, DynTableOptions *options)
+{
+	ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("option \"%s\" cannot be set here", DYN_PIVOTS_OPTION)));
+}
+
 static void
 parse_auto_trim(const char *text, DynTableOptions *options)
 {
@@ -255,6 +276,79 @@ parse_retained_rows(const char *text, DynTableOptions *options)
 	options->tablet.retained_rows = pg_strtoint64(text);
 	if (options->tablet.retained_rows < 0)
 		reject_value(text);
+}
+
+static void
+parse_min_tablet_size(const char *text, DynTableOptions *options)
+{
+	options->balancer.min_size = parse_size(text, 0, MAX_TABLET_SIZE);
+}
+
+static void
+parse_desired_tablet_size(const char *text, DynTableOptions *options)
+{
+	options->balancer.desired_size = parse_size(text, KILOBYTE, MAX_TABLET_SIZE);
+}
+
+static void
+parse_max_tablet_size(const char *text, DynTableOptions *options)
+{
+	options->balancer.max_size = parse_size(text, KILOBYTE, MAX_TABLET_SIZE);
+}
+
+static void
+parse_desired_tablet_count(const char *text, DynTableOptions *options)
+{
+	options->balancer.desired_count = pg_strtoint32(text);
+	if (options->balancer.desired_count < 1 ||
+		options->balancer.desired_count > DYN_MAX_SHARDS)
+		reject_value(text);
+}
+
+static void
+parse_auto_reshard(const char *text, DynTableOptions *options)
+{
+	if (!parse_bool(text, &options->balancer.enable_reshard))
+		reject_value(text);
+}
+
+static void
+parse_auto_tablet_move(const char *text, DynTableOptions *options)
+{
+	if (!parse_bool(text, &options->balancer.enable_move))
+		reject_value(text);
+}
+
+static void
+parse_balancer_group(const char *text, DynTableOptions *options)
+{
+	if (text[0] == '\0' || strlen(text) >= NAMEDATALEN)
+		reject_value(text);
+	options->balancer.group = text;
+}
+
+/* The sizes that are not set, and so are negative, follow from those that are. */
+static void
+complete_tablet_sizes(DynBalancerOptions *options)
+{
+	if (options->desired_size < 0)
+		options->desired_size =
+			options->max_size < 0
+				? Max(DEFAULT_DESIRED_TABLET_SIZE, 2 * options->min_size)
+				: (Max(options->min_size, 0) + options->max_size + 1) / 2;
+	if (options->max_size < 0)
+		options->max_size = 2 * options->desired_size;
+	if (options->min_size < 0)
+		options->min_size = Min(DEFAULT_MIN_TABLET_SIZE, options->desired_size / 2);
+
+	if (options->min_size >= options->desired_size ||
+		options->desired_size >= options->max_size)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			 errmsg(
+				 "min_tablet_size, desired_tablet_size and max_tablet_size must increase"),
+			 errhint("Set one of them, and the others follow from it.")));
 }
 
 static const OptionDefinition table_options[] = {
@@ -274,9 +368,19 @@ static const OptionDefinition table_options[] = {
 	{"auto_compaction_period", parse_compaction_period,
 	 "Use an interval from 1 second to 100 years."},
 	{"max_obsolete_timestamp_ratio", parse_obsolete_ratio, "Use a number from 0 to 1."},
+	{"min_tablet_size", parse_min_tablet_size, "Use a size from 0 to 1024TB."},
+	{"desired_tablet_size", parse_desired_tablet_size, "Use a size from 1kB to 1024TB."},
+	{"max_tablet_size", parse_max_tablet_size, "Use a size from 1kB to 1024TB."},
+	{"desired_tablet_count", parse_desired_tablet_count,
+	 "Use an integer from 1 to 1000."},
+	{"enable_auto_reshard", parse_auto_reshard, "Use on or off."},
+	{"enable_auto_tablet_move", parse_auto_tablet_move, "Use on or off."},
+	{"balancer_group", parse_balancer_group, "Use a name of 1 to 63 bytes."},
 	{"dynamic_store_auto_flush_period", parse_flush_period,
 	 "Use a positive interval of at most 100 years."},
 	{"tablet_count", parse_tablet_count, "Use an integer from 1 to 10000."},
+	{DYN_PIVOTS_OPTION, refuse_pivots,
+	 "Give it once, to CREATE. Later, use dyntable.reshard()."},
 	{"auto_trim", parse_auto_trim, "Use on or off."},
 	{"retained_rows", parse_retained_rows, "Use an integer that is not negative."},
 };
@@ -318,7 +422,8 @@ DynParseOptions(List *definitions, DynTableOptions *options)
 {
 	ListCell *cell;
 
-	*options = (DynTableOptions){.tablet = default_tablet_options};
+	*options = (DynTableOptions){.balancer = default_balancer_options,
+								 .tablet = default_tablet_options};
 
 	foreach (cell, definitions)
 	{
@@ -337,6 +442,7 @@ DynParseOptions(List *definitions, DynTableOptions *options)
 		option->parse(defGetString(definition), options);
 		error_context_stack = context.previous;
 	}
+	complete_tablet_sizes(&options->balancer);
 
 	/* Only what is in chunks can be removed, so it should be there when it falls due. */
 	if (options->tablet.auto_flush_period == 0)

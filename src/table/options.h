@@ -10,7 +10,21 @@
 #include "src/tablet/options.h"
 
 #define DYN_KEY_OPTION "key"
+#define DYN_PIVOTS_OPTION "pivot_keys"
 #define DYN_TTL_COLUMN_OPTION "ttl_column"
+
+#define DYN_DEFAULT_GROUP "default"
+
+typedef struct DynBalancerOptions
+{
+	const char *group;
+	bool enable_reshard;
+	bool enable_move;
+	int64 min_size;
+	int64 desired_size;
+	int64 max_size;
+	int desired_count; /* 0 if unset */
+} DynBalancerOptions;
 
 typedef struct DynTableOptions
 {
@@ -18,6 +32,7 @@ typedef struct DynTableOptions
 	const char *ttl_column;
 	int64 ttl_after;
 	bool has_max_data_ttl;
+	DynBalancerOptions balancer;
 	DynTabletOptions tablet; /* without its expiry, until DynResolveExpiry */
 } DynTableOptions;
 

@@ -1,6 +1,8 @@
 /*
  * compaction.c
- *	  Merges a tablet's committed runs, dropping what retention lets go.
+ *	  Merges a shard's committed runs, dropping what retention lets go.
+ *
+ * Those who compact one shard share the relation's job lock, and lock a part of it.
  */
 #include "postgres.h"
 
@@ -20,8 +22,11 @@
 #include "src/tablet/pending.h"
 #include "src/tablet/policy.h"
 #include "src/tablet/replay.h"
+#include "src/tablet/reshard.h"
 #include "src/tablet/run_cursor.h"
+#include "src/tablet/shard.h"
 #include "src/tablet/snapshot.h"
+#include "src/tablet/straddle.h"
 
 /* Nothing announces that a transaction has stopped holding garbage. */
 #define MIN_RECHECK_DELAY (USECS_PER_SEC / 10)
@@ -56,31 +61,34 @@ oldest_outside(const DynManifest *manifest, const DynMergePlan *plan)
 }
 
 static void
-merge(DynTablet *tablet, const DynMergePlan *plan)
+merge(DynTablet *tablet, const DynManifest *shard, const DynMergePlan *plan)
 {
-	DynTimestamp outside = oldest_outside(tablet->storage.manifest, plan);
+	DynTimestamp outside = oldest_outside(shard, plan);
+	uint64 start = DynCpuMicroseconds();
 
 	plan->retention->major = Min(plan->retention->major, outside);
 	DynMergeRuns(tablet, plan);
 	DynProgressEnd();
 	DynCount(tablet->ref, DYN_COUNT_COMPACTIONS, 1);
+	DynCountInShard(tablet, plan->shard, DYN_METRIC_CPU_MICROSECONDS,
+					DynCpuMicroseconds() - start);
 }
 
 static DynCleanup
-describe_cleanup(const DynTablet *tablet, const DynRetention *retention)
+describe_cleanup(const DynTablet *tablet, const DynManifest *shard,
+				 const DynRetention *retention)
 {
-	const DynManifest *manifest = tablet->storage.manifest;
-
-	return (DynCleanup){manifest->chunks, manifest->nchunks, &tablet->options,
+	return (DynCleanup){shard->chunks, shard->nchunks, &tablet->options,
 						DynClockTick(DYN_NO_TIMESTAMP), retention};
 }
 
 static bool
-discard_expired_chunks(DynTablet *tablet, DynRetention *retention)
+discard_expired_chunks(DynTablet *tablet, const DynManifest *shard,
+					   DynRetention *retention)
 {
-	DynCleanup cleanup = describe_cleanup(tablet, retention);
+	DynCleanup cleanup = describe_cleanup(tablet, shard, retention);
 	bool *chosen = palloc(cleanup.nchunks * sizeof(bool));
-	uint64 *ids = palloc(cleanup.nchunks * sizeof(uint64));
+	DynChunk *doomed = palloc(cleanup.nchunks * sizeof(DynChunk));
 	DynManifest *manifest;
 	int count = 0;
 
@@ -93,7 +101,7 @@ discard_expired_chunks(DynTablet *tablet, DynRetention *retention)
 
 		if (!chosen[i])
 			continue;
-		ids[count++] = chunk->id;
+		DynCopyChunk(&doomed[count++], chunk);
 		retention->forgotten_xid = Max(retention->forgotten_xid, chunk->max_xid);
 		retention->expired = Max(retention->expired, end);
 	}
@@ -101,40 +109,18 @@ discard_expired_chunks(DynTablet *tablet, DynRetention *retention)
 	DynFaultPoint("compaction_before_manifest");
 	manifest = DynBeginEdit(&tablet->storage);
 	for (int i = 0; i < count; i++)
-		DynManifestRemoveChunk(manifest, DynManifestFindChunk(manifest, ids[i]));
+		DynManifestRemoveChunk(manifest, DynManifestFindView(manifest, &doomed[i]));
 	DynRecordRetention(retention, manifest);
 	DynCommitEdit(&tablet->storage, manifest);
 	DynFaultPoint("compaction_after_manifest");
 	return true;
 }
 
-/* An insert hides nothing but a tombstone or an expired row, which digests count. */
-static uint64
-count_overwriting_bytes(const DynRun *const *runs, int nruns)
-{
-	double bytes = 0;
-
-	for (int i = 0; i < nruns; i++)
-	{
-		for (const DynChunk *chunk = runs[i]->chunks;
-			 chunk < runs[i]->chunks + runs[i]->nchunks; chunk++)
-			bytes += (double) chunk->layout.size *
-					 (1 - (double) chunk->inserts / (double) Max(chunk->versions, 1));
-	}
-	return (uint64) bytes;
-}
-
 static bool
-plan_by_size(const DynTablet *tablet, DynMergePlan *plan)
+plan_by_size(const DynManifest *shard, DynMergePlan *plan)
 {
-	uint64 *sizes;
-	int nruns = DynListRuns(tablet, DYN_NO_XID, &plan->runs, &sizes);
-	DynRunChoice choice =
-		DynChooseRuns(sizes, nruns, count_overwriting_bytes(plan->runs, nruns - 1));
-
 	plan->origin = DYN_ORIGIN_COMPACTION;
-	plan->runs += choice.first;
-	plan->nruns = choice.count;
+	plan->nruns = DynChooseRunsBySize(shard, &plan->runs);
 	return plan->nruns > 0;
 }
 
@@ -151,7 +137,7 @@ take_part(const DynRun *run, const bool *chosen)
 		if (chosen[i])
 		{
 			chunks[part->nchunks++] = run->chunks[i];
-			part->bytes += run->chunks[i].layout.size;
+			part->bytes += DynChunkBytes(&run->chunks[i]);
 		}
 	}
 	return part;
@@ -184,10 +170,9 @@ fits_gap(const DynMergePlan *plan, const DynRun *run, const DynRun *part)
 
 /* The output takes the place of the largest part if it can, and so adds no run. */
 static bool
-plan_by_garbage(const DynTablet *tablet, DynMergePlan *plan)
+plan_by_garbage(const DynTablet *tablet, const DynManifest *manifest, DynMergePlan *plan)
 {
-	const DynManifest *manifest = tablet->storage.manifest;
-	DynCleanup cleanup = describe_cleanup(tablet, plan->retention);
+	DynCleanup cleanup = describe_cleanup(tablet, manifest, plan->retention);
 	bool *chosen = palloc(cleanup.nchunks * sizeof(bool));
 	const DynRun *largest = NULL;
 	const DynRun *home = NULL;
@@ -254,88 +239,191 @@ forget_past_rules(DynTablet *tablet, const DynRetention *retention,
 	DynCommitEdit(&tablet->storage, manifest);
 }
 
-/* The caller holds the job's lock. False if there was nothing to do. */
-static bool
-compact(DynTablet *tablet, bool is_forced)
+typedef struct Compaction
 {
-	DynRetention retention;
-	DynMergePlan plan = {.retention = &retention, .origin = DYN_ORIGIN_FORCED};
-	DynTimestamp start = DynNewTimestamp();
+	DynTablet *tablet;
+	bool is_forced;
+	DynTimestamp start;
 	DynTimestamp unflushed;
+	DynRetention retention;
+} Compaction;
+
+/* The caller holds the job's lock in either mode. */
+static void
+begin_compaction(Compaction *job, DynTablet *tablet, bool is_forced)
+{
+	*job = (Compaction){
+		.tablet = tablet, .is_forced = is_forced, .start = DynNewTimestamp()};
+	DynSettlePending(tablet);
+	DynEnterJobContext();
+	DynStartRetention(tablet, &job->retention);
+	job->unflushed = DynUnflushedTimestamp(tablet);
+}
+
+static void
+end_compaction(const Compaction *job)
+{
+	if (!DynIsLog(job->tablet->storage.manifest))
+		forget_past_rules(job->tablet, &job->retention, job->unflushed, job->start);
+	DynLeaveJobContext();
+}
+
+/* Nobody else is compacting the shard. False if there was nothing to do. */
+static bool
+compact_shard(Compaction *job, int index)
+{
+	DynTablet *tablet = job->tablet;
+	DynRetention *retention = &job->retention;
+	DynMergePlan plan = {
+		.shard = index, .retention = retention, .origin = DYN_ORIGIN_FORCED};
+	const DynManifest *shard;
 	bool has_discarded = false;
 	uint64 *sizes;
 
-	DynStorageRefresh(&tablet->storage);
 	if (DynIsLog(tablet->storage.manifest))
-		return DynCompactLogs(tablet, is_forced);
+		return DynCompactLogs(tablet, job->is_forced);
 
-	DynSettlePending(tablet);
 	DynEnterJobContext();
-	DynStartRetention(tablet, &retention);
 
-	/* Last, because it loads the manifest that the rest must go by. */
-	retention.major = plan.unflushed = unflushed = DynUnflushedTimestamp(tablet);
+	/* This loads the manifest that the rest must go by. */
+	do
+	{
+		retention->major = plan.unflushed = DynUnflushedTimestamp(tablet);
+		shard = DynShardManifest(tablet->storage.manifest, index);
+	} while (DynCutStraddlers(tablet, shard, tablet->storage.manifest));
 
-	if (is_forced)
-		plan.nruns = DynListRuns(tablet, DYN_NO_XID, &plan.runs, &sizes);
+	if (job->is_forced)
+		plan.nruns = DynListRuns(shard, DYN_NO_XID, &plan.runs, &sizes);
 	else if (tablet->options.uncommitted)
-		(void) plan_by_size(tablet, &plan);
+		(void) plan_by_size(shard, &plan);
 	else
 	{
-		has_discarded = discard_expired_chunks(tablet, &retention);
-		if (!has_discarded && !plan_by_size(tablet, &plan))
-			(void) plan_by_garbage(tablet, &plan);
+		has_discarded = discard_expired_chunks(tablet, shard, retention);
+		if (!has_discarded && !plan_by_size(shard, &plan))
+			(void) plan_by_garbage(tablet, shard, &plan);
 	}
 	if (plan.nruns > 0)
-		merge(tablet, &plan);
-	forget_past_rules(tablet, &retention, unflushed, start);
+		merge(tablet, shard, &plan);
 	DynLeaveJobContext();
 	return has_discarded || plan.nruns > 0;
 }
 
-DynCompactionResult
-DynCompactIfDue(DynTablet *tablet)
+static int
+deepest_shard(const DynTablet *tablet, int cell)
 {
-	bool has_merged;
+	const DynManifest *manifest = tablet->storage.manifest;
+	int deepest = 0;
+	int depth = -1;
 
-	if (!DynLockJob(DYN_JOB_COMPACTION, tablet->relid, false))
+	for (int i = 0; i < manifest->nshards; i++)
+	{
+		if (DynCellOfShard(tablet, i) == cell && manifest->shards[i].nruns > depth)
+		{
+			deepest = i;
+			depth = manifest->shards[i].nruns;
+		}
+	}
+	return deepest;
+}
+
+DynCompactionResult
+DynCompactIfDue(DynTablet *tablet, int cell)
+{
+	DynCompactionResult result = DYN_COMPACTION_NOT_DUE;
+	Compaction job;
+	int nshards;
+	int first;
+
+	if (!DynShareJob(DYN_JOB_COMPACTION, tablet->relid))
 		return DYN_COMPACTION_BUSY;
-	has_merged = compact(tablet, false);
-	DynUnlockJob(DYN_JOB_COMPACTION, tablet->relid);
-	return has_merged ? DYN_COMPACTION_DONE : DYN_COMPACTION_NOT_DUE;
+	begin_compaction(&job, tablet, false);
+	nshards = tablet->storage.manifest->nshards;
+	first = deepest_shard(tablet, cell);
+
+	for (int i = 0; i < nshards && result != DYN_COMPACTION_DONE; i++)
+	{
+		int index = (first + i) % nshards;
+
+		if (DynCellOfShard(tablet, index) != cell)
+			continue;
+		if (!DynLockJobPart(DYN_JOB_COMPACTION, tablet->relid, index))
+		{
+			result = DYN_COMPACTION_BUSY;
+			continue;
+		}
+		if (compact_shard(&job, index))
+			result = DYN_COMPACTION_DONE;
+		DynUnlockJobPart(DYN_JOB_COMPACTION, tablet->relid, index);
+	}
+	end_compaction(&job);
+	DynUnshareJob(DYN_JOB_COMPACTION, tablet->relid);
+	return result;
+}
+
+void
+DynCompactShards(DynTablet *tablet, int first, int count)
+{
+	Compaction job;
+
+	begin_compaction(&job, tablet, true);
+	for (int i = first; i < first + count; i++)
+		(void) compact_shard(&job, i);
+	end_compaction(&job);
+	DynRequestCompactionIfDue(tablet);
 }
 
 void
 DynCompactAll(DynTablet *tablet)
 {
-	(void) DynLockJob(DYN_JOB_COMPACTION, tablet->relid, true);
-	(void) compact(tablet, true);
-	DynUnlockJob(DYN_JOB_COMPACTION, tablet->relid);
-	DynRequestCompactionIfDue(tablet);
+	DynLockShards(tablet);
+	DynCompactShards(tablet, 0, tablet->storage.manifest->nshards);
+	DynUnlockShards(tablet);
+}
+
+/* DYN_NO_TIMESTAMP if a merge is due for the sizes of the runs. */
+static DynTimestamp
+shard_due(const DynTablet *tablet, int index, DynTimestamp pinned)
+{
+	DynRetention retention = {0};
+	const DynManifest *shard;
+	DynCleanup cleanup;
+	DynMergePlan plan;
+	DynTimestamp due;
+
+	DynEnterJobContext();
+	shard = DynShardManifest(tablet->storage.manifest, index);
+	cleanup = describe_cleanup(tablet, shard, &retention);
+	DynExpiryInit(&retention.expiry, shard, &tablet->options);
+	if (DynIsLog(shard))
+		due = DynLogCompactionDue(tablet);
+	else
+		due = plan_by_size(shard, &plan) ? DYN_NO_TIMESTAMP
+										 : DynCleanupDue(&cleanup, pinned);
+	DynLeaveJobContext();
+	return due;
 }
 
 TimestampTz
-DynNextCompaction(const DynTablet *tablet)
+DynNextCompaction(const DynTablet *tablet, int cell)
 {
 	DynTimestamp pinned = DynOldestSnapshot(tablet->options.table_id);
 	TimestampTz now = GetCurrentTimestamp();
-	DynRetention retention = {0};
-	DynMergePlan plan;
-	DynCleanup cleanup = describe_cleanup(tablet, &retention);
-	DynTimestamp due;
-	bool is_log = DynIsLog(tablet->storage.manifest);
-	bool is_due_by_size;
+	DynTimestamp due = DYN_MAX_TIMESTAMP;
 	int64 delay;
 
-	DynEnterJobContext();
-	DynExpiryInit(&retention.expiry, tablet->storage.manifest, &tablet->options);
-	is_due_by_size = !is_log && plan_by_size(tablet, &plan);
-	due = is_log ? DynLogCompactionDue(tablet) : DynCleanupDue(&cleanup, pinned);
-	DynLeaveJobContext();
+	for (int i = 0; i < tablet->storage.manifest->nshards; i++)
+	{
+		if (cell == DYN_ALL_CELLS || DynCellOfShard(tablet, i) == cell)
+		{
+			DynTimestamp own = shard_due(tablet, i, pinned);
 
-	if (is_due_by_size)
+			due = Min(due, own);
+		}
+	}
+
+	if (due == DYN_NO_TIMESTAMP)
 		return now;
-	delay = DynTimestampToTime(due) - DynTimestampToTime(cleanup.now);
+	delay = DynTimestampToTime(due) - DynTimestampToTime(DynClockTick(DYN_NO_TIMESTAMP));
 	if (delay <= 0)
 		return now + Min(Max(-delay / 4, MIN_RECHECK_DELAY), MAX_RECHECK_DELAY);
 	if (pinned != DYN_MAX_TIMESTAMP)

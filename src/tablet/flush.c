@@ -15,6 +15,7 @@
 #include "src/tablet/flush.h"
 #include "src/tablet/folder.h"
 #include "src/tablet/job.h"
+#include "src/tablet/load.h"
 #include "src/tablet/log_edit.h"
 #include "src/tablet/log_flush.h"
 #include "src/tablet/replay.h"
@@ -174,6 +175,8 @@ install_runs(DynTablet *tablet, const List *writers, DynPosition end,
 	DynMount *mount;
 	DynManifest *manifest;
 	uint64 bytes = 0;
+	size_t memory;
+	double kept;
 	ListCell *cell;
 
 	/* With appenders shut out, a journal that is wholly flushed can give up all its
@@ -187,9 +190,12 @@ install_runs(DynTablet *tablet, const List *writers, DynPosition end,
 		DynRecordRetention(retention, manifest);
 	DynJournalRelease(manifest, end, mount->tail_is_known && end == mount->tail);
 	DynCommitEdit(&tablet->storage, manifest);
+	memory = DynMountMemory(mount);
 	DynMountAdvance(mount, manifest->flushed);
+	kept = (double) DynMountMemory(mount) / (double) Max(memory, 1);
 	LWLockRelease(&mount->journal_lock);
 
+	DynCountFlush(tablet, kept);
 	DynCount(tablet->ref, DYN_COUNT_FLUSHES, 1);
 	DynCount(tablet->ref, DYN_COUNT_FLUSHED_BYTES, bytes);
 	DynRequestCompactionIfDue(tablet);

@@ -13,7 +13,7 @@
 #define ADVISORY_CLASS 0x4454
 
 static LOCKTAG
-job_tag(DynJobKind kind, uint32 object)
+job_tag(uint32 kind, uint32 object)
 {
 	LOCKTAG tag;
 
@@ -33,6 +33,52 @@ void
 DynUnlockJob(DynJobKind kind, uint32 object)
 {
 	LOCKTAG tag = job_tag(kind, object);
+
+	(void) LockRelease(&tag, ExclusiveLock, false);
+}
+
+bool
+DynShareJob(DynJobKind kind, uint32 object)
+{
+	LOCKTAG tag = job_tag(kind, object);
+
+	return LockAcquire(&tag, ShareLock, false, true) != LOCKACQUIRE_NOT_AVAIL;
+}
+
+void
+DynUnshareJob(DynJobKind kind, uint32 object)
+{
+	LOCKTAG tag = job_tag(kind, object);
+
+	(void) LockRelease(&tag, ShareLock, false);
+}
+
+bool
+DynSharedJobIsAwaited(DynJobKind kind, uint32 object)
+{
+	LOCKTAG tag = job_tag(kind, object);
+
+	return LockHasWaiters(&tag, ShareLock, false);
+}
+
+static uint32
+part_kind(DynJobKind kind, int part)
+{
+	return (uint32) (part + 1) << BITS_PER_BYTE | kind;
+}
+
+bool
+DynLockJobPart(DynJobKind kind, uint32 object, int part)
+{
+	LOCKTAG tag = job_tag(part_kind(kind, part), object);
+
+	return LockAcquire(&tag, ExclusiveLock, false, true) != LOCKACQUIRE_NOT_AVAIL;
+}
+
+void
+DynUnlockJobPart(DynJobKind kind, uint32 object, int part)
+{
+	LOCKTAG tag = job_tag(part_kind(kind, part), object);
 
 	(void) LockRelease(&tag, ExclusiveLock, false);
 }

@@ -21,6 +21,15 @@ typedef enum DynJobKind
 extern bool DynLockJob(DynJobKind kind, uint32 object, bool wait);
 extern void DynUnlockJob(DynJobKind kind, uint32 object);
 
+/* Shuts out those who call DynLockJob, but no other sharer. It never waits. */
+extern bool DynShareJob(DynJobKind kind, uint32 object);
+extern void DynUnshareJob(DynJobKind kind, uint32 object);
+extern bool DynSharedJobIsAwaited(DynJobKind kind, uint32 object);
+
+/* Sharers exclude each other from numbered parts of the object. It never waits. */
+extern bool DynLockJobPart(DynJobKind kind, uint32 object, int part);
+extern void DynUnlockJobPart(DynJobKind kind, uint32 object, int part);
+
 /* Takes a sorted list of storage relations. */
 extern void DynLockLogOrder(const List *logs);
 extern void DynUnlockLogOrder(const List *logs);

@@ -57,6 +57,22 @@ copy_bytes(const DynTablet *source, const DynChunk *chunk, const DynStorage *tar
 	FreeAccessStrategy(to.strategy);
 }
 
+/* Points every view of a chunk at its copy. */
+static void
+adopt_copy(DynManifest *manifest, const DynChunk *copy)
+{
+	for (int i = 0; i < manifest->nchunks; i++)
+	{
+		DynChunk *view = &manifest->chunks[i];
+
+		if (view->id == copy->id)
+		{
+			view->extents = copy->extents;
+			view->nextents = copy->nextents;
+		}
+	}
+}
+
 /* The settled chunk that ends a file of which more than a third is free, or NULL. */
 static const DynChunk *
 find_chunk_to_lower(const DynStorage *storage, BlockNumber *end)
@@ -92,7 +108,6 @@ lower_last_chunk(DynTablet *tablet)
 	const DynChunk *last;
 	DynManifest *manifest;
 	BlockNumber end;
-	DynChunk *listed;
 	DynChunk chunk;
 	DynChunk copy;
 
@@ -113,9 +128,7 @@ lower_last_chunk(DynTablet *tablet)
 
 	/* A log's chunk may have got its place meanwhile. */
 	manifest = DynBeginEdit(storage);
-	listed = DynManifestFindChunk(manifest, chunk.id);
-	listed->extents = copy.extents;
-	listed->nextents = copy.nextents;
+	adopt_copy(manifest, &copy);
 	DynCommitEdit(storage, manifest);
 	return true;
 }
@@ -187,16 +200,20 @@ DynCopyStorage(Relation source, Relation target, const DynTabletOptions *options
 	DynTablet *from = DynTabletOpen(source, options);
 	DynStorage *to = &DynTabletOpen(target, options)->storage;
 	TransactionId oldest = resolve_transactions(from);
-	const DynManifest *old = from->storage.manifest;
+	DynManifest *old;
 	DynManifest *manifest;
-	DynChunk *copies;
 
 	DynEnterJobContext();
-	copies = palloc(old->nchunks * sizeof(DynChunk));
+	old = DynCopyManifest(&from->storage);
 	for (int i = 0; i < old->nchunks; i++)
 	{
-		place_copy(to, &old->chunks[i], &copies[i]);
-		copy_bytes(from, &old->chunks[i], to, &copies[i]);
+		DynChunk copy;
+
+		if (old->chunks[i].is_repeat)
+			continue;
+		place_copy(to, &old->chunks[i], &copy);
+		copy_bytes(from, &old->chunks[i], to, &copy);
+		adopt_copy(old, &copy);
 	}
 
 	manifest = DynBeginEdit(to);
@@ -206,7 +223,10 @@ DynCopyStorage(Relation source, Relation target, const DynTabletOptions *options
 	manifest->npast_rules = old->npast_rules;
 	manifest->past_rules = old->past_rules;
 	manifest->logs = old->logs;
-	manifest->chunks = copies;
+	manifest->shard_serial = old->shard_serial;
+	manifest->nshards = old->nshards;
+	manifest->shards = old->shards;
+	manifest->chunks = old->chunks;
 	manifest->nchunks = old->nchunks;
 	DynCommitEdit(to, manifest);
 	DynLeaveJobContext();

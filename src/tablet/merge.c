@@ -15,6 +15,7 @@
 #include "src/runtime/fault.h"
 #include "src/tablet/folder.h"
 #include "src/tablet/job.h"
+#include "src/tablet/load.h"
 #include "src/tablet/merge.h"
 #include "src/tablet/policy.h"
 #include "src/tablet/run_cursor.h"
@@ -51,10 +52,9 @@ compare_run_sizes(const void *a, const void *b)
 }
 
 int
-DynListRuns(const DynTablet *tablet, DynXid pending_xid, const DynRun ***runs,
+DynListRuns(const DynManifest *manifest, DynXid pending_xid, const DynRun ***runs,
 			uint64 **sizes)
 {
-	const DynManifest *manifest = tablet->storage.manifest;
 	int count = 0;
 
 	*runs = palloc(manifest->nruns * sizeof(DynRun *));
@@ -68,6 +68,34 @@ DynListRuns(const DynTablet *tablet, DynXid pending_xid, const DynRun ***runs,
 	for (int i = 0; i < count; i++)
 		(*sizes)[i] = (*runs)[i]->bytes;
 	return count;
+}
+
+/* An insert hides nothing but a tombstone or an expired row, which digests count. */
+static uint64
+count_overwriting_bytes(const DynRun *const *runs, int nruns)
+{
+	double bytes = 0;
+
+	for (int i = 0; i < nruns; i++)
+	{
+		for (const DynChunk *chunk = runs[i]->chunks;
+			 chunk < runs[i]->chunks + runs[i]->nchunks; chunk++)
+			bytes += (double) DynChunkBytes(chunk) *
+					 (1 - (double) chunk->inserts / (double) Max(chunk->versions, 1));
+	}
+	return (uint64) bytes;
+}
+
+int
+DynChooseRunsBySize(const DynManifest *shard, const DynRun ***runs)
+{
+	uint64 *sizes;
+	int nruns = DynListRuns(shard, DYN_NO_XID, runs, &sizes);
+	DynRunChoice choice =
+		DynChooseRuns(sizes, nruns, count_overwriting_bytes(*runs, nruns - 1));
+
+	*runs += choice.first;
+	return choice.count;
 }
 
 static void
@@ -195,6 +223,8 @@ swap_in(Merge *merge, DynSlice next_key)
 	DynLeaveJobContext();
 
 	DynCount(tablet->ref, DYN_COUNT_COMPACTED_BYTES, bytes);
+	if (retention != NULL)
+		DynCountInShard(tablet, merge->plan->shard, DYN_METRIC_COMPACTED_BYTES, bytes);
 	DynFaultPoint("compaction_after_manifest");
 }
 
@@ -223,14 +253,16 @@ start_cursors(Merge *merge, const DynKeyRange *range)
 	}
 }
 
-/* Have so many runs been added meanwhile that merging those is more urgent? */
+/* Does somebody want all shards, or have so many runs come that those are more urgent? */
 static bool
 should_give_way(const Merge *merge)
 {
 	const DynManifest *manifest = merge->tablet->storage.manifest;
 
 	return merge->plan->origin != DYN_ORIGIN_FORCED &&
-		   manifest->nruns - manifest->npending - merge->plan->nruns > DYN_MAX_QUIET_RUNS;
+		   (manifest->shards[merge->plan->shard].nruns - merge->plan->nruns >
+				DYN_MAX_QUIET_RUNS ||
+			DynSharedJobIsAwaited(DYN_JOB_COMPACTION, merge->tablet->relid));
 }
 
 /* Rewrites a range that no chunk straddles. False if the merge has given way. */

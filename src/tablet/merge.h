@@ -12,6 +12,7 @@ typedef struct DynMergePlan
 {
 	const DynRun **runs; /* of the loaded manifest, or parts of them */
 	int nruns;
+	int shard; /* the index of the one that holds them, if they are committed */
 
 	/* Committed runs obey a retention; a transaction's own keep every version. */
 	DynRetention *retention;
@@ -27,8 +28,11 @@ typedef struct DynMergePlan
 /* The caller sees to it that nobody else changes these runs. */
 extern void DynMergeRuns(DynTablet *tablet, const DynMergePlan *plan);
 
-/* The loaded manifest's runs with this pending_xid, smallest first, and their sizes. */
-extern int DynListRuns(const DynTablet *tablet, DynXid pending_xid, const DynRun ***runs,
-					   uint64 **sizes);
+/* The manifest's runs with this pending_xid, smallest first, and their sizes. */
+extern int DynListRuns(const DynManifest *manifest, DynXid pending_xid,
+					   const DynRun ***runs, uint64 **sizes);
+
+/* The committed runs that are due to be merged for their sizes, and their number. */
+extern int DynChooseRunsBySize(const DynManifest *shard, const DynRun ***runs);
 
 #endif /* DYN_MERGE_H */

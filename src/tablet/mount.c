@@ -54,6 +54,7 @@ directory_attach(void *memory, LWLockPadded *locks, bool is_new)
 
 			LWLockInitialize(&mount->journal_lock, directory->journal_tranche);
 			LWLockInitialize(&mount->lock, directory->store_tranche);
+			pg_atomic_init_u64(&mount->wants_compaction, 0);
 			for (int counter = 0; counter < DYN_COUNTER_COUNT; counter++)
 				pg_atomic_init_u64(&mount->counters[counter], 0);
 		}
@@ -179,8 +180,8 @@ try_free_slot(DynMount *mount)
 		return false;
 
 	/* The table may live on, and nobody need use it again. */
-	if (mount->wants_compaction || mount->compaction_due != 0 || !mount->tail_is_known ||
-		mount->tail > mount->flushed)
+	if (pg_atomic_read_u64(&mount->wants_compaction) != 0 || mount->compaction_due != 0 ||
+		!mount->tail_is_known || mount->tail > mount->flushed)
 		DynRequestSurvey(mount->database, GetCurrentTimestamp() + DYN_SURVEY_DELAY);
 
 	mount->database = InvalidOid;
@@ -188,9 +189,10 @@ try_free_slot(DynMount *mount)
 	mount->drops++;
 	mount->flushed = mount->replayed = mount->tail = 0;
 	mount->tail_is_known = false;
-	mount->wants_compaction = false;
+	pg_atomic_write_u64(&mount->wants_compaction, 0);
+	mount->cells = 0;
 	mount->compaction_due = 0;
-	mount->retry_after = 0;
+	mount->retry_after = mount->placed_at = 0;
 	mount->last_error[0] = '\0';
 	for (int counter = 0; counter < DYN_COUNTER_COUNT; counter++)
 		pg_atomic_write_u64(&mount->counters[counter], 0);
@@ -353,13 +355,25 @@ DynAttachMount(const DynStorage *storage)
 	}
 }
 
-void
-DynRequestCompaction(DynMountRef ref)
+static void
+request_cells(DynMountRef ref, uint64 cells)
 {
 	if (!DynMountRefIsValid(ref))
 		return;
-	ref.mount->wants_compaction = true;
+	(void) pg_atomic_fetch_or_u64(&ref.mount->wants_compaction, cells & ref.mount->cells);
 	DynWakeLauncher();
+}
+
+void
+DynRequestCompaction(DynMountRef ref)
+{
+	request_cells(ref, PG_UINT64_MAX);
+}
+
+void
+DynRequestCellCompaction(DynMountRef ref, int cell)
+{
+	request_cells(ref, DynCellBit(cell));
 }
 
 void
@@ -376,14 +390,34 @@ DynScheduleCompaction(DynMountRef ref, TimestampTz due)
 	LWLockRelease(&mount->lock);
 }
 
-void
-DynClearCompactionRequests(DynMountRef ref)
+static bool
+is_due(const DynMount *mount, TimestampTz now)
 {
-	LWLockAcquire(&ref.mount->lock, LW_EXCLUSIVE);
+	return mount->compaction_due != 0 && mount->compaction_due <= now;
+}
+
+uint64
+DynCellsToCompact(DynMount *mount, TimestampTz now)
+{
+	return pg_atomic_read_u64(&mount->wants_compaction) |
+		   (is_due(mount, now) ? mount->cells : 0);
+}
+
+void
+DynTakeCompactionRequest(DynMountRef ref, int cell)
+{
+	DynMount *mount = ref.mount;
+
+	LWLockAcquire(&mount->lock, LW_EXCLUSIVE);
 	if (DynMountRefIsValid(ref))
 	{
-		ref.mount->wants_compaction = false;
-		ref.mount->compaction_due = 0;
+		/* Each cell then says again when it is next due. */
+		if (is_due(mount, GetCurrentTimestamp()))
+		{
+			mount->compaction_due = 0;
+			DynRequestCompaction(ref);
+		}
+		(void) pg_atomic_fetch_and_u64(&mount->wants_compaction, ~DynCellBit(cell));
 	}
-	LWLockRelease(&ref.mount->lock);
+	LWLockRelease(&mount->lock);
 }

@@ -66,9 +66,16 @@ typedef struct DynMount
 	/* Hints for the workers, and statistics; under no lock. */
 	Oid relid;
 	int64 flush_period;
-	bool wants_compaction;
+	int flush_cell;					   /* whose lane flushes it */
+	pg_atomic_uint64 wants_compaction; /* a set of cells */
 	TimestampTz retry_after;
+	TimestampTz placed_at; /* when a user last resharded it or moved a shard */
 	pg_atomic_uint64 counters[DYN_COUNTER_COUNT];
+
+	/* The cells that have its shards, as of a manifest's shard_serial. Set under "lock".
+	 */
+	uint64 cells;
+	uint64 shard_serial;
 
 	/* When to look for a compaction unasked, or 0 for never. Changes under "lock". */
 	TimestampTz compaction_due;
@@ -130,10 +137,21 @@ DynCount(DynMountRef ref, DynCounter counter, uint64 amount)
 
 /* Asks the workers to settle pending chunks and to see whether runs need merging. */
 extern void DynRequestCompaction(DynMountRef ref);
+extern void DynRequestCellCompaction(DynMountRef ref, int cell);
 
 /* The same for later; the earliest time wins. */
 extern void DynScheduleCompaction(DynMountRef ref, TimestampTz due);
 
-extern void DynClearCompactionRequests(DynMountRef ref);
+/* The set of cells that have been asked, or whose time has come. */
+extern uint64 DynCellsToCompact(DynMount *mount, TimestampTz now);
+
+/* Takes the cell out of that set. */
+extern void DynTakeCompactionRequest(DynMountRef ref, int cell);
+
+static inline uint64
+DynCellBit(int cell)
+{
+	return UINT64CONST(1) << cell;
+}
 
 #endif /* DYN_MOUNT_H */

@@ -69,7 +69,8 @@ keep_version(void *arg, const DynVersion *found)
 	DynVersion version = *found;
 
 	if (self->writer == NULL || DynTagKind(version.tag) == DYN_VERSION_LOCK ||
-		DynSliceCompare(version.key, chunk->range.lower) < 0)
+		DynSliceCompare(version.key, chunk->range.lower) < 0 ||
+		(chunk->clipped && DynSliceCompare(version.key, chunk->range.upper) >= 0))
 		return;
 
 	if (chunk->is_bulk)
@@ -97,6 +98,8 @@ lose_keys(void *arg, DynSlice first, DynSlice last)
 
 	if (DynSliceCompare(loss.first, chunk->range.lower) < 0)
 		loss.first = chunk->range.lower;
+	if (chunk->clipped && DynSliceCompare(loss.last, chunk->range.upper) >= 0)
+		loss.last = DynChunkMaxKey(chunk);
 	if (!DynChunkIsStray(chunk) && DynSliceCompare(loss.first, loss.last) <= 0)
 		self->repair->report(self->repair->arg, &loss);
 }
@@ -110,7 +113,7 @@ replace_chunk(DynStorage *storage, const DynChunk *chunk, DynRunWriter *writer)
 
 	(void) DynRunWriterCut(writer);
 	manifest = DynBeginEdit(storage);
-	DynManifestRemoveChunk(manifest, DynManifestFindChunk(manifest, chunk->id));
+	DynManifestRemoveChunk(manifest, DynManifestFindView(manifest, chunk));
 	first_new = manifest->nchunks;
 	(void) DynRunWriterList(writer, manifest);
 	for (int i = first_new; i < manifest->nchunks; i++)

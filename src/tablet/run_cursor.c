@@ -171,6 +171,19 @@ finish_move(DynRunCursor *cursor, DynCursorStatus status)
 	return status;
 }
 
+/* Keys outside the range of a clipped chunk are still in its bytes. */
+static inline DynCursorStatus
+clip(const DynRunCursor *cursor, DynCursorStatus status)
+{
+	const DynChunk *chunk = cursor->chunk;
+
+	if (unlikely(chunk->clipped) && status == DYN_CURSOR_OK &&
+		(DynSliceCompare(cursor->version.key, chunk->range.upper) >= 0 ||
+		 DynSliceCompare(cursor->version.key, chunk->range.lower) < 0))
+		return DYN_CURSOR_END;
+	return status;
+}
+
 static DynCursorStatus
 seek_forward(DynRunCursor *cursor, int index, DynSlice key)
 {
@@ -180,21 +193,14 @@ seek_forward(DynRunCursor *cursor, int index, DynSlice key)
 	{
 		DynSlice lower = cursor->chunk->range.lower;
 
-		status = DynChunkCursorSeek(cursor->cursor,
-									DynSliceCompare(key, lower) > 0 ? key : lower,
-									&cursor->version);
+		/* The key may be the cursor's own, which a move overwrites. */
+		status =
+			clip(cursor, DynChunkCursorSeek(cursor->cursor,
+											DynSliceCompare(key, lower) > 0 ? key : lower,
+											&cursor->version));
+		key = DynMakeSlice(NULL, 0);
 	}
 	return finish_move(cursor, status);
-}
-
-/* Keys below a raised lower bound are still in the chunk's bytes. */
-static DynCursorStatus
-clip(const DynRunCursor *cursor, DynCursorStatus status)
-{
-	if (status == DYN_CURSOR_OK && cursor->chunk->clipped &&
-		DynSliceCompare(cursor->version.key, cursor->chunk->range.lower) < 0)
-		return DYN_CURSOR_END;
-	return status;
 }
 
 static DynCursorStatus
@@ -203,9 +209,26 @@ seek_backward(DynRunCursor *cursor, int index, DynSlice key)
 	DynCursorStatus status = DYN_CURSOR_END;
 
 	for (; status == DYN_CURSOR_END && enter_chunk(cursor, index); index--)
+	{
+		DynSlice upper = cursor->chunk->range.upper;
+
+		if (cursor->chunk->clipped && (key.size == 0 || DynSliceCompare(key, upper) > 0))
+			key = upper;
 		status =
 			clip(cursor, DynChunkCursorSeekBefore(cursor->cursor, key, &cursor->version));
+		key = DynMakeSlice(NULL, 0);
+	}
 	return finish_move(cursor, status);
+}
+
+DynCursorStatus
+DynRunSeekPosition(DynRunCursor *cursor, double position)
+{
+	if (!enter_chunk(cursor, 0))
+		return DYN_CURSOR_END;
+	return finish_move(cursor,
+					   clip(cursor, DynChunkCursorSeekPosition(cursor->cursor, position,
+															   &cursor->version)));
 }
 
 DynCursorStatus
@@ -230,7 +253,8 @@ DynRunSeekBefore(DynRunCursor *cursor, DynSlice key)
 DynCursorStatus
 DynRunNext(DynRunCursor *cursor)
 {
-	DynCursorStatus status = DynChunkCursorNext(cursor->cursor, &cursor->version);
+	DynCursorStatus status =
+		clip(cursor, DynChunkCursorNext(cursor->cursor, &cursor->version));
 
 	if (status != DYN_CURSOR_END)
 		return finish_move(cursor, status);

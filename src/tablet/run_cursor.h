@@ -49,6 +49,9 @@ extern DynCursorStatus DynRunSeekBefore(DynRunCursor *cursor, DynSlice key);
 extern DynCursorStatus DynRunNext(DynRunCursor *cursor);
 extern DynCursorStatus DynRunPrev(DynRunCursor *cursor);
 
+/* In the first chunk. DYN_CURSOR_END if the position is outside its range. */
+extern DynCursorStatus DynRunSeekPosition(DynRunCursor *cursor, double position);
+
 /* Asks a chunk's key filter: DYN_CURSOR_END if the key is certainly absent. */
 extern DynCursorStatus DynProbeFilter(DynRunCursor *cursor, const DynChunk *chunk,
 									  uint64 hash, DynBuffer *scratch);

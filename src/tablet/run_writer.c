@@ -2,7 +2,8 @@
  * run_writer.c
  *	  Writes sorted versions into reserved blocks, as a run of chunks.
  *
- * A chunk ends only between keys, so all versions of a key in a run are in one.
+ * A chunk ends only between keys, so all versions of a key in a run are in one. It
+ * always ends at a pivot.
  */
 #include "postgres.h"
 
@@ -12,6 +13,7 @@
 #include "src/runtime/fault.h"
 #include "src/runtime/progress.h"
 #include "src/storage/lease.h"
+#include "src/storage/runs.h"
 #include "src/tablet/garbage.h"
 #include "src/tablet/job.h"
 #include "src/tablet/log_key.h"
@@ -42,6 +44,7 @@ struct DynRunWriter
 	uint64 keys;
 	uint64 reported_versions;
 	DynBuffer last_key;
+	DynBuffer next_pivot; /* empty in the last shard */
 	bool key_is_counted;
 	DynGarbageMeter meter;
 };
@@ -67,6 +70,7 @@ DynRunWriterCreate(DynTablet *tablet, DynChunkOrigin origin, const DynRunOwner *
 	}
 	DynBufferInit(&writer->gathered);
 	DynBufferInit(&writer->last_key);
+	DynBufferInit(&writer->next_pivot);
 	DynMeterInit(&writer->meter, &tablet->options);
 	DynProgressStart(tablet->relid, owner != NULL && origin == DYN_ORIGIN_COMPACTION
 										? DYN_ORIGIN_LOAD
@@ -153,7 +157,10 @@ static void
 start_chunk(DynRunWriter *writer, DynSlice key)
 {
 	MemoryContext caller = MemoryContextSwitchTo(writer->context);
+	const DynManifest *manifest = writer->tablet->storage.manifest;
 
+	DynBufferSet(&writer->next_pivot,
+				 DynShardRange(manifest, DynShardOfKey(manifest, key)).upper);
 	writer->chunk = palloc(sizeof(DynChunk));
 	*writer->chunk = writer->blank;
 	writer->chunk->id = DynNewTimestamp();
@@ -231,7 +238,9 @@ DynRunWriterAdd(DynRunWriter *writer, const DynVersion *version, CommandId comma
 	if (writer->builder == NULL ||
 		!DynSliceEqual(version->key, DynBufferSlice(&writer->last_key)))
 	{
-		if (DynRunWriterIsFull(writer) || starts_another_log(writer, version->key))
+		if (DynRunWriterIsFull(writer) || starts_another_log(writer, version->key) ||
+			(writer->next_pivot.size > 0 &&
+			 DynSliceCompare(version->key, DynBufferSlice(&writer->next_pivot)) >= 0))
 			(void) DynRunWriterCut(writer);
 		if (writer->builder == NULL)
 			start_chunk(writer, version->key);

@@ -58,11 +58,12 @@ DynEstimateTablet(DynTablet *tablet, DynSizeEstimate *estimate)
 		for (const DynChunk *chunk = run->chunks; chunk < run->chunks + run->nchunks;
 			 chunk++)
 		{
-			keys += (double) chunk->live_keys;
-			tombstones += (double) chunk->tombstones;
-			estimate->rows += (double) chunk->inserts - (double) chunk->tombstones;
-			estimate->versions += (double) chunk->versions;
-			estimate->blocks += (double) chunk->layout.data_blocks;
+			keys += (double) DynChunkPart(chunk, chunk->live_keys);
+			tombstones += (double) DynChunkPart(chunk, chunk->tombstones);
+			estimate->rows += (double) DynChunkPart(chunk, chunk->inserts) -
+							  (double) DynChunkPart(chunk, chunk->tombstones);
+			estimate->versions += (double) DynChunkPart(chunk, chunk->versions);
+			estimate->blocks += (double) DynChunkPart(chunk, chunk->layout.data_blocks);
 		}
 		estimate->bytes += (double) run->bytes;
 		most_keys = Max(most_keys, keys);

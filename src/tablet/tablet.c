@@ -9,7 +9,9 @@
 #include "utils/timestamp.h"
 
 #include "src/runtime/compat.h"
+#include "src/runtime/settings.h"
 #include "src/tablet/cleanup.h"
+#include "src/tablet/load.h"
 #include "src/tablet/policy.h"
 #include "src/tablet/tablet.h"
 
@@ -75,6 +77,7 @@ forget_file(DynTablet *tablet)
 {
 	DynDropPrivateStore(tablet);
 	DynStorageForget(&tablet->storage);
+	DynForgetLoadMap(tablet);
 	tablet->ref.mount = NULL;
 }
 
@@ -148,27 +151,75 @@ DynTabletEndTransaction(void)
 	}
 }
 
+int
+DynCellOfShard(const DynTablet *tablet, int index)
+{
+	int cell = tablet->storage.manifest->shards[index].cell;
+
+	return (int) ((cell != DYN_DEFAULT_CELL ? (uint64) cell : DynMixHash(tablet->relid)) %
+				  dyn_cells);
+}
+
 void
 DynRequestCompactionIfDue(const DynTablet *tablet)
 {
 	const DynManifest *manifest = tablet->storage.manifest;
 
-	if (manifest->npending > 0 || manifest->nruns >= DYN_MIN_MERGE_WIDTH)
-		DynRequestCompaction(tablet->ref);
-	else if (manifest->nchunks > 0)
+	for (int i = 0; i < manifest->nshards; i++)
+	{
+		if (manifest->npending > 0 || manifest->shards[i].nruns >= DYN_MIN_MERGE_WIDTH)
+			DynRequestCellCompaction(tablet->ref, DynCellOfShard(tablet, i));
+	}
+	if (manifest->nchunks > 0)
 		DynScheduleCompaction(tablet->ref, GetCurrentTimestamp() + DYN_CHUNK_REST);
+}
+
+static bool
+mount_knows_cells(const DynTablet *tablet)
+{
+	const DynMount *mount = tablet->ref.mount;
+
+	return mount->cells != 0 &&
+		   mount->shard_serial >= tablet->storage.manifest->shard_serial;
+}
+
+/* The launcher reads no manifest. */
+static void
+tell_mount_cells(const DynTablet *tablet)
+{
+	DynMount *mount = tablet->ref.mount;
+	uint64 cells = 0;
+
+	for (int i = 0; i < tablet->storage.manifest->nshards; i++)
+		cells |= DynCellBit(DynCellOfShard(tablet, i));
+
+	LWLockAcquire(&mount->lock, LW_EXCLUSIVE);
+	if (DynMountRefIsValid(tablet->ref) && !mount_knows_cells(tablet))
+	{
+		if ((cells & mount->cells & DynCellBit(mount->flush_cell)) == 0)
+			mount->flush_cell = DynCellOfShard(tablet, 0);
+		mount->cells = cells;
+		mount->shard_serial = tablet->storage.manifest->shard_serial;
+	}
+	LWLockRelease(&mount->lock);
 }
 
 void
 DynTabletAttach(DynTablet *tablet)
 {
-	if (!DynMountRefIsValid(tablet->ref))
-	{
-		tablet->ref = DynAttachMount(&tablet->storage);
+	bool is_new = !DynMountRefIsValid(tablet->ref);
 
-		/* Work that was due before a restart or an eviction is due still. */
-		DynRequestCompactionIfDue(tablet);
+	if (is_new)
+		tablet->ref = DynAttachMount(&tablet->storage);
+	if (!mount_knows_cells(tablet))
+	{
+		tell_mount_cells(tablet);
+		is_new = true;
 	}
+
+	/* Work that was due before a restart, an eviction or a move is due still. */
+	if (is_new)
+		DynRequestCompactionIfDue(tablet);
 	if (tablet->options.format.block_size != 0 &&
 		tablet->ref.mount->flush_period != tablet->options.auto_flush_period)
 		tablet->ref.mount->flush_period = tablet->options.auto_flush_period;

@@ -24,6 +24,9 @@ typedef struct DynTablet
 
 	/* This transaction's writes that are not in chunks; they belong to src/txn. */
 	DynMemtable *own_writes;
+
+	/* Where load.c counts for each shard; made on first use. */
+	struct DynLoadMap *loads;
 } DynTablet;
 
 extern void DynTabletInit(void);
@@ -45,6 +48,9 @@ extern DynMount *DynLockJournal(DynTablet *tablet);
 
 /* Makes sure that tablet->ref is valid, for the moment. */
 extern void DynTabletAttach(DynTablet *tablet);
+
+/* For a shard of the loaded manifest. Always below dyntable.cells. */
+extern int DynCellOfShard(const DynTablet *tablet, int index);
 
 /* Follows any new chunk. A worker works out when its garbage will be due. */
 extern void DynRequestCompactionIfDue(const DynTablet *tablet);

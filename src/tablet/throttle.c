@@ -12,6 +12,7 @@
 #include "src/runtime/wait.h"
 #include "src/tablet/compaction.h"
 #include "src/tablet/flush.h"
+#include "src/tablet/load.h"
 #include "src/tablet/policy.h"
 #include "src/tablet/throttle.h"
 
@@ -64,20 +65,88 @@ make_room(DynTablet *tablet, size_t bytes, TimestampTz start)
 	}
 }
 
+/* Writes that have been spilled may be anywhere. */
+static bool
+writes_to_shard(const DynTablet *tablet, int index)
+{
+	DynKeyRange range = DynShardRange(tablet->storage.manifest, index);
+	const DynMemEntry *entry;
+	DynMemCursor cursor;
+
+	if (tablet->own_writes == NULL || tablet->own_writes->versions == 0)
+		return true;
+	cursor = DynMemtableSeek(tablet->own_writes, range.lower, false);
+	entry = DynMemtableStep(&cursor, false);
+	return entry != NULL && (range.upper.size == 0 ||
+							 DynSliceCompare(DynMemEntryKey(entry), range.upper) < 0);
+}
+
+/* The last quarter of the memory is for the cells that are within their share. */
+static bool
+crowds_other_cells(const DynTablet *tablet, size_t bytes)
+{
+	if (bytes == 0 || DynPoolFreeBytes() >= DynPoolTotalBytes() / 4)
+		return false;
+	for (int i = 0; i < tablet->storage.manifest->nshards; i++)
+	{
+		if (DynCellIsOverShare(DynCellOfShard(tablet, i)) && writes_to_shard(tablet, i))
+			return true;
+	}
+	return false;
+}
+
+static void
+yield_to_other_cells(const DynTablet *tablet, size_t bytes, TimestampTz start)
+{
+	while (crowds_other_cells(tablet, bytes) &&
+		   !TimestampDifferenceExceeds(start, GetCurrentTimestamp(), PATIENCE_MS))
+	{
+		DynWakeLauncher();
+		DynSleep(NAP_MS, DYN_WAIT_WRITE_STALL);
+	}
+}
+
+/* Of the shards that are written and have too many runs, the worst; or -1. */
+static int
+find_deep_shard(const DynTablet *tablet)
+{
+	const DynManifest *manifest = tablet->storage.manifest;
+	int most = SLOW_RUNS - manifest->npending;
+	int deepest = -1;
+
+	for (int i = 0; i < manifest->nshards && manifest->nruns > SLOW_RUNS; i++)
+	{
+		if (manifest->shards[i].nruns > most && writes_to_shard(tablet, i))
+		{
+			deepest = i;
+			most = manifest->shards[i].nruns;
+		}
+	}
+	return deepest;
+}
+
 static void
 limit_overlap(DynTablet *tablet, TimestampTz start)
 {
 	const DynManifest *manifest = tablet->storage.manifest;
-	int excess = manifest->nruns - manifest->npending - SLOW_RUNS;
+	int index = find_deep_shard(tablet);
+	int nruns;
+	int cell;
+
+	if (index < 0)
+		return;
+	nruns = manifest->shards[index].nruns;
+	cell = DynCellOfShard(tablet, index);
 
 	/* What has just failed for a worker would fail the commit too. */
-	if (manifest->nruns > HELP_RUNS && start >= tablet->ref.mount->retry_after &&
-		DynCompactIfDue(tablet) == DYN_COMPACTION_DONE)
+	if (nruns + manifest->npending > HELP_RUNS &&
+		start >= tablet->ref.mount->retry_after &&
+		DynCompactIfDue(tablet, cell) == DYN_COMPACTION_DONE)
 		return;
-	if (excess > 0)
+	if (nruns > SLOW_RUNS)
 	{
-		DynRequestCompaction(tablet->ref);
-		DynSleep(Min(excess, MAX_OVERLAP_NAP_MS), DYN_WAIT_WRITE_STALL);
+		DynRequestCellCompaction(tablet->ref, cell);
+		DynSleep(Min(nruns - SLOW_RUNS, MAX_OVERLAP_NAP_MS), DYN_WAIT_WRITE_STALL);
 	}
 }
 
@@ -87,11 +156,12 @@ DynThrottleWriter(DynTablet *tablet, size_t bytes)
 	TimestampTz start;
 
 	DynTabletAttach(tablet);
-	if (!needs_room(tablet->ref.mount, bytes) &&
-		tablet->storage.manifest->nruns <= SLOW_RUNS)
+	if (!needs_room(tablet->ref.mount, bytes) && !crowds_other_cells(tablet, bytes) &&
+		find_deep_shard(tablet) < 0)
 		return;
 
 	start = GetCurrentTimestamp();
+	yield_to_other_cells(tablet, bytes, start);
 	make_room(tablet, bytes, start);
 	limit_overlap(tablet, start);
 	DynCount(tablet->ref, DYN_COUNT_STALLS, 1);

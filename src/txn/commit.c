@@ -18,6 +18,7 @@
 #include "src/storage/reservation.h"
 #include "src/tablet/flush.h"
 #include "src/tablet/job.h"
+#include "src/tablet/load.h"
 #include "src/tablet/pending.h"
 #include "src/tablet/replay.h"
 #include "src/tablet/snapshot.h"
@@ -47,7 +48,8 @@ is_plain_update(const DynMemVersion *version)
  * version of ours includes a patch or replaces it.
  */
 static void
-add_key_to_record(DynBuffer *record, const DynMemEntry *entry, DynBuffer *stack)
+add_key_to_record(DynTablet *tablet, DynBuffer *record, const DynMemEntry *entry,
+				  DynBuffer *stack)
 {
 	const DynMemVersion *newer = NULL;
 
@@ -71,6 +73,7 @@ add_key_to_record(DynBuffer *record, const DynMemEntry *entry, DynBuffer *stack)
 							  .tag = held->tag};
 
 		DynRecordAdd(record, &version);
+		DynCountWrite(tablet, &version, true);
 	}
 }
 
@@ -88,7 +91,8 @@ journal_writes(const DynWriteSet *set, DynXid xid, DynTimestamp timestamp)
 	DynBufferInit(&stack);
 	DynRecordBegin(&record, xid, timestamp, DynIsLog(tablet->storage.manifest));
 	while ((entry = DynMemtableStep(&cursor, false)) != NULL)
-		add_key_to_record(&record, entry, &stack);
+		add_key_to_record(tablet, &record, entry, &stack);
+	DynPublishCounts(tablet);
 
 	DynJournalCommit(tablet, DynBufferSlice(&record));
 	DynFaultPoint("commit_after_publish");

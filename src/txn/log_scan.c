@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "src/tablet/load.h"
 #include "src/txn/log_scan.h"
 
 typedef struct Threshold
@@ -56,6 +57,7 @@ DynLogScanNext(DynLogScan *scan, DynRow *row)
 			*row =
 				(DynRow){DynMakeSlice(&scan->place, sizeof(DynLogPlace)), version->value};
 			scan->rows++;
+			DynCountScanned(scan->tablet, version);
 			return true;
 		}
 	}

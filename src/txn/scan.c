@@ -8,6 +8,7 @@
 #include "src/runtime/settings.h"
 #include "src/table/state.h"
 #include "src/tablet/commits.h"
+#include "src/tablet/load.h"
 #include "src/tablet/reader.h"
 #include "src/tablet/search.h"
 #include "src/tablet/size.h"
@@ -114,6 +115,7 @@ DynScanEnd(DynScan *scan)
 {
 	DynMountRef ref = scan->tablet->ref;
 
+	DynPublishCounts(scan->tablet);
 	DynCount(ref, DYN_COUNT_LOOKUPS, scan->lookups);
 	DynCount(ref, DYN_COUNT_ROWS_READ,
 			 scan->rows + (scan->logs != NULL ? scan->logs->rows : 0));
@@ -126,12 +128,16 @@ DynScanEnd(DynScan *scan)
 bool
 DynScanLookup(DynScan *scan, DynSlice key, DynRow *row)
 {
+	uint64 start = DynStartLookup();
 	uint64 hash = DynHashKey(key);
 
 	scan->has_range = false;
 	scan->lookups++;
 	DynPredicateLockKey(&scan->view, hash);
 	DynSearchView(&scan->search, &scan->view, key, hash, &scan->newest);
+	DynCountLookup(scan->tablet, key,
+				   DynNewestIsRow(&scan->newest) ? key.size + scan->newest.value.size : 0,
+				   start);
 	if (scan->view.since != DYN_NO_TIMESTAMP ? !scan->newest.found
 											 : !DynNewestIsRow(&scan->newest))
 		return false;
@@ -213,6 +219,7 @@ DynScanNext(DynScan *scan, DynRow *row)
 		return false;
 	scan->rows++;
 	scan->row_timestamp = version->timestamp;
+	DynCountScanned(scan->tablet, version);
 	*row = (DynRow){version->key, version->value};
 	return true;
 }

@@ -14,6 +14,7 @@
 #include "src/runtime/fault.h"
 #include "src/runtime/settings.h"
 #include "src/tablet/job.h"
+#include "src/tablet/load.h"
 #include "src/tablet/merge.h"
 #include "src/tablet/policy.h"
 #include "src/txn/row_lock.h"
@@ -110,7 +111,10 @@ write_group(DynTablet *tablet, const DynLevel *level, const DynBuffer *group)
 		if (i + LOOKAHEAD < count)
 			DynPrefetch(held[i + LOOKAHEAD].entry, LOOKAHEAD_BYTES);
 		DynRunWriterAdd(writer, &version, from->writer.command);
+		if (DynTagKind(from->tag) != DYN_VERSION_LOCK)
+			DynCountWrite(tablet, &version, false);
 	}
+	DynPublishCounts(tablet);
 	(void) DynRunWriterCut(writer);
 	return writer;
 }
@@ -131,6 +135,7 @@ DynSpillWriteSet(DynWriteSet *set, bool with_locks)
 
 	/* A run for each open subtransaction, to be dropped if that rolls back. */
 	DynEnterJobContext();
+	DynTabletAttach(tablet);
 	groups = group_by_level(tablet->own_writes, levels, nlevels, with_locks);
 	for (int i = 0; i < nlevels; i++)
 	{
@@ -171,7 +176,8 @@ merge_own_runs(DynTablet *tablet)
 	uint64 *sizes;
 
 	DynEnterJobContext();
-	plan.nruns = DynListRuns(tablet, owner.pending_xid, &plan.runs, &sizes);
+	plan.nruns =
+		DynListRuns(tablet->storage.manifest, owner.pending_xid, &plan.runs, &sizes);
 	choice = DynChooseTier(sizes, plan.nruns, OWN_MERGE_WIDTH);
 	plan.runs += choice.first;
 	plan.nruns = choice.count;

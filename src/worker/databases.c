@@ -1,6 +1,6 @@
 /*
  * databases.c
- *	  Which database the launcher should have surveyed next.
+ *	  Which database the launcher should have surveyed, or balanced, next.
  *
  * A database is new to the launcher after a start or a promotion, and when it has
  * just been copied from a template.
@@ -15,8 +15,15 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
+#include "src/runtime/settings.h"
 #include "src/runtime/survey.h"
+#include "src/tablet/mount.h"
 #include "src/worker/databases.h"
+
+/* Whatever changes a tablet's load or size raises one of these. */
+static const DynCounter activity_counters[] = {DYN_COUNT_LOOKUPS, DYN_COUNT_ROWS_READ,
+											   DYN_COUNT_ROWS_WRITTEN, DYN_COUNT_FLUSHES,
+											   DYN_COUNT_COMPACTIONS};
 
 static List *known;
 static List *unsurveyed;
@@ -76,6 +83,23 @@ refresh_databases(void)
 	last_listing = GetCurrentTimestamp();
 }
 
+/* A database that has been dropped since it asked would make its visitor fail. */
+static Oid
+take_request(DynVisitKind kind, TimestampTz due)
+{
+	TimestampTz now = GetCurrentTimestamp();
+	Oid database;
+
+	while (OidIsValid(database = DynTakeVisitRequest(kind, due)))
+	{
+		if (last_listing < now)
+			refresh_databases();
+		if (list_member_oid(known, database))
+			break;
+	}
+	return database;
+}
+
 Oid
 DynChooseSurvey(void)
 {
@@ -92,13 +116,53 @@ DynChooseSurvey(void)
 		return database;
 	}
 
-	/* One that has been dropped since would make the surveyor fail. */
-	while (OidIsValid(database = DynTakeSurveyRequest(now)))
+	return take_request(DYN_VISIT_SURVEY, now);
+}
+
+/* Requests each database in which the counters of a mount have changed. */
+static void
+request_active_databases(TimestampTz now)
+{
+	static uint64 *seen;
+
+	if (seen == NULL)
+		seen = MemoryContextAllocZero(TopMemoryContext,
+									  dyn_max_mounted_tables * sizeof(uint64));
+	for (int i = 0; i < DynMountCount(); i++)
 	{
-		if (last_listing < now)
-			refresh_databases();
-		if (list_member_oid(known, database))
-			break;
+		DynMount *mount = DynMountAt(i);
+		Oid database = mount->database;
+		uint64 sum = 0;
+		uint64 state;
+
+		for (size_t c = 0; c < lengthof(activity_counters); c++)
+			sum += pg_atomic_read_u64(&mount->counters[activity_counters[c]]);
+		state = sum + DynMixHash(mount->incarnation);
+		if (sum > 0 && state != seen[i] && OidIsValid(database))
+			DynRequestVisit(DYN_VISIT_BALANCE, database, now);
+		seen[i] = state;
 	}
-	return database;
+}
+
+Oid
+DynChooseBalancing(void)
+{
+	static TimestampTz round_start;
+	TimestampTz now = GetCurrentTimestamp();
+	int64 period = dyn_balancer_period_ms * INT64CONST(1000);
+	Oid database;
+
+	if (period == 0)
+		return InvalidOid;
+	if (round_start == 0)
+		round_start = now;
+
+	/* A round ends before the next begins, so that every database has its turn. */
+	database = take_request(DYN_VISIT_BALANCE, round_start);
+	if (OidIsValid(database) || now / period == round_start / period)
+		return database;
+
+	round_start = now;
+	request_active_databases(now);
+	return take_request(DYN_VISIT_BALANCE, round_start);
 }

@@ -20,6 +20,8 @@
 #include "src/runtime/survey.h"
 #include "src/runtime/wait.h"
 #include "src/storage/open_lease.h"
+#include "src/tablet/load.h"
+#include "src/tablet/throttle.h"
 #include "src/worker/databases.h"
 #include "src/worker/launcher.h"
 
@@ -38,6 +40,21 @@ typedef struct LaneState
 	TimestampTz started;
 	int position;
 } LaneState;
+
+/* A kind of process that goes through one database, and exits. */
+typedef struct Visitor
+{
+	DynVisitKind kind;
+	const char *type;
+	const char *function;
+	Oid (*choose)(void);
+	BackgroundWorkerHandle *worker;
+} Visitor;
+
+static Visitor visitors[] = {
+	{DYN_VISIT_SURVEY, "dyntable surveyor", "DynSurveyorMain", DynChooseSurvey, NULL},
+	{DYN_VISIT_BALANCE, "dyntable balancer", "DynBalancerMain", DynChooseBalancing, NULL},
+};
 
 static BackgroundWorker
 describe_worker(const char *type, const char *function)
@@ -150,22 +167,22 @@ tend_leases(void)
 	return MIN_START_INTERVAL_MS;
 }
 
-/* Keeps at most one surveyor running. Its exit wakes us. */
+/* Keeps at most one process of the kind running. Its exit wakes us. */
 static void
-tend_surveys(void)
+tend_visits(Visitor *visitor)
 {
-	static BackgroundWorkerHandle *handle;
-	Oid database = is_running(&handle) ? InvalidOid : DynChooseSurvey();
-	BackgroundWorker surveyor;
+	Oid database = is_running(&visitor->worker) ? InvalidOid : visitor->choose();
+	BackgroundWorker worker;
 
 	if (!OidIsValid(database))
 		return;
 
-	surveyor = describe_worker("dyntable surveyor", "DynSurveyorMain");
-	surveyor.bgw_main_arg = ObjectIdGetDatum(database);
-	surveyor.bgw_notify_pid = MyProcPid;
-	if (!RegisterDynamicBackgroundWorker(&surveyor, &handle))
-		DynRequestSurvey(database, GetCurrentTimestamp() + DYN_SURVEY_DELAY);
+	worker = describe_worker(visitor->type, visitor->function);
+	worker.bgw_main_arg = ObjectIdGetDatum(database);
+	worker.bgw_notify_pid = MyProcPid;
+	if (!RegisterDynamicBackgroundWorker(&worker, &visitor->worker))
+		DynRequestVisit(visitor->kind, database,
+						GetCurrentTimestamp() + DYN_SURVEY_DELAY);
 }
 
 void
@@ -196,13 +213,15 @@ DynLauncherMain(Datum argument)
 			ConfigReloadPending = false;
 			ProcessConfigFile(PGC_SIGHUP);
 		}
+		DynTendLoads(DynMemoryIsTight());
 		for (int i = 0; i < nlanes; i++)
 		{
 			long lane_nap = tend_lane(&lanes[i]);
 
 			nap = Min(nap, lane_nap);
 		}
-		tend_surveys();
+		for (size_t i = 0; i < lengthof(visitors); i++)
+			tend_visits(&visitors[i]);
 		DynSleep(nap, DYN_WAIT_LAUNCHER);
 	}
 }

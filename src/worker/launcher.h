@@ -20,6 +20,7 @@ extern void DynLauncherInit(void);
 extern PGDLLEXPORT void DynLauncherMain(Datum argument);
 extern PGDLLEXPORT void DynWorkerMain(Datum argument);
 extern PGDLLEXPORT void DynSurveyorMain(Datum argument);
+extern PGDLLEXPORT void DynBalancerMain(Datum argument);
 extern PGDLLEXPORT void DynCloserMain(Datum argument);
 
 #endif /* DYN_LAUNCHER_H */

@@ -6,20 +6,18 @@
 
 #include "utils/timestamp.h"
 
-#include "src/runtime/settings.h"
+#include "src/tablet/load.h"
 #include "src/tablet/throttle.h"
 #include "src/worker/schedule.h"
 
-int
-DynCellOfStorage(Oid relid)
-{
-	return (int) (DynMixHash(relid) % dyn_cells);
-}
-
-/* When memory is tight, mounts with at least this much are flushed. */
+/*
+ * When memory is tight, the cell's mounts with at least this much are flushed. A cell
+ * within its share is measured against all others, and so is left alone for longer.
+ */
 static size_t
-pressure_threshold(void)
+pressure_threshold(int cell)
 {
+	bool is_over_share = DynCellIsOverShare(cell);
 	size_t largest = 0;
 
 	if (!DynMemoryIsTight())
@@ -30,7 +28,8 @@ pressure_threshold(void)
 		DynMount *mount = DynMountAt(i);
 
 		LWLockAcquire(&mount->lock, LW_SHARED);
-		if (mount->retry_after <= GetCurrentTimestamp())
+		if (mount->retry_after <= GetCurrentTimestamp() &&
+			(!is_over_share || mount->flush_cell == cell))
 			largest = Max(largest, DynMountMemory(mount));
 		LWLockRelease(&mount->lock);
 	}
@@ -53,16 +52,15 @@ needs_flush(const DynMount *mount, TimestampTz now, size_t threshold)
 }
 
 static bool
-needs_compaction(const DynMount *mount, TimestampTz now)
+needs_compaction(DynMount *mount, int cell, TimestampTz now)
 {
-	return mount->wants_compaction ||
-		   (mount->compaction_due != 0 && mount->compaction_due <= now);
+	return (DynCellsToCompact(mount, now) & DynCellBit(cell)) != 0;
 }
 
 bool
 DynFindTask(DynLane lane, int *position, DynTask *task)
 {
-	size_t threshold = lane.kind == DYN_JOB_FLUSH ? pressure_threshold() : 0;
+	size_t threshold = lane.kind == DYN_JOB_FLUSH ? pressure_threshold(lane.cell) : 0;
 	TimestampTz now = GetCurrentTimestamp();
 	int count = DynMountCount();
 
@@ -72,14 +70,15 @@ DynFindTask(DynLane lane, int *position, DynTask *task)
 		bool is_due;
 
 		*position = *position % count + 1;
-		if (DynCellOfStorage(mount->relid) != lane.cell || mount->retry_after > now)
+		if ((lane.kind == DYN_JOB_FLUSH && mount->flush_cell != lane.cell) ||
+			mount->retry_after > now)
 			continue;
 
 		LWLockAcquire(&mount->lock, LW_SHARED);
 		*task = (DynTask){
 			{mount, mount->incarnation}, mount->database, mount->relid, mount->file};
 		is_due = lane.kind == DYN_JOB_FLUSH ? needs_flush(mount, now, threshold)
-											: needs_compaction(mount, now);
+											: needs_compaction(mount, lane.cell, now);
 		LWLockRelease(&mount->lock);
 		if (is_due && OidIsValid(task->database))
 			return true;

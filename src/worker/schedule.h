@@ -24,8 +24,6 @@ typedef struct DynTask
 	Oid file;
 } DynTask;
 
-extern int DynCellOfStorage(Oid relid);
-
 /* Searches round from *position, and moves that past the task that it finds. */
 extern bool DynFindTask(DynLane lane, int *position, DynTask *task);
 

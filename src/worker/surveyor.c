@@ -72,7 +72,7 @@ survey_tablet(DynTablet *tablet)
 	due = tablet->storage.manifest->npending > 0 || tablet->options.auto_trim ||
 				  DynHasPendingTrims(tablet->storage.manifest, DYN_NO_XID)
 			  ? GetCurrentTimestamp()
-			  : DynNextCompaction(tablet);
+			  : DynNextCompaction(tablet, DYN_ALL_CELLS);
 	if (is_near(due))
 	{
 		DynTabletAttach(tablet);

@@ -126,11 +126,12 @@ do_job(DynTablet *tablet)
 		return true;
 	}
 
-	result = DynCompactIfDue(tablet);
+	result = DynCompactIfDue(tablet, assignment.lane.cell);
 	if (result == DYN_COMPACTION_DONE)
-		DynRequestCompaction(tablet->ref);
+		DynRequestCellCompaction(tablet->ref, assignment.lane.cell);
 	else if (result == DYN_COMPACTION_NOT_DUE)
-		DynScheduleCompaction(tablet->ref, DynNextCompaction(tablet));
+		DynScheduleCompaction(tablet->ref,
+							  DynNextCompaction(tablet, assignment.lane.cell));
 
 	/* A table that is being written would only grow again. */
 	if (result == DYN_COMPACTION_NOT_DUE && tablet->storage.manifest->njournal == 0)
@@ -211,7 +212,7 @@ run_task(const DynTask *task)
 
 	/* Cleared first, so that a request that comes meanwhile is not lost. */
 	if (assignment.lane.kind == DYN_JOB_COMPACTION)
-		DynClearCompactionRequests(task->ref);
+		DynTakeCompactionRequest(task->ref, assignment.lane.cell);
 
 	PG_TRY();
 	{
@@ -232,7 +233,7 @@ run_task(const DynTask *task)
 	{
 		DynPostponeTask(task, delay);
 		if (assignment.lane.kind == DYN_JOB_COMPACTION)
-			DynRequestCompaction(task->ref);
+			DynRequestCellCompaction(task->ref, assignment.lane.cell);
 	}
 }
 

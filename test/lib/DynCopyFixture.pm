@@ -30,6 +30,7 @@ ALTER TYPE mood ADD VALUE 'calm' BEFORE 'glad';
 CREATE TABLE moods (mood mood PRIMARY KEY, others mood[]);
 INSERT INTO moods SELECT m, ARRAY[m, 'sad'] FROM unnest(enum_range(NULL::mood)) m;
 CREATE INDEX ON moods USING gin (others);
+SELECT dyntable.reshard('moods', pivot_keys => '[["glad"], ["calm"]]');
 
 CREATE TABLE accounts (
 	id bigint GENERATED ALWAYS AS IDENTITY CONSTRAINT by_id PRIMARY KEY,
@@ -40,6 +41,7 @@ CREATE TABLE accounts (
 INSERT INTO accounts (doomed, balance, note)
 	SELECT g, g * 1.50, E'tab\t''\\' || g FROM generate_series(-5, 300) g;
 SELECT dyntable.flush('accounts');
+SELECT dyntable.reshard('accounts', 3);
 ALTER TABLE accounts DROP doomed, ADD added text DEFAULT 'old';
 ALTER TABLE accounts ALTER added SET DEFAULT 'new';
 DELETE FROM accounts WHERE id % 7 = 0;
@@ -55,7 +57,10 @@ INSERT INTO audit VALUES (2), (1), (2);
 CREATE INDEX by_balance ON accounts (balance DESC, left(added, 1)) INCLUDE (twice) WHERE id > 5;
 ALTER TABLE accounts ADD CONSTRAINT once UNIQUE (twice, id);
 
-CREATE TABLE "an Empty table whose name leaves no room for any suffix at all" (id int PRIMARY KEY);
+CREATE TABLE "an Empty table whose name leaves no room for any suffix at all" (id int PRIMARY KEY)
+	WITH (tablet_count = 2);
+SELECT dyntable.reshard('"an Empty table whose name leaves no room for any suffix at all"', 1);
+CREATE TABLE notes (title text PRIMARY KEY) WITH (pivot_keys = '[["it''s \\ \"\n"]]');
 
 CREATE TABLE events (id int NOT NULL, v text) PARTITION BY RANGE (id);
 CREATE TABLE events_low PARTITION OF events (PRIMARY KEY (id)) FOR VALUES FROM (0) TO (50);
@@ -91,7 +96,7 @@ SQL
 
 # describe_tables(NODE, DATABASE [, TABLE])
 #
-# Returns a line for each table of schema app: its definition, its indexes, a queue's users,
+# Returns a line for each table of schema app: its definition, indexes, pivots, a queue's users,
 # what verify finds, and a digest of its rows in the order of a scan, except for an enum key,
 # whose order of storage follows its OIDs.
 sub describe_tables
@@ -108,6 +113,7 @@ SELECT format(
 			WHERE conrelid = c.oid AND contype = 'c' ORDER BY 1),
 		ARRAY(SELECT definition || ' ' || state FROM dyntable.indexes
 			WHERE table_name = c.oid ORDER BY 1),
+		ARRAY(SELECT pivot_key FROM dyntable.shard_status(c.oid) ORDER BY 1),
 		ARRAY(SELECT (tablet_index, total_row_count) FROM dyntable.log_status(c.oid)
 			WHERE relname ~* 'queue|inbox'),
 		ARRAY(SELECT (consumer, vital, role, tablet_index, next_offset)

@@ -11,6 +11,7 @@ from random import Random
 from cluster import ConnectionLost, Failure, InjectedError
 from queues import appending
 from schema import DYNAMIC, HEAP, QUEUE, join_names
+from tablets import reshard_statement
 from world import World
 
 COMMIT_POINTS = (
@@ -34,6 +35,7 @@ MAINTENANCE_POINTS = (
     "compaction_before_manifest",
     "compaction_after_manifest",
 )
+RESHARD_POINTS = ("cut_before_manifest", "reshard_before_manifest", "reshard_after_manifest")
 
 SERVER_SETTINGS = {
     "dyntable.memory_limit": ("16MB", "16MB", "64MB"),
@@ -144,6 +146,12 @@ def fault_in_maintenance(world: World, rng: Random) -> bool:
         return False
     statement = f"SELECT dyntable.compact('{rng.choice([QUEUE, *world.schema.leaves()])}')"
     return inject(world, rng, rng.choice(MAINTENANCE_POINTS), [statement])
+
+
+def fault_in_reshard(world: World, rng: Random) -> bool:
+    if world.exclusive:
+        return False
+    return inject(world, rng, rng.choice(RESHARD_POINTS), [reshard_statement(world, rng)])
 
 
 def fault_in_workers(world: World, rng: Random) -> bool:

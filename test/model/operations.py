@@ -17,6 +17,7 @@ import lifecycle
 import maintenance
 import queues
 import reads
+import tablets
 import transactions
 import writes
 from world import World
@@ -68,6 +69,10 @@ WEIGHTS: dict[Operation, float] = {
     transactions.work_in_another_database: 0.5,
     maintenance.flush: 5,
     maintenance.compact: 2,
+    tablets.reshard_by_count: 3,
+    tablets.reshard_by_pivots: 1,
+    tablets.move_or_compact_tablet: 1.5,
+    tablets.balance: 0.4,
     maintenance.verify: 1,
     maintenance.vacuum: 0.7,
     maintenance.checkpoint: 0.2,
@@ -94,5 +99,6 @@ WEIGHTS: dict[Operation, float] = {
     faults.disconnect: 0.2,
     faults.fault_in_commit: 0.5,
     faults.fault_in_maintenance: 0.7,
+    faults.fault_in_reshard: 0.4,
     faults.fault_in_workers: 0.3,
 }

@@ -105,6 +105,8 @@ def trim(world: World, rng: Random) -> bool:
     connection = world.session(rng).connection
     tablet = rng.randrange(TABLETS)
     consumed = connection.integer(f"SELECT count(*) FROM heap.consumed WHERE tablet = {tablet}")
+    if consumed == 0 and tablet >= world.tablet_count:
+        return False
     count = max(0, consumed - rng.choice((0, 0, 5)))
     connection.run(
         f"SELECT dyntable.trim('{QUEUE}', {tablet}, {count}); "

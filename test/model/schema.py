@@ -26,6 +26,7 @@ OPTION_VALUES = {
     "merge_rows_on_flush": ("on", "off"),
     "max_obsolete_timestamp_ratio": ("0", "0.5", "1"),
     "auto_compaction_period": ("1 s", "1 day"),
+    "desired_tablet_size": ("16kB", "1GB"),
     "dynamic_store_auto_flush_period": ("50 ms", "15 min"),
 }
 

@@ -6,8 +6,9 @@ ROOT = ../..
 BUILD_DIR ?= $(ROOT)/build/unit
 
 # A program links only those of these that it uses.
-PURE = src/chunk/*.c src/runtime/bytes.c src/storage/manifest.c \
-	src/storage/log_state.c src/storage/space.c \
+PURE = src/balancer/planner.c src/balancer/moves.c \
+	src/chunk/*.c src/runtime/bytes.c src/storage/manifest.c \
+	src/storage/log_state.c src/storage/runs.c src/storage/space.c \
 	src/tablet/cleanup.c src/tablet/expiry.c src/tablet/garbage.c \
 	src/tablet/policy.c src/tablet/retention.c test/unit/support/*.c
 
@@ -29,7 +30,7 @@ LDLIBS = $(PGPORT) -llz4 -lzstd -lm
 check: $(PROGRAMS)
 	@status=0; for program in $^; do $$program || status=1; done; exit $$status
 
-$(PROGRAMS): %: %.o $(BUILD_DIR)/libpure.a
+$(PROGRAMS) $(BUILD_DIR)/bench/planner: %: %.o $(BUILD_DIR)/libpure.a
 	$(CC) $(CFLAGS) -o $@ $^ $(LDLIBS)
 
 $(BUILD_DIR)/libpure.a: $(LIBRARY_OBJECTS)

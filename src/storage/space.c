@@ -44,6 +44,23 @@ DynChooseExtents(DynExtent *used, int nused, uint32 count, int max_pieces,
 	return nchosen;
 }
 
+int
+DynJoinExtents(DynExtent *extents, int nextents)
+{
+	int count = 0;
+
+	qsort(extents, nextents, sizeof(DynExtent), compare_starts);
+	for (int i = 0; i < nextents; i++)
+	{
+		if (count > 0 &&
+			extents[count - 1].start + extents[count - 1].count == extents[i].start)
+			extents[count - 1].count += extents[i].count;
+		else
+			extents[count++] = extents[i];
+	}
+	return count;
+}
+
 bool
 DynExtentsOverlap(DynExtent *extents, int nextents)
 {

@@ -20,6 +20,9 @@ typedef struct DynExtent
 extern int DynChooseExtents(DynExtent *used, int nused, uint32 count, int max_pieces,
 							DynExtent *chosen);
 
+/* Sorts the extents, and joins those that touch. Returns how many are left. */
+extern int DynJoinExtents(DynExtent *extents, int nextents);
+
 /* Does any block lie in two of the extents? Sorts them. */
 extern bool DynExtentsOverlap(DynExtent *extents, int nextents);
 

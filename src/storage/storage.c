@@ -451,6 +451,23 @@ DynUsedExtents(const DynStorage *storage, int *nextents)
 	return (DynExtent *) used.data;
 }
 
+/* A flush reserves blocks once for each shard. */
+static DynSlice
+taken_extents(DynStorage *storage)
+{
+	if (storage->taken.size == 0)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(storage->context);
+		int count;
+		DynExtent *used = DynUsedExtents(storage, &count);
+
+		storage->taken =
+			DynMakeSlice(used, DynJoinExtents(used, count) * sizeof(DynExtent));
+		MemoryContextSwitchTo(caller);
+	}
+	return storage->taken;
+}
+
 int
 DynReserveBlocks(DynStorage *storage, uint64 count, int max_pieces, DynExtent *extents)
 {
@@ -463,7 +480,7 @@ DynReserveBlocks(DynStorage *storage, uint64 count, int max_pieces, DynExtent *e
 	DynStorageRefresh(storage);
 
 	DynBufferInit(&used);
-	list_used(storage, &used);
+	DynBufferSet(&used, taken_extents(storage));
 	DynListReservations(storage->rel, &used);
 	nextents =
 		DynChooseExtents((DynExtent *) used.data, (int) (used.size / sizeof(DynExtent)),

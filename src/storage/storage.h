@@ -24,6 +24,7 @@ typedef struct DynStorage
 	MemoryContext context;
 	DynSlice encoded;
 	DynExtent manifest_extent;
+	DynSlice taken;	  /* the used extents, joined; empty until it is needed */
 	bool is_verified; /* nothing has changed if the change counter has not */
 	uint64 known_changes;
 } DynStorage;

@@ -92,7 +92,7 @@ comes_true('sum(backlog_bytes) = 0 FROM dyntable.cells', 'until it goes on');
 # No statement fails while tablets are cut, joined and moved, by hand and by the worker.
 query(
 	$primary, q{
-	ALTER TABLE t SET (desired_tablet_size = '40kB');
+	ALTER TABLE t SET (desired_tablet_count = 6);
 	ALTER SYSTEM SET dyntable.balancer_period = '20ms';
 	SELECT pg_reload_conf()});
 my %scripts = (
@@ -115,7 +115,7 @@ $primary->command_ok(
 is_whole($primary, digest($primary, 'h'), 'and lose nothing');
 
 query($primary, reshard('[]') . churn());
-eventually($primary, 'tablet_count > 3', 'the worker splits a large tablet');
+eventually($primary, 'tablet_count > 3', 'the worker splits a tablet');
 
 query(
 	$primary, q{

@@ -107,6 +107,21 @@ INSERT INTO owned (id) VALUES (1);
 SELECT *, current_user = session_user AS restored FROM owned WHERE id IN (-1, 1);
 SELECT * FROM owned WHERE id = 0;
 
+-- A reader's search path does not choose the functions that run as the owner.
+CREATE FUNCTION called(id int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN abs(id); END';
+CREATE FUNCTION inlined(id int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT abs(id)';
+CREATE FOREIGN TABLE spread (a int GENERATED ALWAYS AS (called(id)) STORED,
+  b int GENERATED ALWAYS AS (inlined(id => id)) STORED, id int, PRIMARY KEY (a, b, id)) SERVER dyntable;
+INSERT INTO spread (id) VALUES (-1);
+CREATE FUNCTION abs(id int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$
+BEGIN
+  RAISE NOTICE 'the reader''s function is called';
+  RETURN 0;
+END $$;
+SET search_path = computed, pg_catalog;
+SELECT *, current_setting('search_path') FROM spread WHERE id = -1;
+EXPLAIN (COSTS OFF) SELECT * FROM spread WHERE id = -1;
+
 SET client_min_messages = warning;
 DROP SCHEMA computed CASCADE;
 DROP ROLE regress_computed_owner;

@@ -132,6 +132,14 @@ replace_columns(Node *node, Placement *placement)
 }
 
 static bool
+is_nonzero_constant(const Node *node)
+{
+	if (IsA(node, FuncExpr) && ((const FuncExpr *) node)->funcid == F_INT8_INT4)
+		node = linitial(((const FuncExpr *) node)->args);
+	return IsA(node, Const) && ((const Const *) node)->constvalue != 0;
+}
+
+static bool
 never_fails(Oid function, const List *args)
 {
 	switch (function)
@@ -139,8 +147,7 @@ never_fails(Oid function, const List *args)
 		case F_INT2MOD:
 		case F_INT4MOD:
 		case F_INT8MOD:
-			return IsA(lsecond(args), Const) &&
-				   lsecond_node(Const, args)->constvalue != 0;
+			return is_nonzero_constant(lsecond(args));
 		case F_INT8_INT4:
 		case F_HASHINT4:
 		case F_HASHINT8:
@@ -168,14 +175,13 @@ needs_guard(Node *node, void *context)
 	return true;
 }
 
+/* The expression is not simplified, which would go by the reader's search path. */
 static List *
-make_computation(PlannerInfo *root, DynKeyInfo *info, const DynTable *table, int position)
+make_computation(DynKeyInfo *info, const DynTable *table, int position)
 {
 	List *attnums;
 	Node *expr = find_expression(table, position, &attnums);
 	List *inputs = NIL;
-	List *relations;
-	List *functions;
 	ListCell *cell;
 
 	if (expr == NULL)
@@ -188,16 +194,14 @@ make_computation(PlannerInfo *root, DynKeyInfo *info, const DynTable *table, int
 			return NIL;
 	}
 
-	expr = (Node *) expression_planner_with_deps((Expr *) expr, &relations, &functions);
-	root->glob->relationOids = list_concat(root->glob->relationOids, relations);
-	root->glob->invalItems = list_concat(root->glob->invalItems, functions);
+	fix_opfuncids(expr);
 	expr = replace_columns(expr, &(Placement){info, table->schema});
 	return list_make4(expr, inputs, makeBoolean(needs_guard(expr, NULL)),
 					  list_make1_oid(table->rel->rd_rel->relowner));
 }
 
 void
-DynDescribeComputedKey(PlannerInfo *root, DynKeyInfo *info, const DynTable *table)
+DynDescribeComputedKey(DynKeyInfo *info, const DynTable *table)
 {
 	const TupleConstr *constraints = RelationGetDescr(table->rel)->constr;
 
@@ -205,7 +209,7 @@ DynDescribeComputedKey(PlannerInfo *root, DynKeyInfo *info, const DynTable *tabl
 		return;
 	for (int i = 0; i < info->nkeys; i++)
 		info->computations =
-			lappend(info->computations, make_computation(root, info, table, i));
+			lappend(info->computations, make_computation(info, table, i));
 }
 
 Bitmapset *

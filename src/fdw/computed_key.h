@@ -11,8 +11,7 @@
  * Finds the computations of a key that DynDescribeTableKey has described. Their inputs
  * may lie outside the key unless info->column_of is set.
  */
-extern void DynDescribeComputedKey(PlannerInfo *root, DynKeyInfo *info,
-								   const DynTable *table);
+extern void DynDescribeComputedKey(DynKeyInfo *info, const DynTable *table);
 
 /*
  * Extends the equalities at the start of an arm with the columns that they let a scan

@@ -3,14 +3,16 @@
  *	  Computes a generated key column from the values that a scan searches for.
  *
  * A heap table runs no such expression for a reader. So an unknown one is "guarded": it
- * runs as the table's owner, and a value that it rejects, as it would have rejected
- * the row, finds nothing instead of failing the query.
+ * runs as the table's owner, with a search path that the reader cannot choose, and a
+ * value that it rejects, as it would have rejected the row, finds nothing instead of
+ * failing the query.
  */
 #include "postgres.h"
 
 #include "access/xact.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/resowner.h"
@@ -76,6 +78,7 @@ static NullableDatum
 evaluate_as_owner(const DynComputer *computer)
 {
 	NullableDatum result;
+	ExprState *state;
 	Oid user;
 	int security;
 	int guc_level = NewGUCNestLevel();
@@ -83,10 +86,12 @@ evaluate_as_owner(const DynComputer *computer)
 	GetUserIdAndSecContext(&user, &security);
 	SetUserIdAndSecContext(linitial_oid(lfourth(computer->computation)),
 						   security | SECURITY_RESTRICTED_OPERATION);
+	(void) set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET,
+							 PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 
 	/* The state of a function that failed cannot be used again. */
-	result.value = ExecEvalExpr(ExecInitExpr(linitial(computer->computation), NULL),
-								computer->context, &result.isnull);
+	state = ExecInitExpr(expression_planner(linitial(computer->computation)), NULL);
+	result.value = ExecEvalExpr(state, computer->context, &result.isnull);
 	AtEOXact_GUC(false, guc_level);
 	SetUserIdAndSecContext(user, security);
 	return result;

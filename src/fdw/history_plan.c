@@ -443,7 +443,7 @@ push_key_conditions(PlannerInfo *root, RelOptInfo *rel, FuncExpr *call)
 
 	DynDescribeTableKey(&key, rel, table->schema);
 	key.column_of = changed_column;
-	DynDescribeComputedKey(root, &key, table);
+	DynDescribeComputedKey(&key, table);
 	DynTableClose(table);
 	table_close(relation, NoLock);
 

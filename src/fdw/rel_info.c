@@ -186,7 +186,7 @@ DynGetRelInfo(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 	describe_table(info, rel, table);
 	if (dyn_enable_pushdown)
 	{
-		DynDescribeComputedKey(root, &info->key, table);
+		DynDescribeComputedKey(&info->key, table);
 		describe_indexes(root, info, table, as_of);
 	}
 	else

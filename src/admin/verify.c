@@ -129,6 +129,20 @@ check_pages(ChunkPass *pass)
 	return true;
 }
 
+/* A backward scan reads a block past each end of the range. False if the chunk has gone.
+ */
+static bool
+check_margins(ChunkPass *pass)
+{
+	DynRunCursor *cursor = &pass->cursor;
+	DynCursorStatus status = DynRunSeek(cursor, pass->chunk.range.lower);
+
+	if (status == DYN_CURSOR_OK)
+		status = DynRunPrev(cursor);
+	return status != DYN_CURSOR_GONE &&
+		   DynRunSeekBefore(cursor, pass->chunk.range.upper) != DYN_CURSOR_GONE;
+}
+
 /* False if the manifest has changed under it. */
 static bool
 read_chunk(const Check *check, const DynChunk *chunk)
@@ -149,7 +163,7 @@ read_chunk(const Check *check, const DynChunk *chunk)
 
 	/* The cursor reads every block from the relation; the seeker may use the cache. */
 	pass->cursor.strategy = GetAccessStrategy(BAS_BULKREAD);
-	if ((chunk->clipped && !check_pages(pass)) ||
+	if ((chunk->clipped && !(check_pages(pass) && check_margins(pass))) ||
 		!DynCheckFilterBlocks(&pass->cursor, &pass->chunk, &pass->filter))
 		return false;
 

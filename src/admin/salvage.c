@@ -124,21 +124,27 @@ salvage_journal(Salvage *salvage)
 		DynRepairJournal(&salvage->repair);
 }
 
+/* Repairs those views of a chunk that are damaged, given its first. */
 static void
-salvage_chunk(Salvage *salvage, const DynChunk *chunk)
+salvage_chunk(Salvage *salvage, const DynManifest *manifest, const DynChunk *chunk)
 {
+	const char *problem = NULL;
 	int losses = salvage->losses;
 
-	if (!DynChunkIsStray(chunk))
-		salvage->problem = DynVerifyChunk(salvage->table, chunk);
-	if (salvage->problem == NULL && !DynChunkIsStray(chunk))
-		return;
-
-	DynRepairChunk(&salvage->repair, chunk);
-	if (salvage->losses == losses && !salvage->is_all_reported)
+	for (const DynChunk *view = chunk; view != NULL;
+		 view = DynManifestNextView(manifest, view))
+	{
+		if (!DynChunkIsStray(view))
+			salvage->problem = DynVerifyChunk(salvage->table, view);
+		if (salvage->problem == NULL && !DynChunkIsStray(view))
+			continue;
+		problem = salvage->problem;
+		DynRepairChunk(&salvage->repair, view);
+	}
+	if (problem != NULL && salvage->losses == losses && !salvage->is_all_reported)
 		ereport(NOTICE, (errmsg("no row is lost with the damage to chunk %llu",
 								(unsigned long long) chunk->id),
-						 errdetail_internal("%s", salvage->problem)));
+						 errdetail_internal("%s", problem)));
 }
 
 static void
@@ -156,7 +162,10 @@ salvage_contents(Salvage *salvage)
 	DynSettlePending(tablet);
 	manifest = DynCopyManifest(&tablet->storage);
 	for (int i = 0; i < manifest->nchunks; i++)
-		salvage_chunk(salvage, &manifest->chunks[i]);
+	{
+		if (!manifest->chunks[i].is_repeat)
+			salvage_chunk(salvage, manifest, &manifest->chunks[i]);
+	}
 	if (salvage->repair.is_dry_run)
 		return;
 

@@ -295,6 +295,26 @@ find_misplaced_chunk(const DynManifest *manifest)
 	return NULL;
 }
 
+/* Neighboring views may meet the same damage. Returns whether all are sound. */
+static bool
+verify_views(DynResult *result, const DynTable *table, const DynManifest *manifest,
+			 const DynChunk *first)
+{
+	const char *reported = NULL;
+
+	for (const DynChunk *view = first; view != NULL;
+		 view = DynManifestNextView(manifest, view))
+	{
+		const char *problem = DynVerifyChunk(table, view);
+
+		if (problem == NULL || (reported != NULL && strcmp(problem, reported) == 0))
+			continue;
+		(void) add_problem(result, view->id, problem);
+		reported = problem;
+	}
+	return reported == NULL;
+}
+
 /* Returns whether the file is sound. */
 static bool
 verify_file(DynResult *result, const DynTable *table)
@@ -310,8 +330,10 @@ verify_file(DynResult *result, const DynTable *table)
 	manifest = DynCopyManifest(storage);
 	is_sound = !add_problem(result, 0, DynFindDamage(check_journal, storage));
 	for (int i = 0; i < manifest->nchunks; i++)
-		is_sound &= !add_problem(result, manifest->chunks[i].id,
-								 DynVerifyChunk(table, &manifest->chunks[i]));
+	{
+		if (!manifest->chunks[i].is_repeat)
+			is_sound &= verify_views(result, table, manifest, &manifest->chunks[i]);
+	}
 	return !add_problem(result, 0, find_misplaced_chunk(manifest)) && is_sound;
 }
 

@@ -338,3 +338,16 @@ DynManifestFindView(const DynManifest *manifest, const DynChunk *view)
 	}
 	return NULL;
 }
+
+const DynChunk *
+DynManifestNextView(const DynManifest *manifest, const DynChunk *view)
+{
+	const DynChunk *end = manifest->chunks + manifest->nchunks;
+
+	for (const DynChunk *next = view + 1; view->share != 0 && next < end; next++)
+	{
+		if (next->id == view->id)
+			return next;
+	}
+	return NULL;
+}

@@ -175,6 +175,10 @@ extern DynChunk *DynManifestFindChunk(const DynManifest *manifest, uint64 id);
 /* The entry with the same id and range, or NULL. */
 extern DynChunk *DynManifestFindView(const DynManifest *manifest, const DynChunk *view);
 
+/* The same chunk's next entry in the list, or NULL. */
+extern const DynChunk *DynManifestNextView(const DynManifest *manifest,
+										   const DynChunk *view);
+
 /* What falls to a view of one of its chunk's counts. */
 static inline uint64
 DynChunkPart(const DynChunk *chunk, uint64 count)

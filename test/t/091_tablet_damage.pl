@@ -1,4 +1,4 @@
-# Damage to a chunk that tablets share, which only the chunk's own checksums can find.
+# Damage to a chunk that tablets share.  With page checksums and without.
 use strict;
 use warnings;
 
@@ -7,60 +7,75 @@ use DynTest;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $node = start_node('primary');
+my $CHUNK = 4;
 
-# Table => the row whose block is damaged. Each row has a block, and tablets start at 11 and 21.
+# Table => the row that is damaged. Each row has a block, and tablets start at 11 and 21. In
+# "dead", the first tablet has been compacted and no longer needs the chunk.
 my %victims = (middle => 15, last => 10, first => 21, dead => 10);
-my %files;
 
-for my $table (sort keys %victims)
+sub fill
 {
-	$node->safe_psql(
-		'postgres', create_twins($table)
-		  . "ALTER TABLE $table SET (block_size = '1kB', compression = none);"
-		  . on_twins($table, q{INSERT INTO @ SELECT g, repeat('<' || g || '>', 500)
-			FROM generate_series(1, 30) g})
-		  . "SELECT dyntable.flush('$table'), dyntable.reshard('$table', pivot_keys => '[[11], [21]]')");
-	$files{$table} = storage_file($node, $table);
+	my ($table) = @_;
+
+	return create_twins($table)
+	  . "ALTER TABLE $table SET (block_size = '1kB', compression = none);"
+	  . on_twins($table, q{INSERT INTO @ SELECT g, repeat('<' || g || '>', 6000)
+		FROM generate_series(1, 30) g})
+	  . "SELECT dyntable.flush('$table'), dyntable.reshard('$table', pivot_keys => '[[11], [21]]');";
 }
-$node->safe_psql('postgres', q{SELECT dyntable.compact('dead', 0)});
-$node->stop;
-system_or_bail('pg_checksums', '--disable', '--no-sync', $node->data_dir);
 
-# Of the chunks that hold the row, the shared one is the oldest.
-for my $table (keys %victims)
+# Hits a page that holds nothing but the row, in the oldest chunk that has one.
+sub damage
 {
-	my @pages = map { [ $_, unpack 'x32 Q L L', read_block($files{$table}, $_) ] }
-	  0 .. (-s $files{$table}) / $BLOCK_SIZE - 1;
-	my ($oldest) = sort { $a->[1] <=> $b->[1] }
-	  grep { $_->[3] == 4 && read_block($files{$table}, $_->[0]) =~ /<$victims{$table}>/ } @pages;
+	my ($file, $row) = @_;
+	my ($page) = sort { $a->[1] <=> $b->[1] }
+	  grep { $_->[3] == $CHUNK && read_block($file, $_->[0]) =~ /(?:<$row>){2000}/ }
+	  map { [ $_, unpack 'x32 Q L L', read_block($file, $_) ] } 0 .. (-s $file) / $BLOCK_SIZE - 1;
 
-	write_bytes($files{$table},
-		$oldest->[0] * $BLOCK_SIZE + index(read_block($files{$table}, $oldest->[0]), "<$victims{$table}>"),
-		'?');
+	write_bytes($file, $page->[0] * $BLOCK_SIZE + index(read_block($file, $page->[0]), "<$row>"), '?');
+	return;
 }
-$node->start;
 
-for my $table (sort keys %victims)
+sub check_case
 {
-	my $lost = $table eq 'dead' ? '' : $victims{$table};
+	my ($node, $table) = @_;
+	my $is_lost = $table ne 'dead';
+	my $salvage = "SELECT min_key, max_key, $victims{$table}
+		BETWEEN btrim(min_key, '()')::int AND btrim(max_key, '()')::int FROM dyntable.salvage";
 
-	subtest $table => sub {
-		is( $node->safe_psql('postgres', "SELECT count(DISTINCT chunk_id) FROM dyntable.verify('$table')"),
-			1, 'verify() names the chunk');
+	is($node->safe_psql('postgres', "SELECT count(*) FROM dyntable.verify('$table')"),
+		1, 'verify() names the damage once');
 
-		my (undef, $reported, $notices) = $node->psql('postgres',
-			"SELECT count(*) || ' ' || count(*) FILTER (WHERE $victims{$table}
-				BETWEEN btrim(min_key, '()')::int AND btrim(max_key, '()')::int)
-			FROM dyntable.salvage('$table')");
+	my (undef, $foretold) = $node->psql('postgres', "$salvage('$table', dry_run => true)");
+	my (undef, $reported, $notices) = $node->psql('postgres', "$salvage('$table')");
 
-		like($reported, $lost ? qr/ 1$/ : qr/ 0$/, 'salvage() reports a key that it loses');
-		is(scalar(() = $notices =~ /no row is lost/g),
-			$reported =~ /^0/ ? 1 : 0, 'or says that it loses none');
-		$node->safe_psql('postgres', "DELETE FROM ${table}_twin WHERE id = $lost") if $lost;
-		is_whole($node, $table, 'the other rows stay');
-		is(sql_error($node, "SELECT v FROM $table ORDER BY id DESC"), '', 'and can be read backward');
-	};
+	is($foretold, $reported, 'a dry run foretells the report');
+	is(scalar(() = $reported =~ /\|t$/gm), $is_lost ? 1 : 0, 'which has the key that is lost');
+	is(scalar(() = $notices =~ /no row is lost/g), $reported ? 0 : 1, 'or says once that none is');
+	$node->safe_psql('postgres', "DELETE FROM ${table}_twin WHERE id = $victims{$table}") if $is_lost;
+	is_whole($node, $table, 'the other rows stay');
+	is(sql_error($node, "SELECT length(v) FROM $table ORDER BY id DESC"), '', 'and can be read backward');
+	return;
+}
+
+for my $checksums ('on', 'off')
+{
+	my $node = start_node("checksums_$checksums");
+	my @names = sort keys %victims;
+
+	$node->safe_psql('postgres', join '', (map { fill($_) } @names), q{SELECT dyntable.compact('dead', 0)});
+	my %files = map { $_ => storage_file($node, $_) } @names;
+
+	$node->stop;
+	system_or_bail('pg_checksums', '--disable', '--no-sync', $node->data_dir) if $checksums eq 'off';
+	damage($files{$_}, $victims{$_}) for @names;
+	$node->start;
+
+	for my $table (@names)
+	{
+		subtest "$table, checksums $checksums" => sub { check_case($node, $table) };
+	}
+	$node->stop;
 }
 
 done_testing();

@@ -160,6 +160,7 @@ DynRebuildManifest(DynStorage *storage)
 {
 	DynTimestamp now = DynNewTimestamp();
 	DynManifest manifest = {.retained_timestamp = now,
+							.shard_serial = now, /* above any that a standby remembers */
 							.chunks = palloc(sizeof(DynChunk))};
 	BlockNumber nblocks = RelationGetNumberOfBlocks(storage->rel);
 	DynBuffer list;

@@ -78,4 +78,31 @@ for my $checksums ('on', 'off')
 	$node->stop;
 }
 
+# A rebuilt manifest has one tablet. A standby's session must not take those that follow for
+# the ones that it knew, after as many changes.
+my $primary = start_node('primary');
+my $scans = q{SELECT count(*) FROM t; SELECT count(*) FILTER (WHERE rows_scanned = 1) FROM dyntable.tablets};
+
+$primary->safe_psql(
+	'postgres', create_twins('t') . q{
+	INSERT INTO t SELECT generate_series(1, 300);
+	SELECT dyntable.flush('t');
+	SELECT dyntable.move_tablet('t', 0, 0) FROM generate_series(1, 300)});
+my $file = storage_file($primary, 't');
+my $standby = start_standby($primary, 'standby');
+my $reader = $standby->background_psql('postgres');
+
+$reader->query_safe($scans);
+$primary->stop;
+write_bytes($file, 0, "\0" x $BLOCK_SIZE);
+$primary->start;
+$primary->safe_psql(
+	'postgres', q{
+	SELECT dyntable.salvage('t');
+	SELECT dyntable.reshard('t', jsonb_agg(ARRAY[g])) FROM generate_series(2, 300) g;
+	SELECT pg_logical_emit_message(true, '', '')});
+$primary->wait_for_catchup($standby);
+is($reader->query_safe($scans), "300\n300", 'a standby follows the tablets of a rebuilt manifest');
+$reader->quit;
+
 done_testing();

@@ -52,8 +52,8 @@ typedef struct DynTabletAction
 	int tablet; /* the first one's index, once the earlier actions are done */
 	int count;
 	int pieces;
-	DynModelTablet before; /* the tablets together */
 	int target_cell;
+	DynModelTablet before; /* the tablets together */
 
 	double limit;		/* the size or load that called for a reshard */
 	double source_load; /* of the cells, before a move */

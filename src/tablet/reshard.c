@@ -123,7 +123,7 @@ bequeath(DynTablet *tablet, DynKeyRange range, DynReading *estate)
 	int last = range.upper.size > 0 ? DynShardOfKey(manifest, range.upper)
 									: manifest->nshards - 1;
 	int nsamples = estate->nsamples;
-	int places[DYN_SAMPLE_COUNT];
+	int places[DYN_SAMPLE_COUNT] = {0};
 
 	if (range.upper.size > 0 && DynSliceEqual(manifest->shards[last].pivot, range.upper))
 		last--;

@@ -68,8 +68,8 @@ for my $case ([ smart => $compaction ], [ fast => $flush ])
 	my $expected = digest($node, 'h');
 
 	ok($node->stop($mode, fail_ok => 1), "a $mode shutdown ends a worker at $point");
+	$node->adjust_conf('postgresql.auto.conf', 'dyntable.fault_injection', undef);
 	$node->start;
-	set_fault($node, '');
 	is_whole($node, $expected, 'and loses nothing');
 }
 

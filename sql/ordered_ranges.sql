@@ -22,8 +22,12 @@ SELECT n FROM log WHERE ("$tablet_index", "$row_index") > (0, 297)
 ORDER BY "$tablet_index", "$row_index" LIMIT 4;
 EXPLAIN (COSTS OFF) SELECT n FROM log WHERE "$tablet_index" = 2 ORDER BY "$row_index" DESC LIMIT 1;
 EXPLAIN (COSTS OFF) SELECT n FROM log ORDER BY "$row_index" LIMIT 1;
-EXPLAIN (COSTS OFF)
-SELECT n FROM (VALUES (0, 5), (2, 7)) v (t, r) JOIN log ON t = "$tablet_index" AND r = "$row_index";
+-- Versions differ in which side of a filter's equality comes first.
+CREATE FUNCTION pg_temp.plan(query text) RETURNS SETOF text LANGUAGE plpgsql
+	AS $$ BEGIN RETURN QUERY EXECUTE 'EXPLAIN (COSTS OFF) ' || query; END $$;
+SELECT * FROM pg_temp.plan(
+	'SELECT n FROM (VALUES (0, 5), (2, 7)) v (t, r) JOIN log ON "$tablet_index" = t AND "$row_index" = r')
+WHERE plan !~ 'Filter';
 
 -- "wasted" counts the rows that were read and then filtered out.
 CREATE FUNCTION probe(condition text, OUT matches int, OUT wasted int, OUT agrees bool)

@@ -25,8 +25,10 @@ sub comes_true
 	return ok($primary->poll_query_until('postgres', "SELECT $condition"), $name);
 }
 
+create_twins($primary, q{WITH (desired_chunk_size = '64kB', block_size = '1kB')});
+
 # A truncation of the file would end the standby's cursor.
-create_twins($primary, q{WITH (desired_chunk_size = '64kB', block_size = '1kB', vacuum_truncate = off)});
+query($primary, 'ALTER TABLE "t$storage" SET (vacuum_truncate = off)');
 fill_twins($primary);
 my $standby = start_standby($primary, 'standby');
 my $past = new_timestamp($primary);

@@ -40,10 +40,23 @@ def deep_counter(bench: Bench) -> None:
         session.expect("SELECT n FROM counters WHERE k = 1", deltas)
         session.expect("SELECT sum(version_count) FROM dyntable.chunks"
                        " WHERE table_name = 'counters'::regclass", deltas + 1)
+        session.run("""
+            CREATE FUNCTION read_time_ratio() RETURNS float8 LANGUAGE plpgsql AS $$
+            DECLARE
+                spent float8[] := '{0, 0}';
+                start timestamptz;
+            BEGIN
+                FOR i IN 1 .. 100000 LOOP
+                    start := clock_timestamp();
+                    PERFORM n FROM counters WHERE k = i % 2 + 1;
+                    spent[i % 2 + 1] := spent[i % 2 + 1]
+                        + extract(epoch FROM clock_timestamp() - start);
+                END LOOP;
+                RETURN spent[1] / spent[2];
+            END $$""")
         for _ in range(options.rounds):
-            deep, shallow = (session.drive(1, "-T", 1,
-                                           script=f"SELECT n FROM counters WHERE k = {k}")
-                             for k in (1, 2))
+            # Single reads in turn, timed in the server, so that both meet the same noise.
+            percent = session.number("SELECT round(100 * read_time_ratio())")
             bench.report.add(Metric("deep counter, read time in % of a shallow one", max_value=200),
-                             DYNTABLE, 100 * shallow / deep)
+                             DYNTABLE, percent)
         session.run("DROP TABLE counters")

@@ -3,7 +3,7 @@
  *	  The envelope of a block.
  *
  * A stored block is one or more frames and then a 64-bit checksum. A frame is
- * a codec (1 byte), a decoded size (3), a stored size (3) and the stored bytes.
+ * a role and codec (1 byte), a decoded size (3), a stored size (3) and the stored bytes.
  * Frames are compressed one by one, so that a huge value is never copied whole.
  * The checksum starts as the block's offset, and each frame replaces it with
  * the XXH3 of the frame, seeded with the checksum so far.
@@ -18,6 +18,7 @@
 
 #define MAX_FRAME_SIZE ((size_t) 1024 * 1024)
 #define FRAME_SIZE_WIDTH 3
+#define CODEC_MASK ((1 << DYN_BLOCK_ROLE_SHIFT) - 1)
 
 typedef struct Frame
 {
@@ -69,6 +70,8 @@ DynBlockWriterAppend(DynBlockWriter *writer, DynSlice bytes, DynCodec codec, int
 		if (frame->size > 0)
 			send_frame(writer);
 		build_frame(frame, DynMakeSlice(bytes.data + done, size), codec, level);
+		frame->data[0] |= writer->role << DYN_BLOCK_ROLE_SHIFT;
+		writer->decoded += size;
 		writer->checksum =
 			XXH3_64bits_withSeed(frame->data, frame->size, writer->checksum);
 	}
@@ -94,7 +97,7 @@ DynWritePlainBlock(DynBlockWriter *writer, DynSlice bytes)
 static bool
 read_frame(DynByteReader *reader, Frame *frame)
 {
-	frame->codec = DynGetByte(reader);
+	frame->codec = DynGetByte(reader) & CODEC_MASK;
 	frame->decoded_size = DynGetFixed(reader, FRAME_SIZE_WIDTH);
 	frame->stored = DynGetBytes(reader, DynGetFixed(reader, FRAME_SIZE_WIDTH));
 	return !reader->failed && frame->decoded_size > 0 &&
@@ -113,14 +116,17 @@ DynMeasureBlock(DynChunkRead read, void *arg, uint64 offset, uint64 end,
 	{
 		size_t decoded_size;
 		size_t size;
+		int codec;
 
 		/* Nearly every wrong offset fails here, before anything is hashed. */
 		read(arg, next, DYN_FRAME_HEADER_SIZE, scratch);
 		decoded_size = DynLoadFixed(scratch->data + 1, FRAME_SIZE_WIDTH);
 		size = DynLoadFixed(scratch->data + 1 + FRAME_SIZE_WIDTH, FRAME_SIZE_WIDTH);
-		if (scratch->data[0] > DYN_CODEC_ZSTD || size == 0 || size > decoded_size ||
+		codec = scratch->data[0] & CODEC_MASK;
+		if (DynRoleOfBlock(DynBufferSlice(scratch)) > DYN_BLOCK_STRIPE_FOOTER ||
+			codec > DYN_CODEC_ZSTD || size == 0 || size > decoded_size ||
 			decoded_size > MAX_FRAME_SIZE ||
-			(scratch->data[0] == DYN_CODEC_NONE && size != decoded_size) ||
+			(codec == DYN_CODEC_NONE && size != decoded_size) ||
 			next + DYN_BLOCK_OVERHEAD + size > end)
 			break;
 

@@ -20,10 +20,12 @@ typedef struct DynBlockWriter
 {
 	DynChunkSink sink;
 	void *sink_arg;
-	uint64 offset;	 /* of the block being written, or else of the next one */
-	uint64 written;	 /* bytes given to the sink */
-	uint64 checksum; /* of the block's frames so far */
-	DynBuffer frame; /* the last frame, held back to go out with the checksum */
+	uint64 offset;	   /* of the block being written, or else of the next one */
+	uint64 written;	   /* bytes given to the sink */
+	uint64 decoded;	   /* what they decode to */
+	DynBlockRole role; /* of the blocks that follow; the caller may set it */
+	uint64 checksum;   /* of the block's frames so far */
+	DynBuffer frame;   /* the last frame, held back to go out with the checksum */
 } DynBlockWriter;
 
 extern void DynBlockWriterInit(DynBlockWriter *writer, DynChunkSink sink, void *arg);

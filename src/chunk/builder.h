@@ -1,18 +1,31 @@
 /*
  * builder.h
- *	  Turns sorted versions into the bytes of a row chunk.
+ *	  Turns sorted versions into the bytes of a chunk.
  */
 #ifndef DYN_BUILDER_H
 #define DYN_BUILDER_H
 
-#include "src/chunk/block.h"
+#include "src/chunk/dictionary.h"
+#include "src/chunk/shape.h"
 #include "src/chunk/version.h"
 
 typedef struct DynChunkFormat
 {
 	DynCodec codec;
-	int level;		   /* of zstd */
-	uint32 block_size; /* decoded bytes at which a block is cut */
+	int level; /* of zstd */
+	uint32
+		block_size; /* decoded bytes of a block, or of a stride's column, that end it */
+	DynChunkKind kind;
+
+	/* For row chunks: if set, it packs each row, and blocks are not compressed. */
+	const DynDictionary *dictionary;
+
+	/* For column chunks. Any key and value can be stored, whether or not they fit the
+	 * shape. */
+	const DynShape *shape;
+	uint32 stride_rows;
+	uint64 stripe_size; /* bytes of keys and values that end a stripe */
+	double bloom_filter_fpp;
 } DynChunkFormat;
 
 /* Receives the chunk's bytes in order. It may raise an error. */

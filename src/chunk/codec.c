@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include <lz4.h>
-#include <zstd.h>
 
 #include "src/chunk/codec.h"
 
@@ -13,16 +12,32 @@
 #define MIN_COMPRESSED_INPUT 64
 #define MIN_SAVING_DIVISOR 8
 
-/* These last as long as the process, so that no error can leak them. */
-static ZSTD_CCtx *zstd_compressor = NULL;
-static ZSTD_DCtx *zstd_decompressor = NULL;
-
 static void *
 check_zstd_context(void *context)
 {
 	if (context == NULL)
 		ereport(ERROR, (errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"),
 						errdetail("Failed to create a zstd context.")));
+	return context;
+}
+
+ZSTD_CCtx *
+DynZstdCompressor(void)
+{
+	static ZSTD_CCtx *context = NULL;
+
+	if (context == NULL)
+		context = check_zstd_context(ZSTD_createCCtx());
+	return context;
+}
+
+ZSTD_DCtx *
+DynZstdDecompressor(void)
+{
+	static ZSTD_DCtx *context = NULL;
+
+	if (context == NULL)
+		context = check_zstd_context(ZSTD_createDCtx());
 	return context;
 }
 
@@ -45,12 +60,9 @@ compress_zstd(DynSlice plain, int level, DynBuffer *out)
 {
 	size_t bound = ZSTD_compressBound(plain.size);
 	uint8 *target = DynBufferReserve(out, bound);
-	size_t size;
+	size_t size = ZSTD_compressCCtx(DynZstdCompressor(), target, bound, plain.data,
+									plain.size, level);
 
-	if (zstd_compressor == NULL)
-		zstd_compressor = check_zstd_context(ZSTD_createCCtx());
-	size =
-		ZSTD_compressCCtx(zstd_compressor, target, bound, plain.data, plain.size, level);
 	if (ZSTD_isError(size))
 		elog(ERROR, "zstd compression failed: %s", ZSTD_getErrorName(size));
 	return size;
@@ -88,9 +100,7 @@ DynDecompress(DynCodec codec, DynSlice stored, uint8 *target, size_t size)
 			return LZ4_decompress_safe((const char *) stored.data, (char *) target,
 									   (int) stored.size, (int) size) == (int) size;
 		case DYN_CODEC_ZSTD:
-			if (zstd_decompressor == NULL)
-				zstd_decompressor = check_zstd_context(ZSTD_createDCtx());
-			return ZSTD_decompressDCtx(zstd_decompressor, target, size, stored.data,
+			return ZSTD_decompressDCtx(DynZstdDecompressor(), target, size, stored.data,
 									   stored.size) == size;
 	}
 	return false;

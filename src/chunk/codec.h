@@ -5,7 +5,13 @@
 #ifndef DYN_CODEC_H
 #define DYN_CODEC_H
 
+#include <zstd.h>
+
 #include "src/chunk/block.h"
+
+/* These last as long as the process, so that no error can leak them. */
+extern ZSTD_CCtx *DynZstdCompressor(void);
+extern ZSTD_DCtx *DynZstdDecompressor(void);
 
 /* Appends "plain", compressed if that pays, and returns the codec that it used. */
 extern DynCodec DynCompress(DynCodec codec, int level, DynSlice plain, DynBuffer *out);

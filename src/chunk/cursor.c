@@ -1,315 +1,129 @@
 /*
  * cursor.c
- *	  Walks the root, an index block and a data block of a row chunk.
+ *	  Hands each move to the code for the kind of chunk that is open.
  */
 #include "postgres.h"
 
-#include "src/chunk/cursor.h"
-#include "src/chunk/index_block.h"
-#include "src/chunk/row_block.h"
-
-/* A buffer that a huge value grew past this is not kept for the next block. */
-#define MAX_KEPT_CAPACITY ((size_t) 8 * 1024 * 1024)
-
-#define NO_OFFSET PG_UINT64_MAX
-
-typedef enum Level
-{
-	LEVEL_ROOT,
-	LEVEL_INDEX,
-	LEVEL_DATA
-} Level;
-
-typedef struct HeldBlock
-{
-	uint64 offset; /* NO_OFFSET unless the block is whole and opened */
-	DynBuffer bytes;
-} HeldBlock;
+#include "src/chunk/column_cursor.h"
+#include "src/chunk/row_cursor.h"
 
 struct DynChunkCursor
 {
-	DynBlockFetch fetch;
-	void *fetch_arg;
-	DynChunkLayout layout;
+	DynCursorFrame frame;
+	MemoryContext context;
+	const DynCursorKind *kind;
+	void *self;
 
-	HeldBlock held[LEVEL_DATA + 1];
-	DynIndexBlock indexes[LEVEL_DATA];
-	uint32 children[LEVEL_DATA]; /* the path taken through "indexes" */
-	DynRowBlockReader rows;
-	DynBuffer target; /* a copy, since the key sought may be the cursor's own */
-
-	const char *problem;
-	uint64 problem_offset;
+	/* Made on first use. */
+	void *rows;
+	void *columns;
 };
 
 DynChunkCursor *
-DynChunkCursorCreate(DynBlockFetch fetch, void *arg)
+DynChunkCursorCreate(const DynChunkAccess *access)
 {
 	DynChunkCursor *cursor = palloc0(sizeof(DynChunkCursor));
 
-	cursor->fetch = fetch;
-	cursor->fetch_arg = arg;
-	for (int level = LEVEL_ROOT; level <= LEVEL_DATA; level++)
-		DynBufferInit(&cursor->held[level].bytes);
-	DynRowBlockReaderInit(&cursor->rows);
-	DynBufferInit(&cursor->target);
+	cursor->frame.access = *access;
+	cursor->context = CurrentMemoryContext;
 	return cursor;
 }
 
 void
 DynChunkCursorOpen(DynChunkCursor *cursor, const DynChunkLayout *layout)
 {
-	cursor->layout = *layout;
-	for (int level = LEVEL_ROOT; level <= LEVEL_DATA; level++)
-		cursor->held[level].offset = NO_OFFSET;
-}
+	bool has_columns = layout->kind == DYN_CHUNK_COLUMNS;
+	void **self = has_columns ? &cursor->columns : &cursor->rows;
 
-const char *
-DynChunkCursorProblem(const DynChunkCursor *cursor, uint64 *offset)
-{
-	*offset = cursor->problem_offset;
-	return cursor->problem;
-}
-
-static DynCursorStatus
-damaged(DynChunkCursor *cursor, uint64 offset, const char *problem)
-{
-	cursor->problem = problem;
-	cursor->problem_offset = offset;
-	return DYN_CURSOR_DAMAGED;
-}
-
-static inline DynCursorStatus
-row_status(DynChunkCursor *cursor, bool sound)
-{
-	if (likely(sound))
-		return DYN_CURSOR_OK;
-	return damaged(cursor, cursor->held[LEVEL_DATA].offset,
-				   "data block has an invalid entry");
-}
-
-static const char *
-open_block(DynChunkCursor *cursor, int level)
-{
-	DynSlice bytes = DynBufferSlice(&cursor->held[level].bytes);
-
-	if (level == LEVEL_ROOT)
-		return DynRootBlockOpen(&cursor->indexes[level], bytes);
-	if (level == LEVEL_INDEX)
-		return DynIndexBlockOpen(&cursor->indexes[level], bytes);
-	return DynRowBlockOpen(&cursor->rows, bytes) ? NULL
-												 : "data block has an invalid footer";
-}
-
-/* Holds the block that the path leads to at this level. */
-static DynCursorStatus
-load_block(DynChunkCursor *cursor, int level)
-{
-	HeldBlock *held = &cursor->held[level];
-	DynBlockRef block = {cursor->layout.root_offset, 0};
-	uint64 end = cursor->layout.size;
-	const char *problem;
-
-	if (level != LEVEL_ROOT)
+	cursor->frame.layout = *layout;
+	cursor->kind = has_columns ? &dyn_column_cursor : &dyn_row_cursor;
+	if (*self == NULL)
 	{
-		const DynIndexBlock *parent = &cursor->indexes[level - 1];
+		MemoryContext caller = MemoryContextSwitchTo(cursor->context);
 
-		block.offset = DynIndexBlockOffset(parent, cursor->children[level - 1]);
-		end = DynIndexBlockOffset(parent, cursor->children[level - 1] + 1);
+		*self = cursor->kind->create(&cursor->frame);
+		MemoryContextSwitchTo(caller);
 	}
-	if (block.offset >= end || end > cursor->layout.size ||
-		end - block.offset > DYN_MAX_BLOCK_SIZE)
-		return damaged(cursor, block.offset, "block lies outside its chunk");
-	if (held->offset == block.offset)
-		return DYN_CURSOR_OK;
-	block.size = (uint32) (end - block.offset);
-
-	held->offset = NO_OFFSET;
-	if (held->bytes.capacity > MAX_KEPT_CAPACITY)
-		DynBufferFree(&held->bytes);
-	if (!cursor->fetch(cursor->fetch_arg, block, level != LEVEL_DATA, &held->bytes))
-		return DYN_CURSOR_GONE;
-	problem = open_block(cursor, level);
-	if (problem != NULL)
-		return damaged(cursor, block.offset, problem);
-	held->offset = block.offset;
-	return DYN_CURSOR_OK;
+	cursor->self = *self;
+	cursor->kind->open(cursor->self);
 }
 
-/* Loads the blocks from "level" down, by their first or their last children. */
-static DynCursorStatus
-descend_edge(DynChunkCursor *cursor, int level, bool first, DynVersion *version)
+void
+DynChunkCursorSetScope(DynChunkCursor *cursor, const DynScope *scope)
 {
-	DynRowBlockReader *rows = &cursor->rows;
-
-	for (; level <= LEVEL_DATA; level++)
-	{
-		DynCursorStatus status = load_block(cursor, level);
-
-		if (status != DYN_CURSOR_OK)
-			return status;
-		if (level != LEVEL_DATA)
-			cursor->children[level] = first ? 0 : cursor->indexes[level].count - 1;
-	}
-	return row_status(cursor,
-					  DynRowBlockMoveTo(rows, first ? 0 : rows->count - 1, version));
-}
-
-/* To the nearest version of the next or the previous data block. */
-static DynCursorStatus
-step_block(DynChunkCursor *cursor, bool forward, DynVersion *version)
-{
-	for (int level = LEVEL_INDEX; level >= LEVEL_ROOT; level--)
-	{
-		uint32 child = cursor->children[level];
-
-		if (forward ? child + 1 < cursor->indexes[level].count : child > 0)
-		{
-			cursor->children[level] = forward ? child + 1 : child - 1;
-			return descend_edge(cursor, level + 1, forward, version);
-		}
-	}
-	return DYN_CURSOR_END;
-}
-
-/*
- * Seeks in the data block where the versions >= key begin. If they begin right
- * after it, the position is past its last entry.
- */
-static DynCursorStatus
-descend_to_key(DynChunkCursor *cursor, DynSlice key, DynVersion *version)
-{
-	DynBufferSet(&cursor->target, key);
-	key = DynBufferSlice(&cursor->target);
-
-	for (int level = LEVEL_ROOT; level <= LEVEL_DATA; level++)
-	{
-		DynCursorStatus status = load_block(cursor, level);
-
-		if (status != DYN_CURSOR_OK)
-			return status;
-		if (level != LEVEL_DATA &&
-			!DynIndexBlockFind(&cursor->indexes[level], key, &cursor->children[level]))
-			return damaged(cursor, cursor->held[level].offset,
-						   "index block has an invalid separator");
-	}
-	return row_status(cursor, DynRowBlockSeek(&cursor->rows, key, version));
+	cursor->frame.scope = scope;
 }
 
 DynCursorStatus
 DynChunkCursorSeek(DynChunkCursor *cursor, DynSlice key, DynVersion *version)
 {
-	DynCursorStatus status = descend_to_key(cursor, key, version);
-
-	if (status == DYN_CURSOR_OK && cursor->rows.position == cursor->rows.count)
-		return step_block(cursor, true, version);
-	return status;
+	return cursor->kind->seek(cursor->self, key, version);
 }
 
 DynCursorStatus
 DynChunkCursorSeekBefore(DynChunkCursor *cursor, DynSlice key, DynVersion *version)
 {
-	DynCursorStatus status;
-
-	if (key.size == 0)
-		return descend_edge(cursor, LEVEL_ROOT, false, version);
-	status = descend_to_key(cursor, key, version);
-	return status == DYN_CURSOR_OK ? DynChunkCursorPrev(cursor, version) : status;
-}
-
-DynCursorStatus
-DynChunkCursorNext(DynChunkCursor *cursor, DynVersion *version)
-{
-	DynRowBlockReader *rows = &cursor->rows;
-
-	if (unlikely(rows->position + 1 == rows->count))
-		return step_block(cursor, true, version);
-	return row_status(cursor, DynRowBlockNext(rows, version));
-}
-
-DynCursorStatus
-DynChunkCursorPrev(DynChunkCursor *cursor, DynVersion *version)
-{
-	DynRowBlockReader *rows = &cursor->rows;
-
-	if (unlikely(rows->position == 0))
-		return step_block(cursor, false, version);
-	return row_status(cursor, DynRowBlockMoveTo(rows, rows->position - 1, version));
-}
-
-/* The index blocks follow the last data block. */
-static double
-data_size(const DynChunkCursor *cursor)
-{
-	return (double) Max(DynIndexBlockOffset(&cursor->indexes[LEVEL_ROOT], 0), 1);
-}
-
-/* The offset at which this share of the current data block has been passed. */
-static double
-offset_in_block(const DynChunkCursor *cursor, double share)
-{
-	const DynIndexBlock *index = &cursor->indexes[LEVEL_INDEX];
-	double start = (double) DynIndexBlockOffset(index, cursor->children[LEVEL_INDEX]);
-	double end = (double) DynIndexBlockOffset(index, cursor->children[LEVEL_INDEX] + 1);
-
-	return start + (end - start) * share;
-}
-
-double
-DynChunkCursorTell(const DynChunkCursor *cursor, bool end)
-{
-	return offset_in_block(cursor,
-						   (double) (cursor->rows.position + end) / cursor->rows.count) /
-		   data_size(cursor);
-}
-
-/* Holds the last index block whose data starts at or before the offset. */
-static DynCursorStatus
-load_index_at(DynChunkCursor *cursor, double offset)
-{
-	uint32 low = 0;
-	uint32 high = cursor->indexes[LEVEL_ROOT].count - 1;
-
-	for (;;)
-	{
-		uint32 middle = cursor->children[LEVEL_ROOT] = (low + high + 1) / 2;
-		DynCursorStatus status = load_block(cursor, LEVEL_INDEX);
-
-		if (status != DYN_CURSOR_OK || low == high)
-			return status;
-		if ((double) DynIndexBlockOffset(&cursor->indexes[LEVEL_INDEX], 0) <= offset)
-			low = middle;
-		else
-			high = middle - 1;
-	}
+	return cursor->kind->seek_before(cursor->self, key, version);
 }
 
 DynCursorStatus
 DynChunkCursorSeekPosition(DynChunkCursor *cursor, double position, DynVersion *version)
 {
-	DynCursorStatus status = load_block(cursor, LEVEL_ROOT);
-	DynRowBlockReader *rows = &cursor->rows;
-	uint32 *child = &cursor->children[LEVEL_INDEX];
-	double offset;
-	double row;
+	return cursor->kind->seek_position(cursor->self, position, version);
+}
 
-	if (status != DYN_CURSOR_OK)
-		return status;
-	offset = position * data_size(cursor);
-	status = load_index_at(cursor, offset);
-	if (status != DYN_CURSOR_OK)
-		return status;
+DynCursorStatus
+DynChunkCursorNext(DynChunkCursor *cursor, DynVersion *version)
+{
+	return cursor->kind->next(cursor->self, version);
+}
 
-	for (*child = 0; *child + 1 < cursor->indexes[LEVEL_INDEX].count &&
-					 offset_in_block(cursor, 1) <= offset;)
-		++*child;
-	status = load_block(cursor, LEVEL_DATA);
-	if (status != DYN_CURSOR_OK)
-		return status;
+DynCursorStatus
+DynChunkCursorPrev(DynChunkCursor *cursor, DynVersion *version)
+{
+	return cursor->kind->previous(cursor->self, version);
+}
 
-	row = rows->count * (offset - offset_in_block(cursor, 0)) /
-		  (offset_in_block(cursor, 1) - offset_in_block(cursor, 0));
-	return row_status(
-		cursor,
-		DynRowBlockMoveTo(rows, (uint32) Max(Min(row, rows->count - 1), 0), version));
+DynCursorStatus
+DynChunkCursorLoad(DynChunkCursor *cursor, DynVersion *version)
+{
+	return cursor->kind->load(cursor->self, version);
+}
+
+double
+DynChunkCursorTell(const DynChunkCursor *cursor, bool end)
+{
+	return cursor->kind->tell(cursor->self, end);
+}
+
+bool
+DynChunkCursorIsExcluded(const DynChunkCursor *cursor)
+{
+	return cursor->kind->is_excluded != NULL && cursor->kind->is_excluded(cursor->self);
+}
+
+bool
+DynChunkCursorCanSkip(const DynChunkCursor *cursor, DynSlice bound)
+{
+	return cursor->kind->can_skip != NULL && cursor->kind->can_skip(cursor->self, bound);
+}
+
+DynCursorStatus
+DynChunkCursorSkip(DynChunkCursor *cursor, DynSlice bound, DynVersion *version)
+{
+	return cursor->kind->skip(cursor->self, bound, version);
+}
+
+DynCursorStatus
+DynChunkCursorVerify(DynChunkCursor *cursor)
+{
+	return cursor->kind->verify != NULL ? cursor->kind->verify(cursor->self)
+										: DYN_CURSOR_OK;
+}
+
+const char *
+DynChunkCursorProblem(const DynChunkCursor *cursor, uint64 *offset)
+{
+	*offset = cursor->frame.problem_offset;
+	return cursor->frame.problem;
 }

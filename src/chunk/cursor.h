@@ -1,18 +1,19 @@
 /*
  * cursor.h
- *	  Moves over the versions of a row chunk, in either direction.
+ *	  Moves over the versions of a chunk, in either direction.
  */
 #ifndef DYN_CURSOR_H
 #define DYN_CURSOR_H
 
-#include "src/chunk/block.h"
+#include "src/chunk/dictionary.h"
+#include "src/chunk/scope.h"
 #include "src/chunk/version.h"
 
 typedef enum DynCursorStatus
 {
 	DYN_CURSOR_OK,	   /* positioned on a version */
 	DYN_CURSOR_END,	   /* moved off either end */
-	DYN_CURSOR_GONE,   /* the fetch callback returned false */
+	DYN_CURSOR_GONE,   /* a callback returned false */
 	DYN_CURSOR_DAMAGED /* see DynChunkCursorProblem */
 } DynCursorStatus;
 
@@ -23,17 +24,29 @@ typedef enum DynCursorStatus
 typedef bool (*DynBlockFetch)(void *arg, DynBlockRef block, bool is_index,
 							  DynBuffer *decoded);
 
+typedef struct DynChunkAccess
+{
+	DynBlockFetch fetch;
+	DynDictionaryFetch fetch_dictionary;
+	void *arg;
+	DynStrideCounts *counts; /* the cursor adds to them */
+} DynChunkAccess;
+
 typedef struct DynChunkCursor DynChunkCursor;
 
-extern DynChunkCursor *DynChunkCursorCreate(DynBlockFetch fetch, void *arg);
+/* All that it ever allocates is in the memory context that is current now. */
+extern DynChunkCursor *DynChunkCursorCreate(const DynChunkAccess *access);
 
 /* Points the cursor at a chunk, keeping its buffers. Reads nothing yet. */
 extern void DynChunkCursorOpen(DynChunkCursor *cursor, const DynChunkLayout *layout);
 
+/* NULL is everything. The scope may be replaced, or changed in place, before any seek. */
+extern void DynChunkCursorSetScope(DynChunkCursor *cursor, const DynScope *scope);
+
 /*
- * Each move fills *version, whose bytes last until the next move. After any
- * status but OK, only a seek may follow. A seek fetches no block that the
- * cursor still holds.
+ * Each move fills *version, whose bytes last until the next move. The value of
+ * a DYN_VERSION_ROW means nothing until it is loaded. After any status but OK,
+ * only a seek may follow. A seek fetches no block that the cursor still holds.
  */
 
 /* To the first version whose key is >= key. */
@@ -45,6 +58,26 @@ extern DynCursorStatus DynChunkCursorSeekBefore(DynChunkCursor *cursor, DynSlice
 												DynVersion *version);
 extern DynCursorStatus DynChunkCursorNext(DynChunkCursor *cursor, DynVersion *version);
 extern DynCursorStatus DynChunkCursorPrev(DynChunkCursor *cursor, DynVersion *version);
+
+/* Sets the value of the row that the cursor is on. It may be tried again after GONE. */
+extern DynCursorStatus DynChunkCursorLoad(DynChunkCursor *cursor, DynVersion *version);
+
+/*
+ * Is the cursor in a stride that has no patch and no row of interest to the scope? Such
+ * a stride has all the chunk's versions of its keys.
+ */
+extern bool DynChunkCursorIsExcluded(const DynChunkCursor *cursor);
+
+/* Is it, and is every key of the stride known to be below the bound? Empty is no bound.
+ */
+extern bool DynChunkCursorCanSkip(const DynChunkCursor *cursor, DynSlice bound);
+
+/* If so: to the first later stride of which that is not true, reading none between. */
+extern DynCursorStatus DynChunkCursorSkip(DynChunkCursor *cursor, DynSlice bound,
+										  DynVersion *version);
+
+/* Checks the blocks that only a scope's conditions would read. A seek must follow. */
+extern DynCursorStatus DynChunkCursorVerify(DynChunkCursor *cursor);
 
 /*
  * A position is roughly the share of the chunk's data that lies before a version, from

@@ -13,7 +13,6 @@
 
 #define ROOT_MAGIC 0x434E5944 /* "DYNC" */
 #define FORMAT_VERSION 1
-#define CHUNK_KIND_ROWS 1
 
 #define OFFSET_WIDTH 8
 #define SEPARATOR_START_WIDTH 4
@@ -124,7 +123,8 @@ DynWriteIndexBlocks(DynBlockWriter *writer, DynIndexLevel *level, DynIndexLevel 
 }
 
 void
-DynWriteRootBlock(DynBlockWriter *writer, DynIndexLevel *level, uint64 end)
+DynWriteRootBlock(DynBlockWriter *writer, DynChunkKind kind, DynIndexLevel *level,
+				  uint64 end)
 {
 	size_t count = close_level(level, end);
 	DynBuffer block;
@@ -132,7 +132,7 @@ DynWriteRootBlock(DynBlockWriter *writer, DynIndexLevel *level, uint64 end)
 	DynBufferInit(&block);
 	DynPutFixed(&block, ROOT_MAGIC, sizeof(uint32));
 	DynPutFixed(&block, FORMAT_VERSION, sizeof(uint16));
-	DynPutFixed(&block, CHUNK_KIND_ROWS, sizeof(uint16));
+	DynPutFixed(&block, kind, sizeof(uint16));
 	put_index(&block, level, 0, count);
 	DynWritePlainBlock(writer, DynBufferSlice(&block));
 	DynBufferFree(&block);
@@ -151,7 +151,7 @@ DynIndexBlockOpen(DynIndexBlock *index, DynSlice bytes)
 }
 
 const char *
-DynRootBlockOpen(DynIndexBlock *index, DynSlice bytes)
+DynRootBlockOpen(DynIndexBlock *index, DynChunkKind kind, DynSlice bytes)
 {
 	DynByteReader reader = DynMakeByteReader(bytes);
 
@@ -159,7 +159,7 @@ DynRootBlockOpen(DynIndexBlock *index, DynSlice bytes)
 		return "root block has the wrong magic number";
 	if (DynGetFixed(&reader, sizeof(uint16)) != FORMAT_VERSION)
 		return "chunk has an unknown format version";
-	if (DynGetFixed(&reader, sizeof(uint16)) != CHUNK_KIND_ROWS)
+	if (DynGetFixed(&reader, sizeof(uint16)) != kind)
 		return "chunk is of an unknown kind";
 	return DynIndexBlockOpen(index, DynGetBytes(&reader, DynBytesLeft(&reader)));
 }

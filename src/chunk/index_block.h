@@ -35,11 +35,13 @@ extern void DynWriteIndexBlocks(DynBlockWriter *writer, DynIndexLevel *level,
 								DynIndexLevel *parent);
 
 /* Writes the root over "level", whose last child ends at offset "end". */
-extern void DynWriteRootBlock(DynBlockWriter *writer, DynIndexLevel *level, uint64 end);
+extern void DynWriteRootBlock(DynBlockWriter *writer, DynChunkKind kind,
+							  DynIndexLevel *level, uint64 end);
 
 /* These return NULL, or a phrase that says what is wrong. */
 extern const char *DynIndexBlockOpen(DynIndexBlock *index, DynSlice bytes);
-extern const char *DynRootBlockOpen(DynIndexBlock *index, DynSlice bytes);
+extern const char *DynRootBlockOpen(DynIndexBlock *index, DynChunkKind kind,
+									DynSlice bytes);
 
 /* Finds the last child whose separator is <= key. False if the block is damaged. */
 extern bool DynIndexBlockFind(const DynIndexBlock *index, DynSlice key, uint32 *child);

@@ -3,7 +3,8 @@
  *	  Writes and reads the data blocks of a row chunk.
  *
  * A block is its entries, the offset of each run of entries (4 bytes), a base
- * timestamp (8), a base xid (8) and the number of entries (4).
+ * timestamp (8), a base xid (8) and the number of entries (4). If that has its
+ * top bit set, the id of a dictionary (8) precedes the base timestamp.
  *
  * An entry is three varints (bytes shared with the key before, size of the rest
  * of the key, size of the body), the rest of the key, and the body. A body is a
@@ -16,6 +17,10 @@
 
 #define FLAG_HAS_XID 0x40
 #define FLAG_HAS_SEQUENCE 0x80
+
+/* A kind that only blocks have: a row whose value is packed. */
+#define KIND_PACKED_ROW 4
+#define HAS_DICTIONARY ((uint32) 1 << 31)
 
 #define RESTART_WIDTH 4
 #define FOOTER_SIZE (sizeof(DynTimestamp) + sizeof(DynXid) + sizeof(uint32))
@@ -36,7 +41,8 @@ DynRowBlockBuilderInit(DynRowBlockBuilder *block)
 }
 
 void
-DynRowBlockStartEntry(DynRowBlockBuilder *block, const DynVersion *version, size_t shared)
+DynRowBlockStartEntry(DynRowBlockBuilder *block, const DynVersion *version, size_t shared,
+					  uint64 dictionary)
 {
 	uint8 head[1 + 3 * DYN_MAX_VARINT_SIZE];
 	uint8 *head_end = head + 1;
@@ -50,6 +56,7 @@ DynRowBlockStartEntry(DynRowBlockBuilder *block, const DynVersion *version, size
 		block->restarts.size = 0;
 		block->base_timestamp = version->timestamp;
 		block->base_xid = DYN_NO_XID;
+		block->dictionary = 0;
 	}
 	if (block->count % DYN_RUN_LENGTH == 0)
 	{
@@ -59,6 +66,11 @@ DynRowBlockStartEntry(DynRowBlockBuilder *block, const DynVersion *version, size
 	block->count++;
 
 	head[0] = version->tag;
+	if (dictionary != 0)
+	{
+		block->dictionary = dictionary;
+		head[0] |= KIND_PACKED_ROW;
+	}
 	head_end = DynStoreVarint(
 		head_end, DynZigzag((int64) (version->timestamp - block->base_timestamp)));
 	if (version->xid != DYN_NO_XID)
@@ -93,6 +105,11 @@ DynSlice
 DynRowBlockFinish(DynRowBlockBuilder *block)
 {
 	DynPutBytes(&block->bytes, block->restarts.data, block->restarts.size);
+	if (block->dictionary != 0)
+	{
+		DynPutFixed(&block->bytes, block->dictionary, sizeof(uint64));
+		block->count |= HAS_DICTIONARY;
+	}
 	DynPutFixed(&block->bytes, block->base_timestamp, sizeof(DynTimestamp));
 	DynPutFixed(&block->bytes, block->base_xid, sizeof(DynXid));
 	DynPutFixed(&block->bytes, block->count, sizeof(uint32));
@@ -105,6 +122,7 @@ DynRowBlockReaderInit(DynRowBlockReader *reader)
 {
 	memset(reader, 0, sizeof(*reader));
 	DynBufferInit(&reader->key);
+	DynBufferInit(&reader->unpacked);
 	DynBufferInit(&reader->run.keys);
 }
 
@@ -127,6 +145,13 @@ DynRowBlockOpen(DynRowBlockReader *reader, DynSlice bytes)
 	reader->base_timestamp = DynGetFixed(&footer, sizeof(DynTimestamp));
 	reader->base_xid = DynGetFixed(&footer, sizeof(DynXid));
 	reader->count = (uint32) DynGetFixed(&footer, sizeof(uint32));
+	reader->dictionary = 0;
+	if ((reader->count & HAS_DICTIONARY) != 0 && bytes.size >= sizeof(uint64))
+	{
+		bytes.size -= sizeof(uint64);
+		reader->dictionary = DynLoadFixed(bytes.data + bytes.size, sizeof(uint64));
+		reader->count &= ~HAS_DICTIONARY;
+	}
 	if (reader->count == 0)
 		return false;
 	restarts_size = (size_t) run_count(reader) * RESTART_WIDTH;
@@ -190,7 +215,13 @@ read_body(DynRowBlockReader *reader, DynSlice body, DynVersion *version)
 					   : DYN_NO_XID;
 	version->sequence = (flags & FLAG_HAS_SEQUENCE) ? DynGetVarint(&bytes) : 0;
 	version->value = DynMakeSlice(bytes.next, DynBytesLeft(&bytes));
-	return !bytes.failed && DynTagKind(flags) <= DYN_LAST_VERSION_KIND;
+	reader->packed.data = NULL;
+	if ((flags & DYN_TAG_KIND_MASK) == KIND_PACKED_ROW && reader->dictionary != 0)
+	{
+		version->tag &= ~DYN_TAG_KIND_MASK;
+		reader->packed = version->value;
+	}
+	return !bytes.failed && DynTagKind(version->tag) <= DYN_LAST_VERSION_KIND;
 }
 
 /* Finds the last run that starts below the key, or else the first run. */
@@ -325,4 +356,21 @@ DynRowBlockMoveTo(DynRowBlockReader *reader, uint32 position, DynVersion *versio
 	DynBufferSet(&reader->key, DynMakeSlice(run->keys.data + run->key_starts[i],
 											run->key_starts[i + 1] - run->key_starts[i]));
 	return read_body(reader, run->bodies[i], version);
+}
+
+DynCursorStatus
+DynRowBlockLoad(DynRowBlockReader *reader, DynDictionaryFetch fetch, void *arg,
+				DynVersion *version)
+{
+	DynDictionary dictionary;
+
+	if (likely(reader->packed.data == NULL))
+		return DYN_CURSOR_OK;
+	if (!fetch(arg, reader->dictionary, &dictionary))
+		return DYN_CURSOR_GONE;
+	reader->unpacked.size = 0;
+	if (!DynUnpack(&dictionary, reader->packed, &reader->unpacked))
+		return DYN_CURSOR_DAMAGED;
+	version->value = DynBufferSlice(&reader->unpacked);
+	return DYN_CURSOR_OK;
 }

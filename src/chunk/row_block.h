@@ -5,7 +5,7 @@
 #ifndef DYN_ROW_BLOCK_H
 #define DYN_ROW_BLOCK_H
 
-#include "src/chunk/version.h"
+#include "src/chunk/cursor.h"
 
 /* Entries come in runs of this many, and the first of a run has its whole key. */
 #define DYN_RUN_LENGTH 16
@@ -17,6 +17,7 @@ typedef struct DynRowBlockBuilder
 	uint32 count;
 	DynTimestamp base_timestamp;
 	DynXid base_xid;
+	uint64 dictionary; /* that some of its rows are packed with, or 0 */
 } DynRowBlockBuilder;
 
 /* The start of one run, decoded so that stepping back need not decode it again. */
@@ -36,10 +37,13 @@ typedef struct DynRowBlockReader
 	uint32 count;
 	DynTimestamp base_timestamp;
 	DynXid base_xid;
+	uint64 dictionary;
 
 	uint32 position;   /* the number of the current entry */
 	const uint8 *next; /* where that entry ends */
 	DynBuffer key;	   /* its key */
+	DynSlice packed;   /* its value if that is packed; otherwise "data" is NULL */
+	DynBuffer unpacked;
 	DynDecodedRun run;
 } DynRowBlockReader;
 
@@ -61,10 +65,11 @@ extern void DynRowBlockBuilderInit(DynRowBlockBuilder *block);
 
 /*
  * Appends an entry up to its value, which the caller must make follow.
- * "shared" bytes of the key equal those of the key before.
+ * "shared" bytes of the key equal those of the key before. If the value is
+ * packed, "dictionary" is not 0.
  */
 extern void DynRowBlockStartEntry(DynRowBlockBuilder *block, const DynVersion *version,
-								  size_t shared);
+								  size_t shared, uint64 dictionary);
 
 /* Appends the footer. The bytes returned last until the next entry starts a block. */
 extern DynSlice DynRowBlockFinish(DynRowBlockBuilder *block);
@@ -83,5 +88,10 @@ extern bool DynRowBlockNext(DynRowBlockReader *reader, DynVersion *version);
 /* To any entry. Stepping backward this way takes amortized constant time. */
 extern bool DynRowBlockMoveTo(DynRowBlockReader *reader, uint32 position,
 							  DynVersion *version);
+
+/* Unpacks the current entry's value, if it is packed. */
+extern DynCursorStatus DynRowBlockLoad(DynRowBlockReader *reader,
+									   DynDictionaryFetch fetch, void *arg,
+									   DynVersion *version);
 
 #endif /* DYN_ROW_BLOCK_H */

@@ -44,6 +44,18 @@ is_next_data_block(Search *search)
 }
 
 static void
+pass_on_version(Search *search, DynVersion *version)
+{
+	const DynScavenger *scavenger = search->scavenger;
+
+	if (DynRowBlockLoad(&search->rows, scavenger->fetch_dictionary, scavenger->arg,
+						version) == DYN_CURSOR_OK)
+		scavenger->found(scavenger->arg, version);
+	else
+		scavenger->lost(scavenger->arg, version->key, version->key);
+}
+
+static void
 pass_on_block(Search *search, bool follows_gap)
 {
 	const DynScavenger *scavenger = search->scavenger;
@@ -52,11 +64,11 @@ pass_on_block(Search *search, bool follows_gap)
 	(void) DynRowBlockMoveTo(&search->rows, 0, &version);
 	if (follows_gap)
 		scavenger->lost(scavenger->arg, DynBufferSlice(&search->last_key), version.key);
-	scavenger->found(scavenger->arg, &version);
+	pass_on_version(search, &version);
 	while (search->rows.position + 1 < search->rows.count)
 	{
 		(void) DynRowBlockNext(&search->rows, &version);
-		scavenger->found(scavenger->arg, &version);
+		pass_on_version(search, &version);
 	}
 	DynBufferSet(&search->last_key, version.key);
 }

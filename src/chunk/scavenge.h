@@ -1,18 +1,19 @@
 /*
  * scavenge.h
- *	  Finds the sound data blocks of a damaged row chunk, without its index.
+ *	  Finds the sound data blocks of a damaged chunk, without its index.
  */
 #ifndef DYN_SCAVENGE_H
 #define DYN_SCAVENGE_H
 
-#include "src/chunk/block.h"
+#include "src/chunk/dictionary.h"
 #include "src/chunk/version.h"
 
 typedef struct DynScavenger
 {
 	DynChunkRead read;
+	DynDictionaryFetch fetch_dictionary;
 
-	/* Called in key order. */
+	/* Called in key order, with whole values. */
 	void (*found)(void *arg, const DynVersion *version);
 
 	/* Versions of keys in [first, last] are lost. Empty stands for the chunk's end. */

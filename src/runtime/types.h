@@ -47,11 +47,24 @@ typedef struct DynKeyRange
 	DynSlice upper;
 } DynKeyRange;
 
+/* Chunks and the manifest keep these numbers. */
+typedef enum DynChunkKind
+{
+	DYN_CHUNK_ROWS = 0,
+	DYN_CHUNK_COLUMNS = 1,
+
+	/* These hold no versions, and have only blocks: no root and no filter. */
+	DYN_CHUNK_HUNKS = 2,
+	DYN_CHUNK_DICTIONARY = 3
+} DynChunkKind;
+
 /* Where the parts of a chunk lie in its bytes. The manifest keeps it. */
 typedef struct DynChunkLayout
 {
+	DynChunkKind kind;
 	uint64 size;
-	uint64 root_offset; /* the root index block runs from here to the end */
+	uint64 decoded_size; /* of all its blocks */
+	uint64 root_offset;	 /* the root index block runs from here to the end */
 	uint64 filter_offset;
 	uint32 filter_blocks;
 	uint64 data_blocks; /* for statistics; reading does not need it */

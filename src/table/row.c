@@ -14,15 +14,12 @@
 #include "access/htup_details.h"
 #include "fmgr.h"
 
+#include "src/chunk/reference.h"
+#include "src/chunk/shape.h"
 #include "src/table/key.h"
 #include "src/table/log_row.h"
 #include "src/table/overflow.h"
 #include "src/table/row.h"
-
-#define SHORT_HEADER_FLAG 0x01
-#define SHORT_HEADER_SHIFT 1
-#define LONG_HEADER_SHIFT 2
-#define LONG_HEADER_FLAGS 0x03
 
 #ifdef WORDS_BIGENDIAN
 #define HEADERS_ARE_NATIVE false
@@ -49,11 +46,7 @@ put_varlena(DynBuffer *value, const DynColumn *column, Datum datum,
 	struct varlena *plain = PG_DETOAST_DATUM_PACKED(datum);
 	size_t size = VARSIZE_ANY_EXHDR(plain);
 
-	if (column->packable && size + VARHDRSZ_SHORT <= VARATT_SHORT_MAX)
-		DynPutByte(value,
-				   (size + VARHDRSZ_SHORT) << SHORT_HEADER_SHIFT | SHORT_HEADER_FLAG);
-	else
-		DynPutFixed(value, (size + VARHDRSZ) << LONG_HEADER_SHIFT, VARHDRSZ);
+	DynPutVarlenaHeader(value, column->packable, size);
 	DynCheckRowSize(value->size + size, table_name);
 	DynPutBytes(value, VARDATA_ANY(plain), size);
 	if ((Pointer) plain != DatumGetPointer(datum))
@@ -107,10 +100,7 @@ DynEncodeRow(const DynSchema *schema, const char *table_name, const Datum *value
 	size_t bitmap_offset;
 
 	value->size = 0;
-	DynPutVarint(value, count);
-	bitmap_offset = value->size;
-	memset(DynBufferReserve(value, BITMAPLEN(count)), 0, BITMAPLEN(count));
-	value->size += BITMAPLEN(count);
+	bitmap_offset = DynStartRow(value, count);
 
 	for (int i = 0; i < count; i++)
 	{
@@ -118,7 +108,7 @@ DynEncodeRow(const DynSchema *schema, const char *table_name, const Datum *value
 
 		if (column->place != DYN_COLUMN_IN_ROW || isnull[i])
 			continue;
-		value->data[bitmap_offset + i / BITS_PER_BYTE] |= 1 << (i % BITS_PER_BYTE);
+		DynSetBit(value->data + bitmap_offset, i);
 		if (column->length < 0 && !is_measured &&
 			(VARATT_IS_COMPRESSED(DatumGetPointer(values[i])) ||
 			 VARATT_IS_EXTERNAL(DatumGetPointer(values[i]))))
@@ -129,31 +119,6 @@ DynEncodeRow(const DynSchema *schema, const char *table_name, const Datum *value
 		put_column(value, column, values[i], table_name);
 	}
 	DynCheckRowSize(value->size, table_name);
-}
-
-static inline bool
-has_short_header(const uint8 *varlena)
-{
-	return (varlena[0] & SHORT_HEADER_FLAG) != 0;
-}
-
-/* The size of the column that starts here, or 0 if it is invalid or overruns. */
-static inline size_t
-stored_size(const DynColumn *column, const uint8 *start, size_t left)
-{
-	size_t size = 0;
-
-	if (column->length > 0)
-		size = column->length;
-	else if (left >= VARHDRSZ_SHORT && has_short_header(start))
-		size = start[0] >> SHORT_HEADER_SHIFT;
-	else if (left >= VARHDRSZ && (start[0] & LONG_HEADER_FLAGS) == 0)
-	{
-		size = DynLoadFixed(start, VARHDRSZ) >> LONG_HEADER_SHIFT;
-		if (size < VARHDRSZ)
-			return 0;
-	}
-	return size <= left ? size : 0;
 }
 
 /* Each width is spelled out so that its load is one instruction. */
@@ -177,7 +142,7 @@ static inline Datum
 load_by_reference(const DynColumn *column, const uint8 *start, size_t size)
 {
 	bool is_varlena = column->length < 0;
-	bool is_short = is_varlena && has_short_header(start);
+	bool is_short = is_varlena && (start[0] & DYN_SHORT_HEADER_FLAG) != 0;
 	bool aligned = is_short || ((uintptr_t) start & (column->alignment - 1)) == 0;
 	char *copy;
 
@@ -204,7 +169,8 @@ DynDecodeColumn(const DynSchema *schema, AttrNumber attnum, DynSlice bytes, Datu
 {
 	const DynColumn *column = &schema->columns[attnum - 1];
 
-	if (bytes.size == 0 || stored_size(column, bytes.data, bytes.size) != bytes.size)
+	if (bytes.size == 0 ||
+		DynStoredSize(column->length, bytes.data, bytes.size) != bytes.size)
 		return false;
 	*datum = load_column(column, bytes.data, bytes.size);
 	return true;
@@ -236,7 +202,7 @@ DynDecodeValue(const DynSchema *schema, DynSlice value, int natts, Datum *values
 		isnull[i] = true;
 		if (att_isnull(i, bitmap))
 			continue;
-		size = stored_size(column, start, DynBytesLeft(&reader));
+		size = DynStoredSize(column->length, start, DynBytesLeft(&reader));
 		if (unlikely(size == 0))
 			return false;
 		reader.next += size;
@@ -281,10 +247,14 @@ bool
 DynPeekColumn(const DynSchema *schema, DynRow row, AttrNumber attnum, Datum *value,
 			  bool *isnull)
 {
-	DynByteReader reader = DynMakeByteReader(DynWithoutOverflow(row.value));
-	uint64 count = DynGetVarint(&reader);
-	const uint8 *bitmap = DynGetBytes(&reader, BITMAPLEN(count)).data;
+	DynByteReader reader;
+	uint64 count;
+	const uint8 *bitmap;
 
+	(void) DynTakeReferences(&row.value);
+	reader = DynMakeByteReader(DynWithoutOverflow(row.value));
+	count = DynGetVarint(&reader);
+	bitmap = DynGetBytes(&reader, BITMAPLEN(count)).data;
 	if (reader.failed || count > MaxTupleAttributeNumber || attnum > schema->desc->natts)
 		DynReportInvalidRow(schema);
 
@@ -306,7 +276,8 @@ DynPeekColumn(const DynSchema *schema, DynRow row, AttrNumber attnum, Datum *val
 
 		if (att_isnull(i, bitmap))
 			continue;
-		size = stored_size(&schema->columns[i], reader.next, DynBytesLeft(&reader));
+		size =
+			DynStoredSize(schema->columns[i].length, reader.next, DynBytesLeft(&reader));
 		if (unlikely(size == 0))
 			DynReportInvalidRow(schema);
 		if (i == attnum - 1)

@@ -10,7 +10,6 @@
 struct DynChunkCursor
 {
 	DynCursorFrame frame;
-	MemoryContext context;
 	const DynCursorKind *kind;
 	void *self;
 
@@ -25,7 +24,7 @@ DynChunkCursorCreate(const DynChunkAccess *access)
 	DynChunkCursor *cursor = palloc0(sizeof(DynChunkCursor));
 
 	cursor->frame.access = *access;
-	cursor->context = CurrentMemoryContext;
+	cursor->frame.context = CurrentMemoryContext;
 	return cursor;
 }
 
@@ -36,16 +35,18 @@ DynChunkCursorOpen(DynChunkCursor *cursor, const DynChunkLayout *layout)
 	void **self = has_columns ? &cursor->columns : &cursor->rows;
 
 	cursor->frame.layout = *layout;
+	cursor->frame.serial++;
 	cursor->kind = has_columns ? &dyn_column_cursor : &dyn_row_cursor;
 	if (*self == NULL)
 	{
-		MemoryContext caller = MemoryContextSwitchTo(cursor->context);
+		MemoryContext caller = MemoryContextSwitchTo(cursor->frame.context);
 
 		*self = cursor->kind->create(&cursor->frame);
 		MemoryContextSwitchTo(caller);
 	}
 	cursor->self = *self;
-	cursor->kind->open(cursor->self);
+	if (cursor->kind->open != NULL)
+		cursor->kind->open(cursor->self);
 }
 
 void

@@ -11,7 +11,9 @@
 typedef struct DynCursorFrame
 {
 	DynChunkAccess access;
+	MemoryContext context; /* of all that the cursor allocates */
 	DynChunkLayout layout;
+	uint64 serial;		   /* counts the chunks opened */
 	const DynScope *scope; /* may be NULL */
 
 	const char *problem;
@@ -23,7 +25,7 @@ typedef struct DynCursorKind
 {
 	void *(*create)(DynCursorFrame *frame);
 
-	/* The frame has another chunk now. */
+	/* The frame has another chunk now. May be NULL. */
 	void (*open)(void *self);
 
 	DynCursorStatus (*seek)(void *self, DynSlice key, DynVersion *version);

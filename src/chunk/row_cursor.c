@@ -4,14 +4,10 @@
  */
 #include "postgres.h"
 
+#include "src/chunk/held_block.h"
 #include "src/chunk/index_block.h"
 #include "src/chunk/row_block.h"
 #include "src/chunk/row_cursor.h"
-
-/* A buffer that a huge value grew past this is not kept for the next block. */
-#define MAX_KEPT_CAPACITY ((size_t) 8 * 1024 * 1024)
-
-#define NO_OFFSET PG_UINT64_MAX
 
 typedef enum Level
 {
@@ -20,16 +16,10 @@ typedef enum Level
 	LEVEL_DATA
 } Level;
 
-typedef struct HeldBlock
-{
-	uint64 offset; /* NO_OFFSET unless the block is whole and opened */
-	DynBuffer bytes;
-} HeldBlock;
-
 typedef struct RowCursor
 {
 	DynCursorFrame *frame;
-	HeldBlock held[LEVEL_DATA + 1];
+	DynHeldBlock held[LEVEL_DATA + 1];
 	DynIndexBlock indexes[LEVEL_DATA];
 	uint32 children[LEVEL_DATA]; /* the path taken through "indexes" */
 	DynRowBlockReader rows;
@@ -43,19 +33,10 @@ create(DynCursorFrame *frame)
 
 	cursor->frame = frame;
 	for (int level = LEVEL_ROOT; level <= LEVEL_DATA; level++)
-		DynBufferInit(&cursor->held[level].bytes);
+		DynHeldBlockInit(&cursor->held[level], frame);
 	DynRowBlockReaderInit(&cursor->rows);
 	DynBufferInit(&cursor->target);
 	return cursor;
-}
-
-static void
-open_chunk(void *self)
-{
-	RowCursor *cursor = self;
-
-	for (int level = LEVEL_ROOT; level <= LEVEL_DATA; level++)
-		cursor->held[level].offset = NO_OFFSET;
 }
 
 static inline DynCursorStatus
@@ -84,37 +65,29 @@ open_block(RowCursor *cursor, int level)
 static DynCursorStatus
 load_block(RowCursor *cursor, int level)
 {
-	HeldBlock *held = &cursor->held[level];
-	DynBlockRef block = {cursor->frame->layout.root_offset, 0};
+	DynHeldBlock *held = &cursor->held[level];
+	uint64 offset = cursor->frame->layout.root_offset;
 	uint64 end = cursor->frame->layout.size;
+	DynCursorStatus status;
 	const char *problem;
 
 	if (level != LEVEL_ROOT)
 	{
 		const DynIndexBlock *parent = &cursor->indexes[level - 1];
 
-		block.offset = DynIndexBlockOffset(parent, cursor->children[level - 1]);
+		offset = DynIndexBlockOffset(parent, cursor->children[level - 1]);
 		end = DynIndexBlockOffset(parent, cursor->children[level - 1] + 1);
 	}
-	if (block.offset >= end || end > cursor->frame->layout.size ||
-		end - block.offset > DYN_MAX_BLOCK_SIZE)
-		return DynCursorDamaged(cursor->frame, block.offset,
-								"block lies outside its chunk");
-	if (held->offset == block.offset)
+	if (offset < end && DynHoldsBlock(held, cursor->frame, offset))
 		return DYN_CURSOR_OK;
-	block.size = (uint32) (end - block.offset);
-
-	held->offset = NO_OFFSET;
-	if (held->bytes.capacity > MAX_KEPT_CAPACITY)
-		DynBufferFree(&held->bytes);
-	if (!cursor->frame->access.fetch(cursor->frame->access.arg, block,
-									 level != LEVEL_DATA, &held->bytes))
-		return DYN_CURSOR_GONE;
+	status = DynHoldBlock(held, cursor->frame, offset, end, level != LEVEL_DATA);
+	if (status != DYN_CURSOR_OK)
+		return status;
 	problem = open_block(cursor, level);
-	if (problem != NULL)
-		return DynCursorDamaged(cursor->frame, block.offset, problem);
-	held->offset = block.offset;
-	return DYN_CURSOR_OK;
+	if (problem == NULL)
+		return DYN_CURSOR_OK;
+	DynDropBlock(held);
+	return DynCursorDamaged(cursor->frame, offset, problem);
 }
 
 /* Loads the blocks from "level" down, by their first or their last children. */
@@ -314,7 +287,6 @@ seek_position(void *self, double position, DynVersion *version)
 }
 
 const DynCursorKind dyn_row_cursor = {.create = create,
-									  .open = open_chunk,
 									  .seek = seek,
 									  .seek_before = seek_before,
 									  .seek_position = seek_position,

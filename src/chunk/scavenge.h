@@ -1,6 +1,6 @@
 /*
  * scavenge.h
- *	  Finds the sound data blocks of a damaged chunk, without its index.
+ *	  Finds the sound data blocks and strides of a damaged chunk, without its index.
  */
 #ifndef DYN_SCAVENGE_H
 #define DYN_SCAVENGE_H

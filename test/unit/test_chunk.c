@@ -6,12 +6,12 @@
 
 #include "port/pg_bswap.h"
 
-#include "test/unit/support/sample.h"
+#include "test/unit/support/table.h"
 #include "test/unit/support/unit.h"
 
 #define MEGABYTE ((size_t) 1024 * 1024)
 
-static const DynChunkFormat plain_format = {DYN_CODEC_NONE, 0, 1024};
+static const DynChunkFormat plain_format = {.block_size = 1024};
 
 static int
 first_not_below(const Sample *sample, DynSlice key)
@@ -40,7 +40,7 @@ seek_and_wander(const Sample *sample, DynChunkCursor *cursor)
 		status = DynChunkCursorSeekBefore(cursor, key, &version);
 		position = (key.size == 0 ? sample->count : position) - 1;
 	}
-	SampleExpect(sample, position, status, &version);
+	SampleExpect(sample, cursor, position, status, &version);
 
 	for (int step = 0; step < 30 && status == DYN_CURSOR_OK; step++)
 	{
@@ -48,7 +48,7 @@ seek_and_wander(const Sample *sample, DynChunkCursor *cursor)
 			forward = !forward;
 		position += forward ? 1 : -1;
 		status = (forward ? DynChunkCursorNext : DynChunkCursorPrev)(cursor, &version);
-		SampleExpect(sample, position, status, &version);
+		SampleExpect(sample, cursor, position, status, &version);
 	}
 
 	/* The key sought may be the one that the cursor has just returned. */
@@ -56,16 +56,16 @@ seek_and_wander(const Sample *sample, DynChunkCursor *cursor)
 	{
 		position = first_not_below(sample, version.key);
 		status = DynChunkCursorSeek(cursor, version.key, &version);
-		SampleExpect(sample, position, status, &version);
+		SampleExpect(sample, cursor, position, status, &version);
 	}
 }
 
 static void
 random_chunks_match_their_versions(void)
 {
-	for (int round = 0; round < 150; round++)
+	for (int round = 0; round < 300; round++)
 	{
-		Sample *sample = SampleRandom(round % 3 == 0 ? 20 : 1200);
+		Sample *sample = SampleOfAnyKind(round % 3 == 0 ? 20 : 1200);
 		DynChunkCursor *cursor = SampleCursor(sample);
 
 		SampleExpectScans(sample);
@@ -91,7 +91,8 @@ a_lookup_reads_one_block_of_each_level(void)
 		sample->data_fetches = sample->index_fetches = 0;
 		DynChunkCursorOpen(cursor, &sample->layout);
 		for (int repeat = 0; repeat < 2; repeat++)
-			SampleExpect(sample, i, DynChunkCursorSeek(cursor, key, &version), &version);
+			SampleExpect(sample, cursor, i, DynChunkCursorSeek(cursor, key, &version),
+						 &version);
 		CHECK(sample->index_fetches == 2 && sample->data_fetches == 1);
 	}
 }
@@ -129,9 +130,10 @@ a_huge_value_is_neither_copied_nor_read_by_neighbors(void)
 	size_t size = 24 * MEGABYTE + 5;
 	uint8 *huge = palloc0(size);
 	DynVersion *versions = SampleEvenKeys(3);
-	DynChunkFormat format = {DYN_CODEC_LZ4, 0, 4096};
+	DynChunkFormat format = {.codec = DYN_CODEC_LZ4, .block_size = 4096};
 	DynVersion version;
 	Sample *sample;
+	DynChunkCursor *cursor;
 	size_t before;
 
 	for (size_t i = 0; i < size; i += 4099)
@@ -140,10 +142,10 @@ a_huge_value_is_neither_copied_nor_read_by_neighbors(void)
 	UnitPeakMemory();
 	before = UnitPeakMemory();
 	sample = SampleBuild(versions, 3, format);
+	cursor = SampleCursor(sample);
 	for (int i = 0; i < 3; i += 2)
-		SampleExpect(sample, i,
-					 DynChunkCursorSeek(SampleCursor(sample), versions[i].key, &version),
-					 &version);
+		SampleExpect(sample, cursor, i,
+					 DynChunkCursorSeek(cursor, versions[i].key, &version), &version);
 	CHECK(UnitPeakMemory() - before < 4 * MEGABYTE);
 	SampleExpectScans(sample);
 }
@@ -162,7 +164,8 @@ a_cursor_resumes_after_its_chunk_was_gone(void)
 		status = DynChunkCursorNext(cursor, &version);
 	CHECK(status == DYN_CURSOR_GONE);
 	sample->gone = false;
-	SampleExpect(sample, 0, DynChunkCursorSeek(cursor, first, &version), &version);
+	SampleExpect(sample, cursor, 0, DynChunkCursorSeek(cursor, first, &version),
+				 &version);
 }
 
 static void

@@ -73,7 +73,7 @@ small_chunk_has_the_documented_bytes(void)
 		{LITERAL("apricot"), LITERAL("orange"), 1300, 75, 300, DYN_VERSION_ROW},
 		{LITERAL("fig"), LITERAL(""), 5, 0, 1, DYN_VERSION_LOCK},
 	};
-	DynChunkFormat format = {DYN_CODEC_NONE, 0, 20};
+	DynChunkFormat format = {.block_size = 20};
 	Sample *sample = SampleBuild(versions, lengthof(versions), format);
 	DynByteReader reader = DynMakeByteReader(DynBufferSlice(&sample->bytes));
 
@@ -94,7 +94,7 @@ small_chunk_has_the_documented_bytes(void)
 static void
 large_chunk_has_the_known_hash(void)
 {
-	DynChunkFormat format = {DYN_CODEC_NONE, 0, 1024};
+	DynChunkFormat format = {.block_size = 1024};
 	Sample *sample = SampleBuild(SampleEvenKeys(10000), 10000, format);
 
 	CHECK(sample->layout.size == 303397);

@@ -10,8 +10,6 @@
 #include "test/unit/support/sample.h"
 #include "test/unit/support/unit.h"
 
-#define PICK(choices) ((choices)[UnitRandomBelow(lengthof(choices))])
-
 void
 SampleSink(void *arg, DynSlice bytes)
 {
@@ -26,6 +24,7 @@ SampleBuild(DynVersion *versions, int count, DynChunkFormat format)
 
 	sample->versions = versions;
 	sample->count = count;
+	sample->dictionary = format.dictionary;
 	DynBufferInit(&sample->bytes);
 	for (int i = 0; i < count; i++)
 		DynChunkBuilderAdd(builder, &versions[i]);
@@ -149,10 +148,22 @@ SampleFetch(void *arg, DynBlockRef block, bool is_index, DynBuffer *decoded)
 	return true;
 }
 
+bool
+SampleFetchDictionary(void *arg, uint64 id, DynDictionary *dictionary)
+{
+	const Sample *sample = arg;
+
+	if (sample->dictionary == NULL || sample->dictionary->id != id)
+		return false;
+	*dictionary = *sample->dictionary;
+	return true;
+}
+
 DynChunkCursor *
 SampleCursor(Sample *sample)
 {
-	DynChunkCursor *cursor = DynChunkCursorCreate(SampleFetch, sample);
+	DynChunkAccess access = {SampleFetch, SampleFetchDictionary, sample, &sample->counts};
+	DynChunkCursor *cursor = DynChunkCursorCreate(&access);
 
 	DynChunkCursorOpen(cursor, &sample->layout);
 	return cursor;
@@ -176,18 +187,23 @@ SampleMayHold(Sample *sample, DynSlice key)
 }
 
 void
-SampleExpect(const Sample *sample, int position, DynCursorStatus status,
-			 const DynVersion *version)
+SampleExpect(const Sample *sample, DynChunkCursor *cursor, int position,
+			 DynCursorStatus status, DynVersion *version)
 {
-	const DynVersion *expected;
-
 	if (position < 0 || position >= sample->count)
 	{
 		CHECK(status == DYN_CURSOR_END);
 		return;
 	}
-	expected = &sample->versions[position];
 	CHECK(status == DYN_CURSOR_OK);
+	if (DynTagKind(version->tag) == DYN_VERSION_ROW)
+		CHECK(DynChunkCursorLoad(cursor, version) == DYN_CURSOR_OK);
+	SampleExpectVersion(&sample->versions[position], version);
+}
+
+void
+SampleExpectVersion(const DynVersion *expected, const DynVersion *version)
+{
 	CHECK(DynSliceEqual(version->key, expected->key));
 	CHECK(DynSliceEqual(version->value, expected->value));
 	CHECK(version->timestamp == expected->timestamp);
@@ -203,12 +219,12 @@ SampleExpectScans(Sample *sample)
 	DynSlice edge = DynMakeSlice(NULL, 0);
 	DynVersion version;
 
-	SampleExpect(sample, 0, DynChunkCursorSeek(cursor, edge, &version), &version);
+	SampleExpect(sample, cursor, 0, DynChunkCursorSeek(cursor, edge, &version), &version);
 	for (int i = 1; i <= sample->count; i++)
-		SampleExpect(sample, i, DynChunkCursorNext(cursor, &version), &version);
+		SampleExpect(sample, cursor, i, DynChunkCursorNext(cursor, &version), &version);
 
-	SampleExpect(sample, sample->count - 1,
+	SampleExpect(sample, cursor, sample->count - 1,
 				 DynChunkCursorSeekBefore(cursor, edge, &version), &version);
 	for (int i = sample->count - 2; i >= -1; i--)
-		SampleExpect(sample, i, DynChunkCursorPrev(cursor, &version), &version);
+		SampleExpect(sample, cursor, i, DynChunkCursorPrev(cursor, &version), &version);
 }

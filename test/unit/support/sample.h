@@ -14,6 +14,8 @@ typedef struct Sample
 	int count;
 	DynBuffer bytes;
 	DynChunkLayout layout;
+	const DynDictionary *dictionary;
+	DynStrideCounts counts;
 
 	/* What SampleFetch has done, and what it is to do. */
 	int data_fetches;
@@ -38,14 +40,16 @@ extern DynSlice SampleNearKey(const Sample *sample);
 
 /* A DynBlockFetch for the Sample "arg". Its buffers have no slack. */
 extern bool SampleFetch(void *arg, DynBlockRef block, bool is_index, DynBuffer *decoded);
+extern bool SampleFetchDictionary(void *arg, uint64 id, DynDictionary *dictionary);
 extern DynChunkCursor *SampleCursor(Sample *sample);
 
 /* Asks the chunk's filter. */
 extern bool SampleMayHold(Sample *sample, DynSlice key);
 
 /* Checks a move's outcome against version "position", which may be off either end. */
-extern void SampleExpect(const Sample *sample, int position, DynCursorStatus status,
-						 const DynVersion *version);
+extern void SampleExpect(const Sample *sample, DynChunkCursor *cursor, int position,
+						 DynCursorStatus status, DynVersion *version);
+extern void SampleExpectVersion(const DynVersion *expected, const DynVersion *version);
 
 /* Checks that the chunk holds exactly its versions, forward and backward. */
 extern void SampleExpectScans(Sample *sample);

@@ -12,6 +12,9 @@
 /* Each test starts from the same seed, and its memory is freed when it ends. */
 #define RUN(test) UnitRun(#test, test)
 
+/* A random element of an array. */
+#define PICK(choices) ((choices)[UnitRandomBelow(lengthof(choices))])
+
 /* A string literal as a DynSlice. */
 #define LITERAL(text) DynMakeSlice(text, sizeof(text) - 1)
 

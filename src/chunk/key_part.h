@@ -1,0 +1,55 @@
+/*
+ * key_part.h
+ *	  Takes the parts of a key out as cells, and puts them back. Internal to src/chunk.
+ */
+#ifndef DYN_KEY_PART_H
+#define DYN_KEY_PART_H
+
+#include "port/pg_bswap.h"
+
+#include "src/chunk/shape.h"
+
+/* Are these the bytes that DynPutVarint writes for the value? */
+extern bool DynIsShortestVarint(DynSlice bytes, uint64 value);
+
+static inline int64
+DynSignExtend(uint64 value, int width)
+{
+	int spare = (int) (sizeof(uint64) - width) * BITS_PER_BYTE;
+
+	return (int64) (value << spare) >> spare;
+}
+
+/* Has it a known form, and a width that suits the form? */
+extern bool DynKeyPartIsValid(const DynKeyPart *part);
+
+/* The type and length of its cells. */
+extern DynColumnShape DynKeyPartShape(const DynKeyPart *part);
+
+/*
+ * Takes a part off the front of a key, if DynPutKeyPart would give back the same bytes.
+ * The cell may point into "scratch".
+ */
+extern bool DynTakeKeyPart(DynSlice *key, const DynKeyPart *part, DynCell *cell,
+						   DynBuffer *scratch);
+
+/* For the forms whose cells are bytes. */
+extern void DynPutKeyBytes(DynBuffer *key, const DynKeyPart *part, DynSlice bytes);
+
+static inline void
+DynPutKeyInteger(DynBuffer *key, const DynKeyPart *part, int64 integer)
+{
+	uint64 word = (uint64) integer;
+
+	if (part->form == DYN_PART_VARINT)
+	{
+		DynPutVarint(key, word);
+		return;
+	}
+	word <<= (sizeof(word) - part->width) * BITS_PER_BYTE;
+	word = pg_hton64(part->form == DYN_PART_SIGNED ? word ^ (uint64) PG_INT64_MIN : word);
+	memcpy(DynBufferReserve(key, sizeof(word)), &word, sizeof(word));
+	key->size += part->width;
+}
+
+#endif /* DYN_KEY_PART_H */

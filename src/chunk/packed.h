@@ -1,0 +1,70 @@
+/*
+ * packed.h
+ *	  Integers in as few bits as their range needs, with random access. Internal to
+ *	  src/chunk.
+ */
+#ifndef DYN_PACKED_H
+#define DYN_PACKED_H
+
+#include "src/chunk/encoder.h"
+
+/* A frame of reference: each value is base + step * offset, modulo 2^64. */
+typedef struct DynScale
+{
+	uint64 base;
+	uint64 step;
+} DynScale;
+
+/* Some integers as offsets in their tightest scale. */
+typedef struct DynOffsets
+{
+	DynScale scale;
+	uint32 count;
+	uint64 max;
+	uint64 *offsets; /* the caller frees it */
+} DynOffsets;
+
+/* Read in place. An offset's low bytes are in planes, and its other bits side by side. */
+typedef struct DynPacked
+{
+	DynScale scale;
+	uint32 count;
+	int nplanes;
+	int width;
+	const uint8 *planes;
+	DynSlice bits;
+} DynPacked;
+
+/* DynPutFixed, in one store. */
+static inline void
+DynPutWord(DynBuffer *buffer, uint64 value, int width)
+{
+#ifdef WORDS_BIGENDIAN
+	DynPutFixed(buffer, value, width);
+#else
+	memcpy(DynBufferReserve(buffer, sizeof(value)), &value, sizeof(value));
+	buffer->size += width;
+#endif
+}
+
+/* There must be at least one value. */
+extern void DynFindOffsets(const int64 *values, uint32 count, DynOffsets *offsets);
+extern int DynBitWidth(uint64 value);
+
+extern void DynPutScale(DynBuffer *bytes, DynScale scale);
+extern DynScale DynGetScale(DynByteReader *reader);
+
+extern void DynPutOffsets(DynEncoder *encoder, const DynOffsets *offsets);
+
+/* For a table that serves another encoding: it notes none of its own. */
+extern void DynPutPacked(DynEncoder *encoder, const int64 *values, uint32 count);
+
+/* Reads what either wrote. Damage sets reader->failed. */
+extern void DynGetPacked(DynByteReader *reader, uint32 count, DynPacked *packed);
+
+/* The positions must be below the count. */
+extern int64 DynPackedValue(const DynPacked *packed, uint32 position);
+extern void DynReadPacked(const DynPacked *packed, uint32 first, uint32 count,
+						  int64 *values);
+
+#endif /* DYN_PACKED_H */

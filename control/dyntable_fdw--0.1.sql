@@ -160,8 +160,8 @@ CREATE FUNCTION dyntable.salvage(t regclass, dry_run boolean DEFAULT false) RETU
 
 CREATE FUNCTION dyntable.tablet_status(t regclass) RETURNS TABLE (
 		kind text, state text, tablet_count bigint, estimated_row_count bigint,
-		flushed_row_count bigint, chunk_count bigint, data_bytes bigint, journal_bytes bigint,
-		disk_bytes bigint,
+		flushed_row_count bigint, chunk_count bigint, data_bytes bigint, hunk_bytes bigint,
+		is_in_memory boolean, journal_bytes bigint, disk_bytes bigint,
 		memory_bytes bigint, overlapping_store_count bigint, retained_timestamp bigint,
 		unflushed_timestamp bigint, lookups bigint, rows_read bigint, blocks_read bigint,
 		blocks_cached bigint, rows_written bigint, bytes_written bigint, flushes bigint,
@@ -174,8 +174,14 @@ CREATE FUNCTION dyntable.chunk_status(t regclass) RETURNS TABLE (tablet_index bi
 		chunk_id bigint, run_id bigint, origin text, pending_xid xid, row_count bigint,
 		version_count bigint, tombstone_count bigint, block_count bigint, data_bytes bigint,
 		uncompressed_bytes bigint, min_timestamp bigint, max_timestamp bigint,
-		min_key text, max_key text, first_block bigint, reason text, garbage_ratio float8)
+		min_key text, max_key text, first_block bigint, reason text, garbage_ratio float8,
+		format text, dictionary_id bigint, sampling_policy text)
 	AS 'MODULE_PATHNAME', 'dyntable_chunk_status' LANGUAGE C STRICT ROWS 10;
+
+CREATE FUNCTION dyntable.column_status(t regclass) RETURNS TABLE (column_name text,
+		chunk_id bigint, encoding text, data_bytes bigint, bloom_filter_bytes bigint,
+		value_count bigint, null_count bigint, min_value text, max_value text, sum text)
+	AS 'MODULE_PATHNAME', 'dyntable_column_status' LANGUAGE C STRICT ROWS 100;
 
 CREATE FUNCTION dyntable.progress_status() RETURNS TABLE (
 		pid integer, table_name regclass, operation text, started timestamptz,
@@ -187,8 +193,8 @@ CREATE FUNCTION dyntable.timestamp_readers() RETURNS TABLE (pid integer, read_ti
 
 CREATE VIEW dyntable.tables AS
 SELECT f.ftrelid::regclass AS table_name, s.kind, s.state,
-	s.tablet_count, s.estimated_row_count, s.chunk_count, s.data_bytes,
-	s.journal_bytes, s.disk_bytes, s.memory_bytes, s.overlapping_store_count,
+	s.tablet_count, s.estimated_row_count, s.chunk_count, s.data_bytes, s.hunk_bytes,
+	s.journal_bytes, s.disk_bytes, s.memory_bytes, s.is_in_memory, s.overlapping_store_count,
 	s.retained_timestamp, s.unflushed_timestamp, s.lookups, s.rows_read, s.blocks_read,
 	s.blocks_cached, s.rows_written, s.bytes_written, s.flushes, s.flushed_bytes,
 	s.compactions, s.compacted_bytes,
@@ -202,6 +208,20 @@ FROM pg_catalog.pg_foreign_table f, dyntable.tablet_status(f.ftrelid) s;
 CREATE VIEW dyntable.chunks AS
 SELECT f.ftrelid::regclass AS table_name, s.*
 FROM pg_catalog.pg_foreign_table f, dyntable.chunk_status(f.ftrelid) s;
+
+CREATE VIEW dyntable.chunk_columns AS
+SELECT f.ftrelid::regclass AS table_name, s.*
+FROM pg_catalog.pg_foreign_table f, dyntable.column_status(f.ftrelid) s;
+
+CREATE VIEW dyntable.columns AS
+SELECT table_name, column_name,
+	(SELECT string_agg(DISTINCT e COLLATE "C", ', ' ORDER BY e COLLATE "C")
+		FROM string_to_table(encodings, ', ') e WHERE e <> '') AS encoding,
+	data_bytes, bloom_filter_bytes, value_count, null_count
+FROM (SELECT table_name, column_name, string_agg(encoding, ', ') AS encodings,
+		sum(data_bytes)::bigint AS data_bytes, sum(bloom_filter_bytes)::bigint AS bloom_filter_bytes,
+		sum(value_count)::bigint AS value_count, sum(null_count)::bigint AS null_count
+	FROM dyntable.chunk_columns GROUP BY table_name, column_name) c;
 
 CREATE VIEW dyntable.indexes AS
 SELECT d.refobjid::regclass AS table_name, i.indexrelid::regclass AS index_name,
@@ -262,5 +282,5 @@ SELECT 'named snapshot', format('%s on %s', s.name, s.table_name), NULL, NULL, s
 	s.read_timestamp
 FROM dyntable.snapshots s;
 
-GRANT SELECT ON dyntable.tables, dyntable.chunks, dyntable.indexes, dyntable.progress,
-	dyntable.snapshots, dyntable.space_holders TO PUBLIC;
+GRANT SELECT ON dyntable.tables, dyntable.chunks, dyntable.chunk_columns, dyntable.columns,
+	dyntable.indexes, dyntable.progress, dyntable.snapshots, dyntable.space_holders TO PUBLIC;

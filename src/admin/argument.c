@@ -177,7 +177,7 @@ DynCloseMonitoredIndex(DynIndex *index)
 }
 
 bool
-DynMaySeePivots(const DynTable *table)
+DynMayReadKey(const DynTable *table)
 {
 	Oid relid = RelationGetRelid(table->rel);
 

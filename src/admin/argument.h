@@ -34,7 +34,7 @@ extern void DynReleaseOwnedTable(DynTable *table, LOCKMODE storage_lock);
 extern void DynCloseMonitoredTable(DynTable *table);
 
 /* Needs SELECT on the columns of the key. */
-extern bool DynMaySeePivots(const DynTable *table);
+extern bool DynMayReadKey(const DynTable *table);
 
 /* A stored key may be that of a row long deleted, so SELECT alone is not enough. */
 extern bool DynMaySeeKeys(const DynTable *table);

@@ -16,6 +16,7 @@
 #include "src/tablet/flush.h"
 #include "src/tablet/maintenance.h"
 #include "src/tablet/pending.h"
+#include "src/tablet/preload.h"
 
 PG_FUNCTION_INFO_V1(dyntable_flush);
 PG_FUNCTION_INFO_V1(dyntable_compact);
@@ -32,6 +33,7 @@ maintain_file(const DynTable *table, bool compact)
 		DynCompactAll(tablet);
 		DynShrinkStorage(tablet);
 	}
+	DynPreload(tablet);
 }
 
 static void

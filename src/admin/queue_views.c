@@ -11,6 +11,7 @@
 #include "src/admin/result.h"
 #include "src/queue/consumer.h"
 #include "src/runtime/clock.h"
+#include "src/storage/annex.h"
 
 PG_FUNCTION_INFO_V1(dyntable_log_status);
 PG_FUNCTION_INFO_V1(dyntable_consumer_status);
@@ -41,7 +42,7 @@ add_logs(DynResult *result, DynQueue *queue)
 
 			nchunks += piece.chunk != NULL;
 			if (piece.chunk != NULL)
-				bytes += piece.chunk->layout.size;
+				bytes += piece.chunk->layout.size + DynHunkBytes(piece.chunk);
 			else
 				flushed = Min(flushed, piece.start.row);
 		}

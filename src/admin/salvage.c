@@ -114,6 +114,23 @@ has_stray_chunks(const DynManifest *manifest)
 	return false;
 }
 
+/* Later flushes would fail on them. The chunks that need them are repaired in their turn.
+ */
+static void
+retire_damaged_dictionaries(Salvage *salvage)
+{
+	DynStorage *storage = &salvage->repair.tablet->storage;
+	const DynManifest *manifest = DynCopyManifest(storage);
+
+	for (int i = 0; i < manifest->nannexes; i++)
+	{
+		const DynChunk *annex = &manifest->annexes[i];
+
+		if (annex->is_current && DynVerifyChunk(salvage->table, annex) != NULL)
+			DynRetireDictionary(storage, annex->id);
+	}
+}
+
 /* If shared memory still has the journal's records, a flush loses none of them. */
 static void
 salvage_journal(Salvage *salvage)
@@ -158,6 +175,8 @@ salvage_contents(Salvage *salvage)
 	if (salvage->is_all_reported && salvage->repair.is_dry_run)
 		return;
 
+	if (!salvage->repair.is_dry_run)
+		retire_damaged_dictionaries(salvage);
 	salvage_journal(salvage);
 	DynSettlePending(tablet);
 	manifest = DynCopyManifest(&tablet->storage);
@@ -226,6 +245,9 @@ salvage_file(DynResult *result, DynTable *file, bool is_dry_run)
 		DynRebuildManifest(&lost);
 		DynStorageForget(&lost);
 	}
+
+	/* They may be damaged too. */
+	file->options.uses_dictionaries = false;
 	salvage.repair.tablet = DynTabletOpen(storage, &file->options);
 	if (is_log(file) && !is_dry_run)
 		DynEnsureLogs(salvage.repair.tablet, 1);

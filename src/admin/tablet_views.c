@@ -77,7 +77,7 @@ dyntable_shard_status(PG_FUNCTION_ARGS)
 
 	if (table == NULL)
 		return (Datum) 0;
-	keys = table->schema->nkeys > 0 && DynMaySeePivots(table) ? table->schema : NULL;
+	keys = table->schema->nkeys > 0 && DynMayReadKey(table) ? table->schema : NULL;
 	(void) DynAttemptRead(describe_shards, &listing);
 	for (int i = 0; i < listing.count; i++)
 	{

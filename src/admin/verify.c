@@ -12,6 +12,7 @@
 #include "src/admin/result.h"
 #include "src/admin/verify_index.h"
 #include "src/chunk/filter.h"
+#include "src/storage/annex.h"
 #include "src/table/row.h"
 #include "src/table/overflow.h"
 #include "src/table/queue_file.h"
@@ -51,16 +52,23 @@ require(const ChunkPass *pass, bool is_sound, const char *problem)
 		DynChunkDamaged(pass->storage, &pass->chunk, 0, problem);
 }
 
-static void
-decode_row(const DynSchema *schema, const DynVersion *version)
+/* False if the chunk has gone. */
+static bool
+decode_row(ChunkPass *pass)
 {
+	const DynSchema *schema = pass->schema;
+	const DynVersion *version = &pass->cursor.version;
 	int natts = schema->desc->natts;
 	DynSlice key = schema->nkeys > 0 ? version->key : DynMakeSlice(NULL, 0);
+	DynSlice value = version->value;
 
+	if (!DynCompleteRow(&pass->cursor.fetcher, NULL, &value))
+		return false;
 	DynEnterJobContext();
-	DynDecodeRow(schema, (DynRow){key, DynWithoutOverflow(version->value)}, natts,
+	DynDecodeRow(schema, (DynRow){key, DynWithoutOverflow(value)}, natts,
 				 palloc(natts * sizeof(Datum)), palloc(natts * sizeof(bool)));
 	DynLeaveJobContext();
+	return true;
 }
 
 /* Would a lookup find the key? False if the chunk has gone. */
@@ -102,9 +110,10 @@ check_version(ChunkPass *pass)
 				version->timestamp <= chunk->max_timestamp &&
 				version->xid <= chunk->max_xid,
 			"a version is outside the chunk's bounds");
-	if (pass->schema != NULL && DynTagKind(version->tag) == DYN_VERSION_ROW &&
-		!DynChunkIsPending(chunk))
-		decode_row(pass->schema, version);
+	if (!DynRunLoad(&pass->cursor) ||
+		(pass->schema != NULL && DynTagKind(version->tag) == DYN_VERSION_ROW &&
+		 !DynChunkIsPending(chunk) && !decode_row(pass)))
+		return false;
 
 	pass->versions += DynTagKind(version->tag) != DYN_VERSION_LOCK;
 	pass->previous = *version;
@@ -112,19 +121,48 @@ check_version(ChunkPass *pass)
 	return order == 0 || check_lookup(pass, version->key);
 }
 
-/* No cursor reads the part that is clipped off, but a copy does. */
+/* No cursor reads the part that is clipped off, or garbage in hunks, but a copy does. */
 static bool
-check_pages(ChunkPass *pass)
+check_pages(DynFetcher *fetcher, const DynChunk *chunk)
 {
-	DynBlob blob = DynChunkBlob(pass->storage, &pass->chunk, pass->cursor.strategy);
+	const DynStorage *storage = &fetcher->tablet->storage;
+	DynBlob blob = DynChunkBlob(storage, chunk, fetcher->strategy);
 
-	for (uint64 offset = 0; offset < pass->chunk.layout.size; offset += DYN_PAGE_CAPACITY)
+	for (uint64 offset = 0; offset < chunk->layout.size; offset += DYN_PAGE_CAPACITY)
 	{
-		if (DynReadBlob(&blob, offset, 1, &pass->filter))
+		if (DynReadBlob(&blob, offset, 1, &fetcher->stored))
 			continue;
-		if (DynStorageIsCurrent(pass->storage))
-			DynChunkDamaged(pass->storage, &pass->chunk, offset, NULL);
+		if (DynStorageIsCurrent(storage))
+			DynChunkDamaged(storage, chunk, offset, NULL);
 		return false;
+	}
+	return true;
+}
+
+/* False if it has gone. */
+static bool
+check_annex(DynFetcher *fetcher, uint64 id)
+{
+	const DynChunk *annex = DynFindAnnex(fetcher->tablet->storage.manifest, id);
+	DynDictionary dictionary;
+
+	return annex->layout.kind == DYN_CHUNK_HUNKS
+			   ? check_pages(fetcher, annex)
+			   : DynReadDictionary(fetcher, annex, &dictionary);
+}
+
+/* Those of the chunk, and theirs. */
+static bool
+check_annexes(DynFetcher *fetcher, const DynChunk *chunk)
+{
+	for (int i = 0; i < chunk->nuses; i++)
+	{
+		const DynChunk *annex =
+			DynFindAnnex(fetcher->tablet->storage.manifest, chunk->uses[i].annex);
+
+		if (!check_annex(fetcher, annex->id) ||
+			(annex->nuses > 0 && !check_annex(fetcher, annex->uses->annex)))
+			return false;
 	}
 	return true;
 }
@@ -149,6 +187,7 @@ read_chunk(const Check *check, const DynChunk *chunk)
 {
 	static const DynKeyRange everything;
 	ChunkPass *pass = palloc0(sizeof(ChunkPass));
+	DynFetcher *fetcher = &pass->cursor.fetcher;
 	DynCursorStatus status;
 
 	pass->schema = check->table->schema;
@@ -156,15 +195,18 @@ read_chunk(const Check *check, const DynChunk *chunk)
 	DynCopyChunk(&pass->chunk, chunk);
 	DynBufferInit(&pass->previous_key);
 	DynBufferInit(&pass->filter);
-	DynRunCursorInit(&pass->cursor, pass->storage, &pass->stats);
-	DynRunCursorInit(&pass->seeker, pass->storage, &pass->stats);
+	DynRunCursorInit(&pass->cursor, check->tablet, &pass->stats);
+	DynRunCursorInit(&pass->seeker, check->tablet, &pass->stats);
 	DynRunCursorOpen(&pass->cursor, &pass->chunk, 1, &everything);
 	DynRunCursorOpen(&pass->seeker, &pass->chunk, 1, &everything);
 
 	/* The cursor reads every block from the relation; the seeker may use the cache. */
-	pass->cursor.strategy = GetAccessStrategy(BAS_BULKREAD);
-	if ((chunk->clipped && !(check_pages(pass) && check_margins(pass))) ||
-		!DynCheckFilterBlocks(&pass->cursor, &pass->chunk, &pass->filter))
+	fetcher->strategy = GetAccessStrategy(BAS_BULKREAD);
+	if (DynChunkIsAnnex(chunk))
+		return check_annex(fetcher, chunk->id);
+	if ((chunk->clipped && !(check_pages(fetcher, chunk) && check_margins(pass))) ||
+		!DynCheckSideBlocks(&pass->cursor, &pass->filter) ||
+		!check_annexes(fetcher, chunk))
 		return false;
 
 	for (status = DynRunSeek(&pass->cursor, everything.lower); status == DYN_CURSOR_OK;
@@ -191,7 +233,7 @@ find_again(const DynManifest *manifest, const DynChunk *known)
 		if (chunk->id == known->id && DynRangesOverlap(&chunk->range, &known->range))
 			return chunk;
 	}
-	return NULL;
+	return DynFindAnnex(manifest, known->id);
 }
 
 /* A chunk that compaction has replaced meanwhile needs no check. */
@@ -333,6 +375,15 @@ verify_file(DynResult *result, const DynTable *table)
 	{
 		if (!manifest->chunks[i].is_repeat)
 			is_sound &= verify_views(result, table, manifest, &manifest->chunks[i]);
+	}
+
+	/* The chunks have vouched for their annexes, but a flush may need these too. */
+	for (int i = 0; i < manifest->nannexes && is_sound; i++)
+	{
+		const DynChunk *annex = &manifest->annexes[i];
+
+		if (annex->is_current)
+			is_sound = !add_problem(result, annex->id, DynVerifyChunk(table, annex));
 	}
 	return !add_problem(result, 0, find_misplaced_chunk(manifest)) && is_sound;
 }

@@ -18,11 +18,13 @@
 #include "src/admin/result.h"
 #include "src/runtime/compat.h"
 #include "src/runtime/progress.h"
+#include "src/storage/annex.h"
 #include "src/storage/runs.h"
 #include "src/table/index_file.h"
 #include "src/table/key.h"
 #include "src/table/log_row.h"
 #include "src/table/state.h"
+#include "src/tablet/fetcher.h"
 #include "src/tablet/garbage.h"
 #include "src/tablet/replay.h"
 #include "src/tablet/size.h"
@@ -34,7 +36,7 @@ PG_FUNCTION_INFO_V1(dyntable_progress_status);
 PG_FUNCTION_INFO_V1(dyntable_timestamp_readers);
 
 /* The columns of tablet_status() that a table must be readable for. */
-#define MEASURED_COLUMNS (10 + DYN_COUNTER_COUNT)
+#define MEASURED_COLUMNS (12 + DYN_COUNTER_COUNT)
 
 typedef struct Listing
 {
@@ -43,11 +45,19 @@ typedef struct Listing
 } Listing;
 
 static const char *const reason_names[DYN_ORIGIN_COUNT] = {
-	[DYN_ORIGIN_FLUSH] = "flush",		 [DYN_ORIGIN_LOAD] = "load",
-	[DYN_ORIGIN_COMPACTION] = "overlap", [DYN_ORIGIN_FORCED] = "forced",
-	[DYN_ORIGIN_GARBAGE] = "garbage",	 [DYN_ORIGIN_TOMBSTONES] = "tombstones",
-	[DYN_ORIGIN_PERIODIC] = "periodic",	 [DYN_ORIGIN_OPTIONS] = "options",
-	[DYN_ORIGIN_SALVAGE] = "salvage",
+	[DYN_ORIGIN_FLUSH] = "flush",			[DYN_ORIGIN_LOAD] = "load",
+	[DYN_ORIGIN_COMPACTION] = "overlap",	[DYN_ORIGIN_FORCED] = "forced",
+	[DYN_ORIGIN_GARBAGE] = "garbage",		[DYN_ORIGIN_TOMBSTONES] = "tombstones",
+	[DYN_ORIGIN_PERIODIC] = "periodic",		[DYN_ORIGIN_OPTIONS] = "options",
+	[DYN_ORIGIN_SALVAGE] = "salvage",		[DYN_ORIGIN_HUNKS] = "hunks",
+	[DYN_ORIGIN_DICTIONARY] = "dictionary",
+};
+
+static const char *const format_names[] = {
+	[DYN_CHUNK_ROWS] = "rows",
+	[DYN_CHUNK_COLUMNS] = "columns",
+	[DYN_CHUNK_HUNKS] = "hunks",
+	[DYN_CHUNK_DICTIONARY] = "dictionary",
 };
 
 static const char *
@@ -125,7 +135,8 @@ add_tablet_row(void *arg)
 	const DynManifest *manifest;
 	DynSizeEstimate estimate;
 	MountStatus mount;
-	uint64 data_bytes = 0;
+	uint64 annex_bytes = 0;
+	uint64 hunk_bytes = 0;
 	uint64 versions = 0;
 	uint64 nchunks = 0;
 
@@ -137,15 +148,23 @@ add_tablet_row(void *arg)
 		const DynChunk *chunk = &manifest->chunks[i];
 
 		nchunks += !chunk->is_repeat;
-		data_bytes += chunk->is_repeat ? 0 : chunk->layout.size;
 		versions += DynChunkPart(chunk, chunk->versions);
+	}
+	for (int i = 0; i < manifest->nannexes; i++)
+	{
+		const DynChunkLayout *layout = &manifest->annexes[i].layout;
+
+		annex_bytes += layout->size;
+		hunk_bytes += layout->kind == DYN_CHUNK_HUNKS ? layout->size : 0;
 	}
 
 	start_tablet_row(result, table, manifest);
 	DynResultBigint(result, (uint64) estimate.rows);
 	DynResultBigint(result, versions);
 	DynResultBigint(result, nchunks);
-	DynResultBigint(result, data_bytes);
+	DynResultBigint(result, manifest->stored_bytes + annex_bytes);
+	DynResultBigint(result, hunk_bytes);
+	DynResultAdd(result, BoolGetDatum(DynIsInMemory(tablet)), false);
 	DynResultBigint(result,
 					DynCountBlocks(manifest->journal, manifest->njournal) * BLCKSZ);
 	DynResultBigint(result,
@@ -198,7 +217,7 @@ static char *
 describe_key(const DynSchema *keys, const DynChunk *chunk, DynSlice key)
 {
 	/* Nobody could select the keys of a transaction that has not committed. */
-	if (keys == NULL || DynChunkIsPending(chunk))
+	if (keys == NULL || DynChunkIsPending(chunk) || DynChunkIsAnnex(chunk))
 		return NULL;
 	return keys->nkeys > 0 ? DynDescribeKey(keys, key) : DynDescribeLogKey(chunk, key);
 }
@@ -210,7 +229,7 @@ start_chunk_row(DynResult *result, const DynChunk *chunk, const DynSchema *keys)
 	bool is_stamped = chunk->max_timestamp != DYN_NO_TIMESTAMP;
 
 	DynResultBigint(result, chunk->id);
-	DynResultBigint(result, chunk->run);
+	DynResultAdd(result, Int64GetDatum((int64) chunk->run), DynChunkIsAnnex(chunk));
 	DynResultText(result, origin_name(chunk->origin));
 	DynResultAdd(result, TransactionIdGetDatum((TransactionId) chunk->max_xid),
 				 !DynChunkIsPending(chunk));
@@ -238,6 +257,39 @@ add_garbage_ratio(DynResult *result, const DynChunk *chunk,
 
 	DynResultAdd(result, Float8GetDatum(DynGarbageRatio(chunk, expiry, cutoff)),
 				 !DynGarbageIsKnown(chunk, options));
+}
+
+static void
+end_chunk_row(DynResult *result, const DynManifest *manifest, const DynChunk *chunk)
+{
+	uint64 dictionary = 0;
+
+	for (int i = 0; i < chunk->nuses; i++)
+	{
+		if (DynFindAnnex(manifest, chunk->uses[i].annex)->layout.kind ==
+			DYN_CHUNK_DICTIONARY)
+			dictionary = chunk->uses[i].annex;
+	}
+	DynResultText(result, format_names[chunk->layout.kind]);
+	DynResultAdd(result, Int64GetDatum((int64) dictionary), dictionary == 0);
+	DynResultText(result, chunk->layout.kind != DYN_CHUNK_DICTIONARY ? NULL
+						  : chunk->policy == DYN_POLICY_LARGE		 ? "large_chunk_first"
+															  : "fresh_chunk_first");
+	DynResultEndRow(result);
+}
+
+/* A hunk chunk may serve several tablets. */
+static void
+add_annex_row(DynResult *result, const DynManifest *manifest, const DynChunk *annex)
+{
+	bool has_hunks = annex->layout.kind == DYN_CHUNK_HUNKS;
+	double live = (double) annex->live_bytes / (double) annex->layout.size;
+
+	DynResultAdd(result, Int64GetDatum(DynShardOfKey(manifest, annex->range.lower)),
+				 has_hunks || DynIsLog(manifest));
+	start_chunk_row(result, annex, NULL);
+	DynResultAdd(result, Float8GetDatum(Max(1 - live, 0)), !has_hunks);
+	end_chunk_row(result, manifest, annex);
 }
 
 static void
@@ -274,8 +326,10 @@ dyntable_chunk_status(PG_FUNCTION_ARGS)
 							: DynShardOfKey(manifest, manifest->chunks[i].range.lower));
 			start_chunk_row(result, &manifest->chunks[i], keys);
 			add_garbage_ratio(result, &manifest->chunks[i], &table->options, &expiry);
-			DynResultEndRow(result);
+			end_chunk_row(result, manifest, &manifest->chunks[i]);
 		}
+		for (int i = 0; i < manifest->nannexes; i++)
+			add_annex_row(result, manifest, &manifest->annexes[i]);
 	}
 	DynCloseMonitoredTable(table);
 	return (Datum) 0;

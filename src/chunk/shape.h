@@ -22,6 +22,7 @@ typedef struct DynColumnShape
 	int16 length;  /* as attlen */
 	bool packable; /* a varlena that may have a one-byte header */
 	bool has_bloom_filter;
+	bool is_dropped;
 	uint32 max_inline_size; /* longer contents go to hunks; 0 for no limit */
 } DynColumnShape;
 

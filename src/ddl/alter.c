@@ -22,6 +22,7 @@
 #include "utils/syscache.h"
 
 #include "src/ddl/expiry.h"
+#include "src/ddl/formats.h"
 #include "src/ddl/guard.h"
 #include "src/ddl/key_clause.h"
 #include "src/ddl/reconcile.h"
@@ -42,6 +43,7 @@ typedef struct Alteration
 	List *key_options; /* DefElem; applied when no event trigger can see the old rows */
 	bool changes_options;
 	bool changes_expiry;
+	bool changes_format;
 	DynKeyClause key;
 	List *uniques; /* Constraint */
 	List *storage_commands;
@@ -119,6 +121,9 @@ sort_options(Alteration *alteration, List *options)
 
 		alteration->changes_options = true;
 		alteration->changes_expiry |= DynIsExpiryOption(option->defname);
+		alteration->changes_format |= DynIsFormatOption(option->defname);
+		alteration->own->lists_bloom_filters |=
+			strcmp(option->defname, DYN_BLOOM_OPTION) == 0;
 		if (strcmp(option->defname, DYN_KEY_OPTION) == 0)
 			add_key_option(alteration, option);
 		else
@@ -385,6 +390,8 @@ alter_watched_tree(const DynUtility *call, AlterTableStmt *stmt, Oid relid, List
 
 	if (alteration.changes_expiry)
 		DynAdviseOnOptions(relid);
+	if (alteration.changes_format)
+		DynAdviseOnFormat(relid);
 
 	late->cmds = alteration.late_commands;
 	if (late->cmds != NIL)
@@ -542,6 +549,8 @@ follow_rename(const DynWatch *watch, const char *new_name)
 			makeDefElemExtended(NULL, DYN_TTL_COLUMN_OPTION,
 								(Node *) makeString(pstrdup(quote_identifier(new_name))),
 								DEFELEM_SET, -1));
+	if (new_name != NULL)
+		options = list_concat(options, DynRenameBloomFilter(watch, new_name));
 	if (options != NIL)
 	{
 		DynBeforeOptionsChange(watch);

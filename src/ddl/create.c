@@ -22,6 +22,7 @@
 #include "src/ddl/create_from.h"
 #include "src/ddl/dump.h"
 #include "src/ddl/expiry.h"
+#include "src/ddl/formats.h"
 #include "src/ddl/guard.h"
 #include "src/ddl/key_clause.h"
 #include "src/ddl/layout.h"
@@ -67,9 +68,11 @@ finish_table(Oid relid, const char *key_name, const char *tablespace,
 
 	/* Also refuses a key that cannot be encoded, and an unfit ttl_column. */
 	DynCheckOrdered(rel);
+	DynCheckBloomFilters(rel, false);
 	DynStartLayout(rel, pivot_keys);
 	table_close(rel, NoLock);
 	DynAdviseOnOptions(relid);
+	DynAdviseOnFormat(relid);
 }
 
 static bool

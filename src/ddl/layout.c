@@ -213,7 +213,7 @@ DynLayoutOption(Oid relid)
 
 	if (table == NULL)
 		return NULL;
-	layout = table->schema->nkeys > 0 && DynMaySeePivots(table)
+	layout = table->schema->nkeys > 0 && DynMayReadKey(table)
 				 ? DynSaveLayout(table->storage)
 				 : NULL;
 

@@ -30,6 +30,7 @@
 #include "utils/typcache.h"
 
 #include "src/ddl/expiry.h"
+#include "src/ddl/formats.h"
 #include "src/ddl/key_clause.h"
 #include "src/ddl/layout.h"
 #include "src/ddl/ordered.h"
@@ -409,6 +410,7 @@ reconcile_table(const DynWatch *watch, Relation rel)
 		change_in_place(&change);
 	DynMirrorIdentity(rel);
 	DynCheckOrdered(rel);
+	DynCheckBloomFilters(rel, !watch->lists_bloom_filters);
 	DynCheckLayout(watch, rel);
 	DynReindexForExpiry(watch, rel);
 	DynEnterState(rel);

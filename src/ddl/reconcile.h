@@ -19,6 +19,7 @@ typedef struct DynWatch
 	List *checks;	   /* DynCheck: what the rows are known to pass */
 	List *conversions; /* TargetEntry: a USING expression over the old row, by attnum */
 	bool must_rewrite;
+	bool lists_bloom_filters; /* the command sets that option */
 } DynWatch;
 
 /* Locks a relation's descendants, and returns a DynWatch for each dynamic table in the

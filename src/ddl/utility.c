@@ -22,6 +22,7 @@
 #include "src/ddl/ddl.h"
 #include "src/ddl/dump.h"
 #include "src/ddl/expiry.h"
+#include "src/ddl/formats.h"
 #include "src/ddl/guard.h"
 #include "src/ddl/index.h"
 #include "src/ddl/key_clause.h"
@@ -210,6 +211,7 @@ run_definition(const DynUtility *call, Node *stmt)
 		DynCheckKeyColumns(rel);
 		DynMirrorColumns(rel);
 		relation_close(rel, NoLock);
+		DynForgetDroppedBloomFilters(lfirst_oid(cell));
 	}
 	pfree((void *) relids);
 }

@@ -65,6 +65,9 @@ struct DynIndexScan
 	Search searches[FLEXIBLE_ARRAY_MEMBER];
 };
 
+/* Making an entry, or testing a row as the index would, may read any column. */
+static const DynScope whole_rows;
+
 static Source *
 open_source(DynIndexScan *scan, Oid index_id, DynTimestamp timestamp)
 {
@@ -257,6 +260,7 @@ fall_back(DynIndexScan *scan)
 {
 	static const DynKeyRange everything;
 
+	DynScanNarrow(scan->rows, &whole_rows);
 	scan->counters->fallbacks++;
 	scan->table_counters->ranges++;
 	DynScanSeek(scan->rows, &everything, false);
@@ -319,6 +323,8 @@ DynIndexScanStart(DynIndexScan *scan, const NullableDatum *values)
 
 	scan->mode = method == DYN_SCAN_INDEX_ONLY && !scan->checks_entries ? READ_ENTRIES
 																		: FETCH_ROWS;
+	if (scan->checks_entries)
+		DynScanNarrow(scan->rows, &whole_rows);
 	DynBatchRestart(&scan->batch);
 	if (!scan->can_answer ||
 		!(method == DYN_SCAN_UNION ? sort_row_keys(scan, values)

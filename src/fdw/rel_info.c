@@ -62,6 +62,8 @@ describe_table(DynRelInfo *info, RelOptInfo *rel, const DynTable *table)
 
 	DynDescribeTableKey(&info->key, rel, table->schema);
 	estimate_size(size, table, is_analyzed ? 1 : MIN_UNANALYZED_ROWS);
+	info->has_column_chunks =
+		size->has_column_chunks || table->options.format.kind == DYN_CHUNK_COLUMNS;
 	if (!is_analyzed)
 		size->bytes = Max(size->bytes, MIN_UNANALYZED_PAGES * BLCKSZ);
 	if (table->schema->nkeys == 0)

@@ -14,6 +14,7 @@
 #include "src/fdw/routines.h"
 #include "src/fdw/rowid.h"
 #include "src/fdw/scan_routines.h"
+#include "src/fdw/scan_scope.h"
 
 typedef struct TableScan
 {
@@ -29,6 +30,7 @@ typedef struct TableScan
 	DynLogRanges *logs;		  /* for DYN_SCAN_LOGS */
 	DynIndexScan *index_scan; /* for the other methods */
 	DynIndexCounters index_counters;
+	MemoryContext sieve_context; /* if there is a sieve */
 
 	/* For each of fdw_exprs. A Const needs no ExprState. */
 	NullableDatum *values;
@@ -96,6 +98,10 @@ begin_scan(ForeignScanState *node, int eflags)
 			scan->expressions[i] = ExecInitExpr(lfirst(cell), &node->ss.ps);
 	}
 
+	if (DynGetSieve(plan_of(node)) != NIL)
+		scan->sieve_context = AllocSetContextCreate(
+			CurrentMemoryContext, "dyntable sieve", ALLOCSET_SMALL_SIZES);
+
 	/* Not at the first fetch: a cursor reads as of its DECLARE. */
 	scan->table = DynTableOpen(node->ss.ss_currentRelation, AccessShareLock);
 	if (scan->spec->is_as_of)
@@ -125,6 +131,24 @@ move_to_point_in_time(ForeignScanState *node)
 }
 
 static void
+narrow_scan(ForeignScanState *node)
+{
+	TableScan *scan = node->fdw_state;
+	DynScope scope = DynScopeOfSpec(scan->spec);
+
+	if (scan->sieve_context != NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(scan->sieve_context);
+
+		MemoryContextReset(scan->sieve_context);
+		DynMakeConditions(&scope, DynGetSieve(plan_of(node)),
+						  scan->table->options.format.shape, scan->values);
+		MemoryContextSwitchTo(caller);
+	}
+	DynScanNarrow(scan->reader, &scope);
+}
+
+static void
 start_scan(ForeignScanState *node)
 {
 	TableScan *scan = node->fdw_state;
@@ -138,6 +162,7 @@ start_scan(ForeignScanState *node)
 	}
 	if (scan->spec->is_as_of)
 		move_to_point_in_time(node);
+	narrow_scan(node);
 	if (scan->index_scan != NULL)
 		DynIndexScanStart(scan->index_scan, scan->values);
 	else if (scan->logs != NULL)

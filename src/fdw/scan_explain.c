@@ -158,11 +158,30 @@ show_work(const char *prefix, const DynScanCounters *counters, ExplainState *es)
 		{"Chunk Blocks Cached", "cached", reads->blocks_cached},
 		{"Chunk Blocks Skipped", "skipped", reads->blocks_skipped},
 	};
+	const uint64 *counts = reads->strides.strides;
+	const Counter strides[] = {
+		{"Strides Read", "read", counts[DYN_NOT_EXCLUDED]},
+	};
+	const Counter skips[] = {
+		{"Strides Skipped by Chunk Statistics", "chunk", counts[DYN_EXCLUDED_BY_CHUNK]},
+		{"Strides Skipped by Stripe Statistics", "stripe",
+		 counts[DYN_EXCLUDED_BY_STRIPE]},
+		{"Strides Skipped by Stride Statistics", "stride",
+		 counts[DYN_EXCLUDED_BY_STRIDE]},
+		{"Strides Skipped by Bloom Filter", "bloom",
+		 counts[DYN_EXCLUDED_BY_BLOOM_FILTER]},
+	};
+	const Counter hunks[] = {
+		{"Hunks Read", "read", reads->hunks_read},
+	};
 
 	show_counters(prefix, "Key Searches", searches, lengthof(searches), es);
 	show_counters(prefix, "Dynamic Stores", stores, lengthof(stores), es);
 	show_counters(prefix, "Chunks", chunks, lengthof(chunks), es);
 	show_counters(prefix, "Chunk Blocks", blocks, lengthof(blocks), es);
+	show_counters(prefix, "Strides", strides, lengthof(strides), es);
+	show_counters(prefix, "Strides Skipped By", skips, lengthof(skips), es);
+	show_counters(prefix, "Hunks", hunks, lengthof(hunks), es);
 }
 
 static void

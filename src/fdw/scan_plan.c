@@ -20,7 +20,9 @@
 #include "src/fdw/rel_info.h"
 #include "src/fdw/scan_access.h"
 #include "src/fdw/scan_routines.h"
+#include "src/fdw/scan_scope.h"
 #include "src/runtime/compat.h"
+#include "src/runtime/settings.h"
 
 typedef struct CtidSearch
 {
@@ -286,7 +288,9 @@ DynGetPlan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, Lis
 	List *searches =
 		plan_searches(root, access, boolVal(lsecond(path->fdw_private)), &values);
 	Expr *point_in_time = DynAsOfArgument(planner_rt_fetch(rel->relid, root));
-	DynScanSpec *spec = palloc0(sizeof(DynScanSpec));
+	size_t spec_size = sizeof(DynScanSpec) + rel->max_attr * sizeof(bool);
+	DynScanSpec *spec = palloc0(spec_size);
+	List *sieve = NIL;
 
 	pull_varattnos((Node *) filter, rel->relid, &columns);
 
@@ -297,6 +301,8 @@ DynGetPlan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, Lis
 
 	spec->method = access->method;
 	spec->keeps_order = path->path.pathkeys != NIL;
+	if (info->has_column_chunks && dyn_enable_pushdown && !DynUsesIndex(access->method))
+		sieve = DynPlanSieve(root, rel, relid, access->filter_clauses, &values);
 	spec->is_as_of = point_in_time != NULL;
 	if (spec->is_as_of)
 		values = lappend(values, point_in_time);
@@ -304,9 +310,12 @@ DynGetPlan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, Lis
 	spec->needs_row_indexes =
 		info->logs != NULL && needs_row_indexes(info->logs, columns, access);
 	spec->natts = count_needed_columns(rel, columns);
+	spec->is_narrow = dyn_enable_pushdown && !has_column(columns, InvalidAttrNumber);
+	for (int i = 0; i < spec->natts; i++)
+		spec->columns[i] = has_column(columns, i + 1);
 
 	return make_foreignscan(
 		tlist, filter, rel->relid, values,
-		list_make3(wrap_spec(spec, sizeof(DynScanSpec)), searches, access->bounds), NIL,
+		list_make4(wrap_spec(spec, spec_size), searches, access->bounds, sieve), NIL,
 		key_quals, outer_plan);
 }

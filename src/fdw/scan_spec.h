@@ -7,8 +7,8 @@
  * single key columns. Within an arm, every key column before the last one that
  * it mentions has an equality condition, not counting the inputs of computed columns.
  *
- * In the ForeignScan node, fdw_exprs holds each condition's value, then the point
- * in time if there is one. fdw_recheck_quals holds the clauses that the
+ * In the ForeignScan node, fdw_exprs holds each condition's value, then the sieve's,
+ * then the point in time if there is one. fdw_recheck_quals holds the clauses that the
  * conditions came from.
  */
 #ifndef DYN_SCAN_SPEC_H
@@ -81,6 +81,8 @@ typedef struct DynScanSpec
 	bool is_as_of;
 	bool needs_row_indexes; /* or the weights that are summed up with them */
 	int natts;				/* how many leading columns to decode */
+	bool is_narrow;			/* of those, it reads only the ones in "columns" */
+	bool columns[FLEXIBLE_ARRAY_MEMBER];
 } DynScanSpec;
 
 static inline const DynScanSpec *
@@ -106,6 +108,16 @@ static inline List *
 DynGetLogBounds(const ForeignScan *plan)
 {
 	return (List *) lthird(plan->fdw_private);
+}
+
+/*
+ * Conditions that every row which passes the filter meets, for column chunks to skip by.
+ * Each is an OID list: attnum, DynKeyOperator, its input types, and its value's place.
+ */
+static inline List *
+DynGetSieve(const ForeignScan *plan)
+{
+	return (List *) lfourth(plan->fdw_private);
 }
 
 static inline bool

@@ -5,29 +5,12 @@
 #include "postgres.h"
 
 #include "commands/defrem.h"
-#include "miscadmin.h"
-#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "src/admin/argument.h"
 #include "src/fdw/violation.h"
 #include "src/table/key_name.h"
-
-static bool
-may_read_key(const DynTable *table)
-{
-	Oid relid = RelationGetRelid(table->rel);
-
-	if (pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK)
-		return true;
-	for (int i = 0; i < table->schema->nkeys; i++)
-	{
-		if (pg_attribute_aclcheck(relid, table->schema->keys[i].attnum, GetUserId(),
-								  ACL_SELECT) != ACLCHECK_OK)
-			return false;
-	}
-	return true;
-}
 
 /* As "(a, b)=(1, 2)". */
 static char *
@@ -59,7 +42,7 @@ void
 DynReportDuplicateKey(const DynTable *table, TupleTableSlot *slot)
 {
 	const char *name = DynKeyConstraintName(table->rel);
-	const char *key = may_read_key(table) ? describe_key(table, slot) : NULL;
+	const char *key = DynMayReadKey(table) ? describe_key(table, slot) : NULL;
 
 	if (name == NULL)
 		name = makeObjectName(RelationGetRelationName(table->rel), NULL, "pkey");

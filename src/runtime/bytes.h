@@ -117,6 +117,15 @@ DynBufferSet(DynBuffer *buffer, DynSlice slice)
 }
 
 static inline void
+DynSwapBuffers(DynBuffer *a, DynBuffer *b)
+{
+	DynBuffer first = *a;
+
+	*a = *b;
+	*b = first;
+}
+
+static inline void
 DynPutByte(DynBuffer *buffer, uint8 value)
 {
 	*DynBufferReserve(buffer, 1) = value;

@@ -106,9 +106,9 @@ DynSettingsInit(void)
 	define_integer("dyntable.memory_limit", "Shared memory for all dynamic stores.",
 				   &dyn_memory_limit_kb, 16 * MB, MAX_KILOBYTES, PGC_POSTMASTER,
 				   GUC_UNIT_KB);
-	define_integer("dyntable.cache_size", "Shared memory for decoded blocks.",
-				   &dyn_cache_size_kb, 1 * MB, MAX_KILOBYTES, PGC_POSTMASTER,
-				   GUC_UNIT_KB);
+	define_integer(
+		"dyntable.cache_size", "Shared memory for decoded blocks and in-memory tables.",
+		&dyn_cache_size_kb, 1 * MB, MAX_KILOBYTES, PGC_POSTMASTER, GUC_UNIT_KB);
 	define_integer("dyntable.write_buffer_size",
 				   "Memory for a transaction's writes before they go to chunks.",
 				   &dyn_write_buffer_size_kb, 64, MAX_KILOBYTES, PGC_USERSET,

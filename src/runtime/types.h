@@ -82,6 +82,8 @@ typedef enum DynChunkOrigin
 	DYN_ORIGIN_PERIODIC = 6,
 	DYN_ORIGIN_OPTIONS = 7, /* its digests were made under other options */
 	DYN_ORIGIN_SALVAGE = 8,
+	DYN_ORIGIN_HUNKS = 9, /* to free a hunk chunk */
+	DYN_ORIGIN_DICTIONARY = 10,
 	DYN_ORIGIN_COUNT
 } DynChunkOrigin;
 

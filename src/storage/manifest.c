@@ -4,7 +4,7 @@
  */
 #include "postgres.h"
 
-#include "src/storage/manifest.h"
+#include "src/storage/annex.h"
 #include "src/storage/runs.h"
 
 #define CHUNK_CLIPPED 0x01
@@ -78,12 +78,96 @@ get_garbage(DynByteReader *reader, DynGarbage *garbage)
 	garbage->history_basis = (uint32) DynGetVarint(reader);
 }
 
+/* What chunks and annexes both have. */
+static void
+put_body(DynBuffer *bytes, const DynChunk *chunk)
+{
+	DynPutFixed(bytes, chunk->id, 8);
+	DynPutByte(bytes, chunk->layout.kind);
+	DynPutByte(bytes, chunk->origin);
+	DynPutByte(bytes, chunk->fit);
+	DynPutVarint(bytes, chunk->layout.size);
+	DynPutVarint(bytes, chunk->raw_bytes);
+	DynPutVarint(bytes, chunk->nuses);
+	for (int i = 0; i < chunk->nuses; i++)
+	{
+		DynPutVarint(bytes,
+					 chunk->uses[i].annex - (i > 0 ? chunk->uses[i - 1].annex : 0));
+		DynPutVarint(bytes, chunk->uses[i].bytes);
+	}
+	put_extents(bytes, chunk->extents, chunk->nextents);
+}
+
+static void
+get_body(DynByteReader *reader, DynChunk *chunk)
+{
+	chunk->id = DynGetFixed(reader, 8);
+	chunk->layout.kind = (DynChunkKind) DynGetByte(reader);
+	chunk->origin = (DynChunkOrigin) DynGetByte(reader);
+	chunk->fit = (DynFit) DynGetByte(reader);
+	chunk->layout.size = DynGetVarint(reader);
+	chunk->raw_bytes = DynGetVarint(reader);
+	chunk->nuses = get_count(reader);
+	chunk->uses = chunk->nuses > 0 ? palloc(chunk->nuses * sizeof(DynUse)) : NULL;
+	for (int i = 0; i < chunk->nuses; i++)
+	{
+		chunk->uses[i].annex =
+			DynGetVarint(reader) + (i > 0 ? chunk->uses[i - 1].annex : 0);
+		chunk->uses[i].bytes = DynGetVarint(reader);
+	}
+	chunk->extents = get_extents(reader, &chunk->nextents);
+
+	if (chunk->layout.kind > DYN_CHUNK_DICTIONARY || chunk->origin >= DYN_ORIGIN_COUNT ||
+		chunk->fit > DYN_FIT_OUTDATED || chunk->nextents == 0)
+		reader->failed = true;
+}
+
+static void
+put_annexes(DynBuffer *bytes, const DynManifest *manifest)
+{
+	DynPutVarint(bytes, manifest->nannexes);
+	for (int i = 0; i < manifest->nannexes; i++)
+	{
+		const DynChunk *annex = &manifest->annexes[i];
+
+		put_body(bytes, annex);
+		if (annex->layout.kind != DYN_CHUNK_DICTIONARY)
+			continue;
+		DynPutByte(bytes, annex->is_current);
+		DynPutByte(bytes, annex->policy);
+		DynPutVarint(bytes, annex->ratio);
+		DynPutSlice(bytes, annex->range.lower);
+	}
+}
+
+static void
+get_annexes(DynByteReader *reader, DynManifest *manifest)
+{
+	manifest->nannexes = get_count(reader);
+	manifest->annexes = palloc0(manifest->nannexes * sizeof(DynChunk));
+	for (int i = 0; i < manifest->nannexes; i++)
+	{
+		DynChunk *annex = &manifest->annexes[i];
+
+		get_body(reader, annex);
+		if (annex->layout.kind == DYN_CHUNK_DICTIONARY)
+		{
+			annex->is_current = DynGetByte(reader) != 0;
+			annex->policy = (DynSamplingPolicy) DynGetByte(reader);
+			annex->ratio = (uint32) DynGetVarint(reader);
+			annex->range.lower = DynGetSlice(reader);
+		}
+		if (!DynChunkIsAnnex(annex) || annex->policy >= DYN_POLICY_COUNT ||
+			annex->layout.size == 0 || (i > 0 && annex->id <= annex[-1].id))
+			reader->failed = true;
+	}
+}
+
 static void
 put_chunk(DynBuffer *bytes, const DynChunk *chunk)
 {
-	DynPutFixed(bytes, chunk->id, 8);
+	put_body(bytes, chunk);
 	DynPutFixed(bytes, chunk->run, 8);
-	DynPutByte(bytes, chunk->origin);
 	DynPutVarint(bytes, (chunk->clipped ? CHUNK_CLIPPED : 0) |
 							(chunk->is_bulk ? CHUNK_BULK : 0) |
 							(chunk->is_placed ? CHUNK_PLACED : 0) |
@@ -96,7 +180,7 @@ put_chunk(DynBuffer *bytes, const DynChunk *chunk)
 	}
 	if (chunk->share != 0)
 		DynPutVarint(bytes, chunk->share);
-	DynPutVarint(bytes, chunk->layout.size);
+	DynPutVarint(bytes, chunk->layout.decoded_size);
 	DynPutVarint(bytes, chunk->layout.root_offset);
 	DynPutVarint(bytes, chunk->layout.filter_offset);
 	DynPutVarint(bytes, chunk->layout.filter_blocks);
@@ -112,9 +196,7 @@ put_chunk(DynBuffer *bytes, const DynChunk *chunk)
 	DynPutVarint(bytes, chunk->patches);
 	DynPutVarint(bytes, chunk->live_keys);
 	DynPutVarint(bytes, chunk->inserts);
-	DynPutVarint(bytes, chunk->raw_bytes);
 	put_garbage(bytes, &chunk->garbage);
-	put_extents(bytes, chunk->extents, chunk->nextents);
 }
 
 static void
@@ -122,9 +204,8 @@ get_chunk(DynByteReader *reader, DynChunk *chunk)
 {
 	uint64 flags;
 
-	chunk->id = DynGetFixed(reader, 8);
+	get_body(reader, chunk);
 	chunk->run = DynGetFixed(reader, 8);
-	chunk->origin = (DynChunkOrigin) DynGetByte(reader);
 	flags = DynGetVarint(reader);
 	chunk->clipped = (flags & CHUNK_CLIPPED) != 0;
 	chunk->is_bulk = (flags & CHUNK_BULK) != 0;
@@ -133,7 +214,7 @@ get_chunk(DynByteReader *reader, DynChunk *chunk)
 	chunk->place.row = chunk->is_placed ? DynGetVarint(reader) : 0;
 	chunk->place.weight = chunk->is_placed ? DynGetVarint(reader) : 0;
 	chunk->share = (flags & CHUNK_VIEW) != 0 ? (uint32) DynGetVarint(reader) : 0;
-	chunk->layout.size = DynGetVarint(reader);
+	chunk->layout.decoded_size = DynGetVarint(reader);
 	chunk->layout.root_offset = DynGetVarint(reader);
 	chunk->layout.filter_offset = DynGetVarint(reader);
 	chunk->layout.filter_blocks = (uint32) DynGetVarint(reader);
@@ -149,13 +230,11 @@ get_chunk(DynByteReader *reader, DynChunk *chunk)
 	chunk->patches = DynGetVarint(reader);
 	chunk->live_keys = DynGetVarint(reader);
 	chunk->inserts = DynGetVarint(reader);
-	chunk->raw_bytes = DynGetVarint(reader);
 	get_garbage(reader, &chunk->garbage);
-	chunk->extents = get_extents(reader, &chunk->nextents);
 
 	if ((flags & ~(CHUNK_CLIPPED | CHUNK_BULK | CHUNK_PLACED | CHUNK_VIEW)) != 0 ||
-		chunk->share > DYN_WHOLE_SHARE || chunk->origin >= DYN_ORIGIN_COUNT ||
-		chunk->layout.filter_blocks == 0 || chunk->nextents == 0 ||
+		chunk->share > DYN_WHOLE_SHARE || DynChunkIsAnnex(chunk) ||
+		chunk->layout.filter_blocks == 0 ||
 		DynSliceCompare(chunk->range.lower, chunk->range.upper) >= 0)
 		reader->failed = true;
 }
@@ -242,6 +321,7 @@ void
 DynEncodeManifest(DynManifest *manifest, DynBuffer *bytes)
 {
 	DynSortChunks(manifest);
+	DynDropUnusedAnnexes(manifest);
 
 	DynPutVarint(bytes, 0); /* features that a reader must know */
 	DynPutFixed(bytes, manifest->retained_timestamp, 8);
@@ -256,6 +336,7 @@ DynEncodeManifest(DynManifest *manifest, DynBuffer *bytes)
 	DynPutVarint(bytes, manifest->nchunks);
 	for (int i = 0; i < manifest->nchunks; i++)
 		put_chunk(bytes, &manifest->chunks[i]);
+	put_annexes(bytes, manifest);
 }
 
 DynManifest *
@@ -276,13 +357,22 @@ DynDecodeManifest(DynSlice bytes)
 	get_shards(&reader, manifest);
 	manifest->flushed = DynGetVarint(&reader);
 	manifest->nchunks = get_count(&reader);
-	manifest->chunks = palloc(manifest->nchunks * sizeof(DynChunk));
+	manifest->chunks = palloc0(manifest->nchunks * sizeof(DynChunk));
 	for (int i = 0; i < manifest->nchunks; i++)
 		get_chunk(&reader, &manifest->chunks[i]);
+	get_annexes(&reader, manifest);
 
-	if (reader.failed || DynBytesLeft(&reader) > 0 || !DynDeriveRuns(manifest))
+	if (reader.failed || DynBytesLeft(&reader) > 0 || !DynDeriveRuns(manifest) ||
+		!DynMeasureAnnexes(manifest))
 		return NULL;
 	DynMarkRepeats(manifest);
+	for (int i = 0; i < manifest->nchunks; i++)
+	{
+		const DynChunk *chunk = &manifest->chunks[i];
+
+		manifest->stored_bytes += chunk->is_repeat ? 0 : chunk->layout.size;
+		manifest->decoded_bytes += chunk->is_repeat ? 0 : chunk->layout.decoded_size;
+	}
 	return manifest;
 }
 
@@ -297,6 +387,9 @@ DynCopyChunk(DynChunk *target, const DynChunk *source)
 	for (int kind = 0; kind < DYN_DIGEST_COUNT; kind++)
 		target->garbage.digests[kind] = DynCopySlice(source->garbage.digests[kind]);
 	target->extents = memcpy(palloc(extent_bytes), source->extents, extent_bytes);
+	if (source->nuses > 0)
+		target->uses = memcpy(palloc(source->nuses * sizeof(DynUse)), source->uses,
+							  source->nuses * sizeof(DynUse));
 }
 
 void

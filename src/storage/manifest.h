@@ -44,6 +44,33 @@ typedef struct DynGarbage
 	uint32 history_basis;
 } DynGarbage;
 
+/* How well dictionaries served a chunk. The manifest keeps these numbers. */
+typedef enum DynFit
+{
+	DYN_FIT_POOR =
+		0, /* there was none, or its rows differ from what they were trained on */
+	DYN_FIT_GOOD = 1,
+	DYN_FIT_OUTDATED = 2 /* a later one does much better */
+} DynFit;
+
+/* Which chunks a dictionary was trained on. The manifest keeps these numbers. */
+typedef enum DynSamplingPolicy
+{
+	DYN_POLICY_LARGE = 0, /* all, each by its size */
+	DYN_POLICY_FRESH = 1, /* the newest poor ones */
+	DYN_POLICY_COUNT
+} DynSamplingPolicy;
+
+#define DYN_WHOLE_RATIO 1024
+
+/* That a chunk needs an annex: so many bytes of a hunk chunk, or a dictionary. */
+typedef struct DynUse
+{
+	uint64 annex;
+	uint64 bytes;
+} DynUse;
+
+/* An annex has only an id, an origin, a kind and size, and all from "raw_bytes" on. */
 typedef struct DynChunk
 {
 	uint64 id;	/* a timestamp */
@@ -84,11 +111,23 @@ typedef struct DynChunk
 	uint64 patches;
 	uint64 live_keys; /* whose newest version here is a row */
 	uint64 inserts;	  /* fresh rows */
-	uint64 raw_bytes; /* of keys and values */
 	DynGarbage garbage;
 
+	uint64 raw_bytes; /* of keys and values, less those in other chunks */
+	DynFit fit;
+	int nuses;
+	DynUse *uses; /* by id */
 	int nextents;
 	DynExtent *extents;
+
+	/* Derived, for an annex. */
+	bool is_used;
+	uint64 live_bytes;
+
+	/* Of a dictionary. While it is current, it serves the keys from range.lower on. */
+	bool is_current;
+	DynSamplingPolicy policy;
+	uint32 ratio; /* what it left of DYN_WHOLE_RATIO bytes of samples */
 } DynChunk;
 
 /* The chunks of one run, in key order. */
@@ -145,14 +184,20 @@ typedef struct DynManifest
 	int nchunks;
 	DynChunk *chunks; /* placed ones by place; then the rest by run and key */
 
+	/* Hunk chunks and dictionaries, by id. Encoding drops those that nothing needs. */
+	int nannexes;
+	DynChunk *annexes;
+
 	/*
 	 * Derived when it is decoded. The runs of different shards are laid end to end, so
 	 * that readers meet no more than the deepest shard has.
 	 */
 	int nplaced;
 	int nruns;
-	DynRun *runs; /* the one with the newest version first */
-	int npending; /* runs that are pending */
+	DynRun *runs;		 /* the one with the newest version first */
+	int npending;		 /* runs that are pending */
+	uint64 stored_bytes; /* of the chunks, without annexes */
+	uint64 decoded_bytes;
 } DynManifest;
 
 /* Sorts the chunks, then appends the manifest's bytes. */
@@ -209,6 +254,33 @@ DynSpanRange(const DynManifest *manifest, int first, int count)
 {
 	return (DynKeyRange){manifest->shards[first].pivot,
 						 DynShardRange(manifest, first + count - 1).upper};
+}
+
+static inline bool
+DynChunkIsAnnex(const DynChunk *chunk)
+{
+	return chunk->layout.kind >= DYN_CHUNK_HUNKS;
+}
+
+/* See rebuild.h. */
+static inline bool
+DynChunkIsStray(const DynChunk *chunk)
+{
+	return chunk->layout.root_offset == chunk->layout.size;
+}
+
+/* The chunks, then the annexes. */
+static inline int
+DynCountEntries(const DynManifest *manifest)
+{
+	return manifest->nchunks + manifest->nannexes;
+}
+
+static inline DynChunk *
+DynEntryAt(const DynManifest *manifest, int index)
+{
+	return index < manifest->nchunks ? &manifest->chunks[index]
+									 : &manifest->annexes[index - manifest->nchunks];
 }
 
 static inline bool

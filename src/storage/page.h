@@ -24,7 +24,8 @@ typedef enum DynPageKind
 	DYN_PAGE_MANIFEST = 2, /* owner: its generation */
 	DYN_PAGE_JOURNAL = 3,  /* owner: the page's number in the journal */
 	DYN_PAGE_CHUNK = 4,	   /* owner: the chunk's id */
-	DYN_PAGE_CLOCK = 5
+	DYN_PAGE_CLOCK = 5,
+	DYN_PAGE_ANNEX = 6 /* owner: the id of a hunk chunk or dictionary */
 } DynPageKind;
 
 /* Follows PostgreSQL's page header, in the same byte order. */

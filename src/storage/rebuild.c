@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 
+#include "src/storage/annex.h"
 #include "src/storage/lease.h"
 #include "src/storage/rebuild.h"
 
@@ -14,6 +15,7 @@ typedef struct Stretch
 {
 	uint64 storage_id;
 	uint64 chunk; /* 0 for the journal */
+	bool is_annex;
 	uint64 first_page;
 	DynExtent extent;
 } Stretch;
@@ -39,7 +41,9 @@ list_stretches(Relation rel, DynBuffer *stretches)
 		CHECK_FOR_INTERRUPTS();
 		DynReadRawPage(rel, block, &raw);
 		page.storage_id = raw.label.storage_id;
-		page.chunk = raw.label.kind == DYN_PAGE_CHUNK ? raw.label.owner : 0;
+		page.is_annex = raw.label.kind == DYN_PAGE_ANNEX;
+		page.chunk =
+			page.is_annex || raw.label.kind == DYN_PAGE_CHUNK ? raw.label.owner : 0;
 		page.first_page = page.chunk != 0 ? raw.label.index : raw.label.owner;
 
 		if (page.chunk == 0 && raw.label.kind != DYN_PAGE_JOURNAL)
@@ -138,7 +142,9 @@ add_stray_chunk(DynManifest *manifest, const Stretch *first, const Stretch *end)
 									.filter_offset = size,
 									.filter_blocks = 1,
 									.data_blocks = size};
-	DynManifestAddChunk(manifest, &chunk);
+	if (first->is_annex)
+		chunk.layout.kind = DYN_CHUNK_HUNKS;
+	(first->is_annex ? DynManifestAddAnnex : DynManifestAddChunk)(manifest, &chunk);
 }
 
 /* Pages before a gap were flushed, unless the gap is more damage. */

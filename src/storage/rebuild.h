@@ -14,10 +14,4 @@
  */
 extern void DynRebuildManifest(DynStorage *storage);
 
-static inline bool
-DynChunkIsStray(const DynChunk *chunk)
-{
-	return chunk->layout.root_offset == chunk->layout.size;
-}
-
 #endif /* DYN_REBUILD_H */

@@ -431,9 +431,9 @@ list_used(const DynStorage *storage, DynBuffer *extents)
 	if (storage->manifest_extent.count > 0)
 		DynPutBytes(extents, &storage->manifest_extent, sizeof(DynExtent));
 	DynPutBytes(extents, manifest->journal, manifest->njournal * sizeof(DynExtent));
-	for (int i = 0; i < manifest->nchunks; i++)
+	for (int i = 0; i < DynCountEntries(manifest); i++)
 	{
-		const DynChunk *chunk = &manifest->chunks[i];
+		const DynChunk *chunk = DynEntryAt(manifest, i);
 
 		if (!chunk->is_repeat)
 			DynPutBytes(extents, chunk->extents, chunk->nextents * sizeof(DynExtent));
@@ -551,7 +551,8 @@ DynChunkBlob(const DynStorage *storage, const DynChunk *chunk,
 			 BufferAccessStrategy strategy)
 {
 	return (DynBlob){storage->rel,
-					 {storage->id, chunk->id, 0, DYN_PAGE_CHUNK},
+					 {storage->id, chunk->id, 0,
+					  DynChunkIsAnnex(chunk) ? DYN_PAGE_ANNEX : DYN_PAGE_CHUNK},
 					 chunk->extents,
 					 chunk->nextents,
 					 strategy};

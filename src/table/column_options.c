@@ -1,18 +1,20 @@
 /*
  * column_options.c
- *	  The options of a dynamic table's columns: aggregates and lock groups.
+ *	  The options of a dynamic table's columns: aggregates, lock groups and hunks.
  */
 #include "postgres.h"
 
+#include "access/reloptions.h"
 #include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "commands/defrem.h"
-#include "foreign/foreign.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 #include "utils/typcache.h"
 
 #include "src/table/column_options.h"
+#include "src/table/options.h"
 
 /* The hash is stored with each patch, as a varint of two bytes. */
 #define GROUPING_HASH_MODULUS 16381
@@ -44,6 +46,25 @@ parse_aggregate(DefElem *definition)
 	return DYN_AGGREGATE_NONE;
 }
 
+static void
+describe_hunk_option(void *arg)
+{
+	errhint("Use a size from 1B to 1000MB.");
+	errcontext("option \"max_inline_hunk_size\" of a dynamic table's column");
+}
+
+static uint32
+parse_inline_size(DefElem *definition)
+{
+	ErrorContextCallback context = {error_context_stack, describe_hunk_option, NULL};
+	int64 size;
+
+	error_context_stack = &context;
+	size = DynParseSize(defGetString(definition), 1, DYN_MAX_ROW_SIZE);
+	error_context_stack = context.previous;
+	return (uint32) size;
+}
+
 void
 DynParseColumnOptions(List *definitions, DynColumnOptions *options)
 {
@@ -67,13 +88,34 @@ DynParseColumnOptions(List *definitions, DynColumnOptions *options)
 			if (!parse_bool(defGetString(definition), &options->shared_write))
 				reject_value(definition, _("Use a Boolean value."));
 		}
+		else if (strcmp(definition->defname, "max_inline_hunk_size") == 0)
+			options->max_inline_size = parse_inline_size(definition);
 		else
 			ereport(
 				ERROR,
 				(errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
 				 errmsg("invalid option \"%s\"", definition->defname),
-				 errhint("The options of a column are: aggregate, lock, shared_write.")));
+				 errhint(
+					 "The options of a column are: aggregate, lock, max_inline_hunk_size, shared_write.")));
 	}
+}
+
+void
+DynReadColumnOptions(Oid relid, AttrNumber attnum, DynColumnOptions *options)
+{
+	HeapTuple tuple = SearchSysCacheAttNum(relid, attnum);
+	List *definitions = NIL;
+
+	if (HeapTupleIsValid(tuple))
+	{
+		bool isnull;
+		Datum array =
+			SysCacheGetAttr(ATTNUM, tuple, Anum_pg_attribute_attfdwoptions, &isnull);
+
+		definitions = isnull ? NIL : untransformRelOptions(array);
+		ReleaseSysCache(tuple);
+	}
+	DynParseColumnOptions(definitions, options);
 }
 
 /* Workers compare these values, so no user's function may take part. */
@@ -157,6 +199,21 @@ check_column(const DynSchema *schema, const FormData_pg_attribute *column,
 			 errhint("%s", hint)));
 }
 
+static void
+check_hunk_column(const DynSchema *schema, const FormData_pg_attribute *column,
+				  const DynColumnOptions *options)
+{
+	if (column->attlen > 0 || is_key_column(schema, column->attnum) ||
+		options->aggregate != DYN_AGGREGATE_NONE)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_INVALID_TABLE_DEFINITION),
+			 errmsg("column \"%s\" of dynamic table \"%s\" cannot have hunks",
+					NameStr(column->attname), schema->table_name),
+			 errhint("max_inline_hunk_size is for columns of variable length that are "
+					 "neither in the key nor aggregates.")));
+}
+
 /* Gives a column the bit of an earlier one in its group, or the next free one. */
 static void
 assign_group(DynGrouping *grouping, int index, const char *table_name)
@@ -196,17 +253,20 @@ DynBuildGrouping(Relation rel, const DynSchema *schema)
 	for (int i = 0; i < desc->natts; i++)
 	{
 		const FormData_pg_attribute *column = TupleDescAttr(desc, i);
-		List *definitions;
+		DynColumnOptions *options = &grouping->columns[i];
+		bool concerns_writes;
 
 		if (column->attisdropped)
 			continue;
-		definitions = GetForeignColumnOptions(RelationGetRelid(rel), column->attnum);
-		DynParseColumnOptions(definitions, &grouping->columns[i]);
-		if (definitions != NIL)
-			check_column(schema, column, &grouping->columns[i]);
+		DynReadColumnOptions(RelationGetRelid(rel), column->attnum, options);
+		concerns_writes = DynColumnIsShared(options) || options->lock != NULL;
+		if (concerns_writes)
+			check_column(schema, column, options);
+		if (options->max_inline_size > 0)
+			check_hunk_column(schema, column, options);
 		if (!is_key_column(schema, column->attnum))
 			assign_group(grouping, i, schema->table_name);
-		has_options |= definitions != NIL;
+		has_options |= concerns_writes;
 	}
 	if (has_options)
 		return grouping;

@@ -1,6 +1,6 @@
 /*
  * column_options.h
- *	  The options of a dynamic table's columns: aggregates and lock groups.
+ *	  The options of a dynamic table's columns: aggregates, lock groups and hunks.
  */
 #ifndef DYN_COLUMN_OPTIONS_H
 #define DYN_COLUMN_OPTIONS_H
@@ -25,8 +25,9 @@ typedef struct DynColumnOptions
 {
 	DynAggregate aggregate;
 	bool shared_write;
-	const char *lock; /* NULL for the default group */
-	uint32 group;	  /* its bit; 0 for a column that cannot be patched */
+	const char *lock;		/* NULL for the default group */
+	uint32 group;			/* its bit; 0 for a column that cannot be patched */
+	uint32 max_inline_size; /* 0 if unset */
 } DynColumnOptions;
 
 /* How the columns of a table can be written apart from each other. */
@@ -40,7 +41,13 @@ typedef struct DynGrouping
 /* Applies a list of DefElem to the defaults. Raises an error for a bad one. */
 extern void DynParseColumnOptions(List *definitions, DynColumnOptions *options);
 
-/* NULL if no column has options. Raises an error if one does not suit its column. */
+/* Takes no lock. A column that does not exist has the defaults. */
+extern void DynReadColumnOptions(Oid relid, AttrNumber attnum, DynColumnOptions *options);
+
+/*
+ * NULL if no column has options that concern writes. Raises an error if any option does
+ * not suit its column.
+ */
 extern DynGrouping *DynBuildGrouping(Relation rel, const DynSchema *schema);
 
 /* May several transactions write the column at once? */

@@ -60,6 +60,7 @@ read_entry_time(const struct DynSchema *schema, const DynExpiryRule *rule,
 void
 DynAdaptOptionsToIndex(DynTabletOptions *options)
 {
+	DynUsePlainRowChunks(options);
 	options->times = (DynTimeReader){read_entry_time, NULL};
 	options->history.min_versions = options->history.max_versions = 1;
 }

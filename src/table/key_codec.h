@@ -1,6 +1,6 @@
 /*
  * key_codec.h
- *	  The key encodings. Private to key.c and key_decode.c.
+ *	  The key encodings. Private to key.c, key_decode.c and shape.c.
  */
 #ifndef DYN_KEY_CODEC_H
 #define DYN_KEY_CODEC_H

@@ -26,6 +26,9 @@
 #define GIGABYTE (1024 * MEGABYTE)
 
 #define DEFAULT_ZSTD_LEVEL 3
+#define DEFAULT_COLUMN_BLOCK_SIZE (128 * KILOBYTE)
+#define MIN_STRIDE 16
+#define MAX_STRIDE 65536
 #define MAX_DURATION (INT64CONST(36525) * USECS_PER_DAY)
 #define MAX_VERSIONS 10000
 
@@ -45,7 +48,8 @@ typedef struct OptionDefinition
 } OptionDefinition;
 
 static const DynTabletOptions default_tablet_options = {
-	.format = {.codec = DYN_CODEC_LZ4, .block_size = 4 * KILOBYTE},
+	.format = {.stride_rows = 4096, .bloom_filter_fpp = 0.01},
+	.has_default_codec = true,
 	.desired_chunk_size = 64 * MEGABYTE,
 	.history = {.min_ttl = 30 * USECS_PER_MINUTE,
 				.max_ttl = 30 * USECS_PER_MINUTE,
@@ -74,8 +78,8 @@ reject_value(const char *text)
 					errmsg("invalid option value \"%s\"", text)));
 }
 
-static int64
-parse_size(const char *text, int64 minimum, int64 maximum)
+int64
+DynParseSize(const char *text, int64 minimum, int64 maximum)
 {
 	size_t length = strlen(text);
 	const char *spelled = text;
@@ -122,6 +126,7 @@ parse_compression(const char *text, DynTableOptions *options)
 	static const char zstd_prefix[] = "zstd:";
 	DynChunkFormat *format = &options->tablet.format;
 
+	options->tablet.has_default_codec = false;
 	if (pg_strcasecmp(text, "none") == 0)
 		format->codec = DYN_CODEC_NONE;
 	else if (pg_strcasecmp(text, "lz4") == 0)
@@ -142,14 +147,97 @@ parse_compression(const char *text, DynTableOptions *options)
 static void
 parse_block_size(const char *text, DynTableOptions *options)
 {
-	options->tablet.format.block_size = (uint32) parse_size(text, 256, MEGABYTE);
+	options->tablet.format.block_size = (uint32) DynParseSize(text, 256, MEGABYTE);
+}
+
+static void
+parse_optimize_for(const char *text, DynTableOptions *options)
+{
+	if (pg_strcasecmp(text, "scan") == 0)
+		options->tablet.format.kind = DYN_CHUNK_COLUMNS;
+	else if (pg_strcasecmp(text, "lookup") != 0)
+		reject_value(text);
+}
+
+static void
+parse_stride(const char *text, DynTableOptions *options)
+{
+	int rows = pg_strtoint32(text);
+
+	if (rows < MIN_STRIDE || rows > MAX_STRIDE)
+		reject_value(text);
+	options->tablet.format.stride_rows = rows;
+	options->has_column_chunk_options = true;
+}
+
+static void
+parse_bloom_columns(const char *text, DynTableOptions *options)
+{
+	List *names;
+	ListCell *cell;
+
+	if (!SplitIdentifierString(pstrdup(text), ',', &names))
+		reject_value(text);
+	foreach (cell, names)
+		options->bloom_filter_columns =
+			list_append_unique(options->bloom_filter_columns, makeString(lfirst(cell)));
+	options->has_column_chunk_options |= names != NIL;
+}
+
+static void
+parse_bloom_fpp(const char *text, DynTableOptions *options)
+{
+	double *share = &options->tablet.format.bloom_filter_fpp;
+
+	if (!parse_real(text, share, 0, NULL) || *share < 0.0001 || *share > 0.5)
+		reject_value(text);
+	options->has_column_chunk_options = true;
+}
+
+static void
+parse_dictionary_compression(const char *text, DynTableOptions *options)
+{
+	if (!parse_bool(text, &options->dictionary_compression))
+		reject_value(text);
+}
+
+static void
+parse_memory_mode(const char *text, DynTableOptions *options)
+{
+	static const char *const names[DYN_MEMORY_MODE_COUNT] = {"none", "compressed",
+															 "uncompressed"};
+
+	for (DynMemoryMode mode = 0; mode < DYN_MEMORY_MODE_COUNT; mode++)
+	{
+		options->tablet.memory_mode = mode;
+		if (pg_strcasecmp(text, names[mode]) == 0)
+			return;
+	}
+	reject_value(text);
+}
+
+/* The defaults depend on the kind of chunk. */
+static void
+complete_format(DynTableOptions *options)
+{
+	DynChunkFormat *format = &options->tablet.format;
+	bool has_columns = format->kind == DYN_CHUNK_COLUMNS;
+
+	if (options->tablet.has_default_codec)
+	{
+		format->codec = has_columns ? DYN_CODEC_ZSTD : DYN_ROW_CODEC;
+		format->level = DEFAULT_ZSTD_LEVEL;
+	}
+	if (format->block_size == 0)
+		format->block_size = has_columns ? DEFAULT_COLUMN_BLOCK_SIZE : DYN_ROW_BLOCK_SIZE;
+	options->tablet.uses_dictionaries = options->dictionary_compression && !has_columns;
 }
 
 static void
 parse_chunk_size(const char *text, DynTableOptions *options)
 {
 	options->tablet.desired_chunk_size =
-		(uint64) parse_size(text, 8 * KILOBYTE, 16 * GIGABYTE);
+		(uint64) DynParseSize(text, 8 * KILOBYTE, 16 * GIGABYTE);
 }
 
 static void
@@ -281,19 +369,19 @@ parse_retained_rows(const char *text, DynTableOptions *options)
 static void
 parse_min_tablet_size(const char *text, DynTableOptions *options)
 {
-	options->balancer.min_size = parse_size(text, 0, MAX_TABLET_SIZE);
+	options->balancer.min_size = DynParseSize(text, 0, MAX_TABLET_SIZE);
 }
 
 static void
 parse_desired_tablet_size(const char *text, DynTableOptions *options)
 {
-	options->balancer.desired_size = parse_size(text, KILOBYTE, MAX_TABLET_SIZE);
+	options->balancer.desired_size = DynParseSize(text, KILOBYTE, MAX_TABLET_SIZE);
 }
 
 static void
 parse_max_tablet_size(const char *text, DynTableOptions *options)
 {
-	options->balancer.max_size = parse_size(text, KILOBYTE, MAX_TABLET_SIZE);
+	options->balancer.max_size = DynParseSize(text, KILOBYTE, MAX_TABLET_SIZE);
 }
 
 static void
@@ -354,10 +442,16 @@ complete_tablet_sizes(DynBalancerOptions *options)
 static const OptionDefinition table_options[] = {
 	{DYN_KEY_OPTION, parse_key, "List distinct column names, separated by commas."},
 	{DYN_STATE_OPTION, parse_state, "Use mounted, frozen or unmounted."},
+	{"optimize_for", parse_optimize_for, "Use lookup or scan."},
 	{"compression", parse_compression,
 	 "Use none, lz4, zstd, or zstd:LEVEL with a level from 1 to 22."},
 	{"block_size", parse_block_size, "Use a size from 256B to 1MB."},
 	{"desired_chunk_size", parse_chunk_size, "Use a size from 8kB to 16GB."},
+	{"row_index_stride", parse_stride, "Use an integer from 16 to 65536."},
+	{DYN_BLOOM_OPTION, parse_bloom_columns, "List column names, separated by commas."},
+	{"bloom_filter_fpp", parse_bloom_fpp, "Use a number from 0.0001 to 0.5."},
+	{"dictionary_compression", parse_dictionary_compression, "Use on or off."},
+	{"in_memory_mode", parse_memory_mode, "Use none, compressed or uncompressed."},
 	{"min_data_ttl", parse_min_data_ttl, "Use an interval from 0 to 100 years."},
 	{"max_data_ttl", parse_max_data_ttl, "Use an interval from 0 to 100 years."},
 	{"min_data_versions", parse_min_data_versions, "Use an integer from 0 to 10000."},
@@ -443,6 +537,7 @@ DynParseOptions(List *definitions, DynTableOptions *options)
 		error_context_stack = context.previous;
 	}
 	complete_tablet_sizes(&options->balancer);
+	complete_format(options);
 
 	/* Only what is in chunks can be removed, so it should be there when it falls due. */
 	if (options->tablet.auto_flush_period == 0)

@@ -11,6 +11,7 @@
 
 #define DYN_KEY_OPTION "key"
 #define DYN_PIVOTS_OPTION "pivot_keys"
+#define DYN_BLOOM_OPTION "bloom_filter_columns"
 #define DYN_TTL_COLUMN_OPTION "ttl_column"
 
 #define DYN_DEFAULT_GROUP "default"
@@ -32,12 +33,18 @@ typedef struct DynTableOptions
 	const char *ttl_column;
 	int64 ttl_after;
 	bool has_max_data_ttl;
+	List *bloom_filter_columns; /* as "key" */
+	bool has_column_chunk_options;
+	bool dictionary_compression;
 	DynBalancerOptions balancer;
-	DynTabletOptions tablet; /* without its expiry, until DynResolveExpiry */
+	DynTabletOptions tablet; /* see also DynResolveExpiry and DynResolveShape */
 } DynTableOptions;
 
 /* Applies a list of DefElem to the defaults. Raises an error for a bad one. */
 extern void DynParseOptions(List *definitions, DynTableOptions *options);
+
+/* Raises an error unless it is a size within the bounds. */
+extern int64 DynParseSize(const char *text, int64 minimum, int64 maximum);
 
 extern bool DynIsTableOption(const char *name);
 

@@ -33,6 +33,7 @@ DynOpenQueueFile(const DynTable *table, LOCKMODE lock_mode)
 void
 DynAdaptOptionsToQueueFile(DynTabletOptions *options)
 {
+	DynUsePlainRowChunks(options);
 	options->expiry = (DynExpiryRule){0};
 	options->history.min_versions = options->history.max_versions = 1;
 }

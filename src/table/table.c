@@ -31,6 +31,7 @@
 #include "src/storage/page.h"
 #include "src/table/log_row.h"
 #include "src/table/options.h"
+#include "src/table/shape.h"
 #include "src/table/table.h"
 #include "src/table/ttl.h"
 
@@ -327,6 +328,7 @@ DynReadTabletOptions(Oid relid, DynTabletOptions *options)
 {
 	AttrNumber key[DYN_MAX_KEY_COLUMNS];
 	DynTableOptions all;
+	const DynSchema *schema;
 	MemoryContext caller;
 	Relation storage;
 	int nkeys;
@@ -337,10 +339,11 @@ DynReadTabletOptions(Oid relid, DynTabletOptions *options)
 	storage = table_open(DynStorageOfTable(relid), AccessShareLock);
 	nkeys = find_key_columns(storage, all.key, key);
 	caller = MemoryContextSwitchTo(TopTransactionContext);
-	DynResolveExpiry(&all,
-					 DynBuildSchema(get_rel_name(relid),
-									CreateTupleDescCopyConstr(RelationGetDescr(storage)),
-									nkeys, key));
+	schema =
+		DynBuildSchema(get_rel_name(relid),
+					   CreateTupleDescCopyConstr(RelationGetDescr(storage)), nkeys, key);
+	DynResolveExpiry(&all, schema);
+	DynResolveShape(&all, schema, relid);
 	MemoryContextSwitchTo(caller);
 	table_close(storage, NoLock);
 	*options = all.tablet;
@@ -433,6 +436,7 @@ build_definition(Relation rel, Relation storage)
 	definition->schema = schema;
 	definition->grouping = DynBuildGrouping(rel, definition->schema);
 	DynResolveExpiry(&options, definition->schema);
+	DynResolveShape(&options, definition->schema, RelationGetRelid(rel));
 	definition->options = options.tablet;
 	MemoryContextSwitchTo(caller);
 	return definition;

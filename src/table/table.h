@@ -19,7 +19,7 @@ typedef struct DynTable
 	Relation rel;				 /* the foreign table; the caller keeps it open */
 	Relation storage;			 /* the relation that holds its pages */
 	const DynSchema *schema;	 /* stays as it is until DynTableClose */
-	const DynGrouping *grouping; /* likewise; NULL if no column has options */
+	const DynGrouping *grouping; /* likewise; see DynBuildGrouping */
 	DynTabletOptions options;
 
 	/* What scans and writers obey. DDL and dumps set it to DYN_MOUNTED. */

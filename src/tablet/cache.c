@@ -64,6 +64,7 @@ typedef struct Hint
 static Hint hints[HINTS];
 
 static Partition partitions[PARTITIONS];
+static pg_atomic_uint32 *has_residents;
 static size_t ring_size;
 static size_t nbuckets;
 
@@ -79,7 +80,7 @@ partition_size(void)
 static Size
 cache_size(void)
 {
-	return mul_size(PARTITIONS, partition_size());
+	return add_size(mul_size(PARTITIONS, partition_size()), sizeof(pg_atomic_uint32));
 }
 
 static void
@@ -87,6 +88,9 @@ cache_attach(void *memory, LWLockPadded *locks, bool is_new)
 {
 	Size size = partition_size();
 
+	has_residents = (pg_atomic_uint32 *) ((uint8 *) memory + PARTITIONS * size);
+	if (is_new)
+		pg_atomic_init_u32(has_residents, 0);
 	for (int i = 0; i < PARTITIONS; i++)
 	{
 		Partition *partition = &partitions[i];
@@ -115,11 +119,27 @@ DynCacheInit(void)
 	DynRegisterShmem(&area);
 }
 
+/* A block is renewed in the last quarter of its ring, and the rings fill unevenly. */
+uint64
+DynCacheResidentCapacity(void)
+{
+	return (uint64) ring_size * (PARTITIONS / 2) * 2 / 3;
+}
+
+static const Partition *
+choose_partition(const DynCacheKey *key, uint64 hash)
+{
+	if ((key->offset & DYN_CACHE_RESIDENT) != 0)
+		return &partitions[PARTITIONS / 2 + hash % (PARTITIONS / 2)];
+	return &partitions[hash %
+					   (pg_atomic_read_u32(has_residents) ? PARTITIONS / 2 : PARTITIONS)];
+}
+
 static Bucket
 find_bucket(const DynCacheKey *key)
 {
 	uint64 hash = DynMixHash(DynMixHash(key->storage ^ key->chunk) + key->offset);
-	const Partition *partition = &partitions[(hash >> TAG_BITS) % PARTITIONS];
+	const Partition *partition = choose_partition(key, hash >> TAG_BITS);
 
 	return (Bucket){partition,
 					partition->slots + (((hash >> 32) * nbuckets) >> 32) * WAYS,
@@ -271,6 +291,8 @@ DynCachePut(const DynCacheKey *key, DynSlice block)
 	if (size > ring_size / 8 || !LWLockConditionalAcquire(partition->lock, LW_EXCLUSIVE))
 		return;
 
+	if ((key->offset & DYN_CACHE_RESIDENT) != 0)
+		pg_atomic_write_u32(has_residents, 1);
 	slot = choose_slot(&bucket, key);
 	position = pg_atomic_read_u64(partition->head);
 	if (position % ring_size + size > ring_size)

@@ -7,6 +7,13 @@
 
 #include "src/runtime/bytes.h"
 
+/*
+ * Flags in a key's offset. Blocks of in-memory tables are resident: they have half of the
+ * cache to themselves from when the first is put. They may be kept as they are stored.
+ */
+#define DYN_CACHE_RESIDENT (UINT64CONST(1) << 63)
+#define DYN_CACHE_STORED (UINT64CONST(1) << 62)
+
 /* Chunks never change and their ids are not reused, so entries never go stale. */
 typedef struct DynCacheKey
 {
@@ -19,6 +26,9 @@ typedef struct DynCacheKey
 extern uint64 dyn_cache_salt;
 
 extern void DynCacheInit(void);
+
+/* How many bytes of resident blocks it keeps for certain. */
+extern uint64 DynCacheResidentCapacity(void);
 
 /* Each copies from the block, or returns false and leaves junk. */
 extern bool DynCacheGet(const DynCacheKey *key, DynBuffer *block);

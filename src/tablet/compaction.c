@@ -11,6 +11,7 @@
 #include "src/runtime/clock.h"
 #include "src/runtime/fault.h"
 #include "src/runtime/progress.h"
+#include "src/storage/annex.h"
 #include "src/storage/lease.h"
 #include "src/tablet/cleanup.h"
 #include "src/tablet/compaction.h"
@@ -27,6 +28,7 @@
 #include "src/tablet/shard.h"
 #include "src/tablet/snapshot.h"
 #include "src/tablet/straddle.h"
+#include "src/tablet/trainer.h"
 
 /* Nothing announces that a transaction has stopped holding garbage. */
 #define MIN_RECHECK_DELAY (USECS_PER_SEC / 10)
@@ -201,6 +203,28 @@ plan_by_garbage(const DynTablet *tablet, const DynManifest *manifest, DynMergePl
 	return true;
 }
 
+/* Rewrites one chunk in its place, to free a hunk chunk or to take a new dictionary. */
+static bool
+plan_by_annexes(const DynManifest *shard, DynMergePlan *plan)
+{
+	for (const DynChunk *chunk = shard->chunks; chunk < shard->chunks + shard->nchunks;
+		 chunk++)
+	{
+		DynChunkOrigin reason = DynRewriteReason(shard, chunk);
+
+		if (reason == DYN_ORIGIN_COUNT)
+			continue;
+		plan->origin = reason;
+		plan->output_run = chunk->run;
+		plan->nruns = 1;
+		plan->runs = (const DynRun **) palloc(sizeof(DynRun *));
+		plan->runs[0] =
+			take_part(&(DynRun){.chunks = chunk, .nchunks = 1}, &(bool){true});
+		return true;
+	}
+	return false;
+}
+
 /*
  * Forgets the past rules that can hide nothing any more. Chunks from "rewritten" on
  * have been through this retention.
@@ -239,10 +263,16 @@ forget_past_rules(DynTablet *tablet, const DynRetention *retention,
 	DynCommitEdit(&tablet->storage, manifest);
 }
 
+typedef enum Goal
+{
+	WHAT_IS_DUE,
+	EVERYTHING,
+	ANNEXES /* what a merge of everything has left to do for them */
+} Goal;
+
 typedef struct Compaction
 {
 	DynTablet *tablet;
-	bool is_forced;
 	DynTimestamp start;
 	DynTimestamp unflushed;
 	DynRetention retention;
@@ -250,10 +280,9 @@ typedef struct Compaction
 
 /* The caller holds the job's lock in either mode. */
 static void
-begin_compaction(Compaction *job, DynTablet *tablet, bool is_forced)
+begin_compaction(Compaction *job, DynTablet *tablet)
 {
-	*job = (Compaction){
-		.tablet = tablet, .is_forced = is_forced, .start = DynNewTimestamp()};
+	*job = (Compaction){.tablet = tablet, .start = DynNewTimestamp()};
 	DynSettlePending(tablet);
 	DynEnterJobContext();
 	DynStartRetention(tablet, &job->retention);
@@ -268,9 +297,40 @@ end_compaction(const Compaction *job)
 	DynLeaveJobContext();
 }
 
+/* Loads the manifest that a job on the shard must go by. */
+static const DynManifest *
+load_shard(DynTablet *tablet, int index, DynTimestamp *unflushed)
+{
+	const DynManifest *shard;
+
+	do
+	{
+		*unflushed = DynUnflushedTimestamp(tablet);
+		shard = DynShardManifest(tablet->storage.manifest, index);
+	} while (DynCutStraddlers(tablet, shard, tablet->storage.manifest));
+	return shard;
+}
+
+static bool
+train_if_due(DynTablet *tablet, int index, Goal goal)
+{
+	DynTimestamp unflushed;
+	bool is_due;
+
+	if (goal == ANNEXES || !tablet->options.uses_dictionaries)
+		return false;
+	DynEnterJobContext();
+	is_due = DynWantsTraining(tablet, load_shard(tablet, index, &unflushed),
+							  goal == EVERYTHING);
+	if (is_due)
+		DynTrainShard(tablet, index);
+	DynLeaveJobContext();
+	return is_due;
+}
+
 /* Nobody else is compacting the shard. False if there was nothing to do. */
 static bool
-compact_shard(Compaction *job, int index)
+compact_shard(Compaction *job, int index, Goal goal)
 {
 	DynTablet *tablet = job->tablet;
 	DynRetention *retention = &job->retention;
@@ -280,27 +340,27 @@ compact_shard(Compaction *job, int index)
 	bool has_discarded = false;
 	uint64 *sizes;
 
+	if (train_if_due(tablet, index, goal) && goal == WHAT_IS_DUE)
+		return true;
 	if (DynIsLog(tablet->storage.manifest))
-		return DynCompactLogs(tablet, job->is_forced);
+		return goal != ANNEXES && DynCompactLogs(tablet, goal == EVERYTHING);
 
 	DynEnterJobContext();
+	shard = load_shard(tablet, index, &plan.unflushed);
+	retention->major = plan.unflushed;
 
-	/* This loads the manifest that the rest must go by. */
-	do
-	{
-		retention->major = plan.unflushed = DynUnflushedTimestamp(tablet);
-		shard = DynShardManifest(tablet->storage.manifest, index);
-	} while (DynCutStraddlers(tablet, shard, tablet->storage.manifest));
-
-	if (job->is_forced)
+	if (goal == EVERYTHING)
 		plan.nruns = DynListRuns(shard, DYN_NO_XID, &plan.runs, &sizes);
+	else if (goal == ANNEXES)
+		(void) plan_by_annexes(shard, &plan);
 	else if (tablet->options.uncommitted)
 		(void) plan_by_size(shard, &plan);
 	else
 	{
 		has_discarded = discard_expired_chunks(tablet, shard, retention);
-		if (!has_discarded && !plan_by_size(shard, &plan))
-			(void) plan_by_garbage(tablet, shard, &plan);
+		if (!has_discarded && !plan_by_size(shard, &plan) &&
+			!plan_by_garbage(tablet, shard, &plan))
+			(void) plan_by_annexes(shard, &plan);
 	}
 	if (plan.nruns > 0)
 		merge(tablet, shard, &plan);
@@ -336,7 +396,7 @@ DynCompactIfDue(DynTablet *tablet, int cell)
 
 	if (!DynShareJob(DYN_JOB_COMPACTION, tablet->relid))
 		return DYN_COMPACTION_BUSY;
-	begin_compaction(&job, tablet, false);
+	begin_compaction(&job, tablet);
 	nshards = tablet->storage.manifest->nshards;
 	first = deepest_shard(tablet, cell);
 
@@ -351,7 +411,7 @@ DynCompactIfDue(DynTablet *tablet, int cell)
 			result = DYN_COMPACTION_BUSY;
 			continue;
 		}
-		if (compact_shard(&job, index))
+		if (compact_shard(&job, index, WHAT_IS_DUE))
 			result = DYN_COMPACTION_DONE;
 		DynUnlockJobPart(DYN_JOB_COMPACTION, tablet->relid, index);
 	}
@@ -365,9 +425,11 @@ DynCompactShards(DynTablet *tablet, int first, int count)
 {
 	Compaction job;
 
-	begin_compaction(&job, tablet, true);
+	begin_compaction(&job, tablet);
 	for (int i = first; i < first + count; i++)
-		(void) compact_shard(&job, i);
+		(void) compact_shard(&job, i, EVERYTHING);
+	for (int i = first; i < first + count && tablet->storage.manifest->nannexes > 0;)
+		i += !compact_shard(&job, i, ANNEXES);
 	end_compaction(&job);
 	DynRequestCompactionIfDue(tablet);
 }
@@ -380,7 +442,7 @@ DynCompactAll(DynTablet *tablet)
 	DynUnlockShards(tablet);
 }
 
-/* DYN_NO_TIMESTAMP if a merge is due for the sizes of the runs. */
+/* DYN_NO_TIMESTAMP if work is due that waits for no time. */
 static DynTimestamp
 shard_due(const DynTablet *tablet, int index, DynTimestamp pinned)
 {
@@ -394,11 +456,14 @@ shard_due(const DynTablet *tablet, int index, DynTimestamp pinned)
 	shard = DynShardManifest(tablet->storage.manifest, index);
 	cleanup = describe_cleanup(tablet, shard, &retention);
 	DynExpiryInit(&retention.expiry, shard, &tablet->options);
-	if (DynIsLog(shard))
+	if (DynWantsTraining(tablet, shard, false))
+		due = DYN_NO_TIMESTAMP;
+	else if (DynIsLog(shard))
 		due = DynLogCompactionDue(tablet);
 	else
-		due = plan_by_size(shard, &plan) ? DYN_NO_TIMESTAMP
-										 : DynCleanupDue(&cleanup, pinned);
+		due = plan_by_size(shard, &plan) || plan_by_annexes(shard, &plan)
+				  ? DYN_NO_TIMESTAMP
+				  : DynCleanupDue(&cleanup, pinned);
 	DynLeaveJobContext();
 	return due;
 }

@@ -91,7 +91,7 @@ DynStartRetention(DynTablet *tablet, DynRetention *retention)
 	{
 		PatchFinder *finder = palloc0(sizeof(PatchFinder));
 
-		finder->visitor = (DynVisitor){reset, wants_chunk, visit, true};
+		finder->visitor = (DynVisitor){reset, wants_chunk, visit, true, NULL};
 		DynSearchInit(&finder->search, tablet, &finder->stats);
 		retention->is_patched = is_patched;
 		retention->arg = finder;

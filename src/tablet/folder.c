@@ -20,6 +20,7 @@ DynFolderInit(DynFolder *folder, DynTablet *tablet, DynRunWriter *writer,
 						  .writer = writer,
 						  .retention = retention,
 						  .unflushed = unflushed};
+	DynFetcherInit(&folder->fetcher, tablet, &folder->stats);
 	DynChainInit(&folder->chain);
 	DynBufferInit(&folder->row);
 }
@@ -65,6 +66,20 @@ emit_chain(DynFolder *folder)
 	DynChainReset(&folder->chain);
 }
 
+/* False if the base has hunks that cannot be read without the table's columns. */
+static bool
+complete_base(DynFolder *folder)
+{
+	DynSlice row = DynBufferSlice(&folder->row);
+
+	if (!folder->has_base || !DynRowHasReferences(row))
+		return true;
+	if (folder->tablet->options.format.shape == NULL)
+		return false;
+	DynBufferSet(&folder->row, DynFetchHunksInJob(&folder->fetcher, NULL, NULL, row));
+	return true;
+}
+
 /* Emits the chain, folded if it can be. Returns whether it was. */
 static bool
 end_chain(DynFolder *folder)
@@ -74,7 +89,8 @@ end_chain(DynFolder *folder)
 
 	/* A fold outlasts a rollback, so it must not go by columns that we have altered. */
 	if (!has_whole_chain(folder, folded.timestamp) ||
-		CheckRelationLockedByMe(storage, AccessExclusiveLock, false))
+		CheckRelationLockedByMe(storage, AccessExclusiveLock, false) ||
+		!complete_base(folder))
 	{
 		emit_chain(folder);
 		return false;

@@ -5,6 +5,7 @@
 #ifndef DYN_FOLDER_H
 #define DYN_FOLDER_H
 
+#include "src/tablet/fetcher.h"
 #include "src/tablet/patch.h"
 #include "src/tablet/run_writer.h"
 
@@ -14,6 +15,9 @@ typedef struct DynFolder
 	DynRunWriter *writer;
 	DynRetention *retention;
 	DynTimestamp unflushed;
+
+	DynReadStats stats;
+	DynFetcher fetcher; /* for the hunks of a base */
 
 	/* A merge sets these. */
 	bool (*is_input)(const void *merge, const DynChunk *chunk);

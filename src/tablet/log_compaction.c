@@ -7,6 +7,7 @@
 #include "src/runtime/clock.h"
 #include "src/runtime/fault.h"
 #include "src/runtime/progress.h"
+#include "src/storage/annex.h"
 #include "src/storage/lease.h"
 #include "src/tablet/cutoff.h"
 #include "src/tablet/flush.h"
@@ -140,11 +141,17 @@ free_chunks(DynTablet *tablet)
 	return true;
 }
 
+static uint64
+size_with_hunks(const DynChunk *chunk)
+{
+	return chunk->layout.size + DynHunkBytes(chunk);
+}
+
 /* Is it part of a stretch that starts with "first" and has "bytes" so far? */
 static bool
 can_join(const DynChunk *first, const DynChunk *chunk, uint64 bytes, uint64 limit)
 {
-	return chunk->layout.size < limit && bytes < limit * JOIN_WIDTH &&
+	return size_with_hunks(chunk) < limit && bytes < limit * JOIN_WIDTH &&
 		   (chunk == first ||
 			(chunk->log == first->log && chunk->place.row == end_row(chunk - 1)));
 }
@@ -167,10 +174,13 @@ choose_stretch(const DynTablet *tablet, DynTimestamp forced)
 
 		for (; first + count < end && can_join(first, first + count, bytes, limit);
 			 count++)
-			bytes += first[count].layout.size;
+			bytes += size_with_hunks(first + count);
 		if (first->id < forced)
 			return (Stretch){first, Max(count, 1)};
-		if (count >= JOIN_WIDTH && first->layout.size <= bytes / 4)
+		if (tablet->options.format.shape != NULL &&
+			DynRewriteReason(manifest, first) != DYN_ORIGIN_COUNT)
+			return (Stretch){first, 1};
+		if (count >= JOIN_WIDTH && size_with_hunks(first) <= bytes / 4)
 			return (Stretch){first, count};
 	}
 	return (Stretch){0};
@@ -184,15 +194,17 @@ copy_rows(DynTablet *tablet, DynRunWriter *writer, const DynChunk *chunk, uint64
 	DynReadStats stats = {0};
 	DynRunCursor cursor;
 
-	DynRunCursorInit(&cursor, &tablet->storage, &stats);
+	DynRunCursorInit(&cursor, tablet, &stats);
 	DynRunCursorOpen(&cursor, chunk, 1, &everything);
 	for (DynCursorStatus status = DynRunSeek(&cursor, everything.lower);
 		 DynRunCursorIsOnVersion(&cursor, status); status = DynRunNext(&cursor))
 	{
-		DynVersion version = cursor.version;
-		DynLogKey key = DynDecodeLogKey(version.key);
+		DynLogKey key = DynDecodeLogKey(cursor.version.key);
 		DynLogKeyBytes bytes;
+		DynVersion version;
 
+		DynRunLoadInJob(&cursor);
+		version = cursor.version;
 		key.start = DynShiftPoint(key.start, stored, chunk->place);
 		version.key = DynEncodeLogKey(key, &bytes);
 		version.sequence = 0;
@@ -248,6 +260,7 @@ DynCompactLogs(DynTablet *tablet, bool is_forced)
 {
 	DynTimestamp forced = is_forced ? DynNewTimestamp() : DYN_NO_TIMESTAMP;
 	bool has_worked;
+	DynChunkOrigin origin;
 	Stretch stretch;
 
 	DynSettlePending(tablet);
@@ -262,8 +275,11 @@ DynCompactLogs(DynTablet *tablet, bool is_forced)
 		stretch = choose_stretch(tablet, forced);
 		if (stretch.count == 0)
 			break;
+		origin = DynRewriteReason(tablet->storage.manifest, stretch.chunks);
+		if (origin == DYN_ORIGIN_COUNT)
+			origin = is_forced ? DYN_ORIGIN_FORCED : DYN_ORIGIN_COMPACTION;
 		DynEnterJobContext();
-		rewrite(tablet, stretch, is_forced ? DYN_ORIGIN_FORCED : DYN_ORIGIN_COMPACTION);
+		rewrite(tablet, stretch, origin);
 		DynLeaveJobContext();
 		has_worked = true;
 	} while (is_forced);
@@ -287,6 +303,12 @@ DynLogCompactionDue(const DynTablet *tablet)
 		if (trim->pending_xid == DYN_NO_XID && trim->timestamp <= pinned)
 			due = Min(due, DynTimestampPlus(trim->timestamp,
 											is_urgent(manifest, trim) ? 0 : min_ttl));
+	}
+
+	for (int i = 0; i < manifest->nplaced; i++)
+	{
+		if (DynRewriteReason(manifest, &manifest->chunks[i]) != DYN_ORIGIN_COUNT)
+			due = Min(due, now);
 	}
 
 	DynExpiryInit(&expiry, manifest, &tablet->options);

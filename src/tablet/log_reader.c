@@ -19,6 +19,8 @@ struct DynLogReader
 	DynTablet *tablet;
 	const DynView *view;
 	DynLogMode mode;
+	DynScope scope;
+	DynScope columns; /* the same without conditions, for a search */
 
 	/* What is left to read. */
 	int log;
@@ -62,6 +64,13 @@ DynLogReaderCreate(DynTablet *tablet, const DynView *view, DynReadStats *stats,
 	reader->run_source = DynCreateRunSource(&reader->plan);
 	DynBufferInit(&reader->map.tail);
 	return reader;
+}
+
+void
+DynLogReaderNarrow(DynLogReader *reader, const DynScope *scope)
+{
+	reader->scope = *scope;
+	reader->columns = (DynScope){.columns = scope->columns, .ncolumns = scope->ncolumns};
 }
 
 void
@@ -120,6 +129,27 @@ open_piece(DynLogReader *reader, uint64 low, uint64 high, bool backward)
 	return true;
 }
 
+/* The rows of a chunk without a place may have to be counted for a bookmark. */
+static inline DynCursorStatus
+move_source(const DynLogReader *reader, DynSource *source)
+{
+	if (unlikely(source->is_excluded) && reader->piece.chunk->is_placed)
+		return DynSkipExcluded(source, reader->plan.range.upper);
+	return source->advance(source);
+}
+
+/* Reads the entry's value. False if its piece has gone. */
+static inline bool
+complete_entry(DynLogReader *reader)
+{
+	if (!reader->source->is_incomplete)
+		return true;
+	if (!DynCompleteSource(reader->source))
+		return false;
+	reader->entry.version.value = reader->source->version.value;
+	return true;
+}
+
 /* Fills reader->entry from [*low, *high), which loses that row. */
 static inline DynCursorStatus
 step(DynLogReader *reader, uint64 *low, uint64 *high, bool backward)
@@ -132,7 +162,7 @@ step(DynLogReader *reader, uint64 *low, uint64 *high, bool backward)
 	{
 		if (reader->source == NULL && !open_piece(reader, *low, *high, backward))
 			return DYN_CURSOR_END;
-		status = reader->source->advance(reader->source);
+		status = move_source(reader, reader->source);
 		if (status != DYN_CURSOR_END)
 			break;
 		reader->source = NULL;
@@ -177,7 +207,10 @@ search(DynLogReader *reader, uint64 *low, uint64 high, DynLogTest test, void *ar
 		DynCursorStatus status;
 
 		reader->source = NULL;
+		reader->plan.scope = &reader->columns;
 		status = step(reader, &next, &high, false);
+		if (status == DYN_CURSOR_OK && !complete_entry(reader))
+			status = DYN_CURSOR_GONE;
 		reader->source = NULL;
 		if (status == DYN_CURSOR_GONE)
 			return false;
@@ -223,6 +256,7 @@ await_indexes(DynLogReader *reader)
 	if (reader->high <= low)
 		return true;
 	low = Max(low, reader->map.first);
+	reader->plan.scope = &reader->columns;
 	do
 		status = step(reader, &low, &high, false);
 	while (status == DYN_CURSOR_OK && !sees_entry(reader));
@@ -295,12 +329,17 @@ DynLogReaderNext(DynLogReader *reader)
 		DynCursorStatus status;
 		uint64 row;
 		uint64 high;
+		uint64 low_before;
+		uint64 high_before;
 
 		CHECK_FOR_INTERRUPTS();
 		if (unlikely(!reader->is_mapped ||
 					 reader->serial != reader->tablet->storage.serial))
 			ensure_map(reader);
 
+		low_before = reader->low;
+		high_before = reader->high;
+		reader->plan.scope = &reader->scope;
 		high = reader->mode == DYN_LOG_STOP ? Min(reader->high, reader->map.final_end.row)
 											: reader->high;
 		status =
@@ -308,8 +347,10 @@ DynLogReaderNext(DynLogReader *reader)
 				 reader->mode == DYN_LOG_STOP ? &high : &reader->high, reader->backward);
 		if (status == DYN_CURSOR_END)
 			return NULL;
-		if (status == DYN_CURSOR_GONE)
+		if (status == DYN_CURSOR_GONE || !complete_entry(reader))
 		{
+			reader->low = low_before;
+			reader->high = high_before;
 			reader->is_mapped = false;
 			continue;
 		}
@@ -349,6 +390,7 @@ DynLogReaderPoint(DynLogReader *reader)
 		low = reader->low;
 		high = reader->map.final_end.row;
 		reader->source = NULL;
+		reader->plan.scope = &reader->columns;
 		status = step(reader, &low, &high, false);
 		reader->source = NULL;
 		reader->is_mapped = status != DYN_CURSOR_GONE;

@@ -32,6 +32,9 @@ typedef struct DynLogReader DynLogReader;
 extern DynLogReader *DynLogReaderCreate(DynTablet *tablet, const DynView *view,
 										DynReadStats *stats, DynLogMode mode);
 
+/* Before a seek. An excluded row is passed over, or given as a tombstone. */
+extern void DynLogReaderNarrow(DynLogReader *reader, const DynScope *scope);
+
 /* To the rows in [low, high). Our own follow the rest, from DYN_FIRST_OWN_ROW. */
 extern void DynLogReaderSeek(DynLogReader *reader, int log, uint64 low, uint64 high,
 							 bool backward);

@@ -61,9 +61,9 @@ copy_bytes(const DynTablet *source, const DynChunk *chunk, const DynStorage *tar
 static void
 adopt_copy(DynManifest *manifest, const DynChunk *copy)
 {
-	for (int i = 0; i < manifest->nchunks; i++)
+	for (int i = 0; i < DynCountEntries(manifest); i++)
 	{
-		DynChunk *view = &manifest->chunks[i];
+		DynChunk *view = DynEntryAt(manifest, i);
 
 		if (view->id == copy->id)
 		{
@@ -84,9 +84,9 @@ find_chunk_to_lower(const DynStorage *storage, BlockNumber *end)
 	const DynChunk *last = NULL;
 
 	*end = 0;
-	for (int i = 0; i < manifest->nchunks; i++)
+	for (int i = 0; i < DynCountEntries(manifest); i++)
 	{
-		const DynChunk *chunk = &manifest->chunks[i];
+		const DynChunk *chunk = DynEntryAt(manifest, i);
 
 		if (DynExtentsEnd(chunk->extents, chunk->nextents) > *end)
 		{
@@ -94,7 +94,10 @@ find_chunk_to_lower(const DynStorage *storage, BlockNumber *end)
 			*end = DynExtentsEnd(chunk->extents, chunk->nextents);
 		}
 	}
+
+	/* An annex may be a pending chunk's, and go with it at any moment. */
 	return last != NULL && !DynChunkIsPending(last) &&
+				   (!DynChunkIsAnnex(last) || manifest->npending == 0) &&
 				   *end > used_blocks + used_blocks / 2
 			   ? last
 			   : NULL;
@@ -205,14 +208,15 @@ DynCopyStorage(Relation source, Relation target, const DynTabletOptions *options
 
 	DynEnterJobContext();
 	old = DynCopyManifest(&from->storage);
-	for (int i = 0; i < old->nchunks; i++)
+	for (int i = 0; i < DynCountEntries(old); i++)
 	{
+		const DynChunk *chunk = DynEntryAt(old, i);
 		DynChunk copy;
 
-		if (old->chunks[i].is_repeat)
+		if (chunk->is_repeat)
 			continue;
-		place_copy(to, &old->chunks[i], &copy);
-		copy_bytes(from, &old->chunks[i], to, &copy);
+		place_copy(to, chunk, &copy);
+		copy_bytes(from, chunk, to, &copy);
 		adopt_copy(old, &copy);
 	}
 
@@ -228,6 +232,8 @@ DynCopyStorage(Relation source, Relation target, const DynTabletOptions *options
 	manifest->shards = old->shards;
 	manifest->chunks = old->chunks;
 	manifest->nchunks = old->nchunks;
+	manifest->annexes = old->annexes;
+	manifest->nannexes = old->nannexes;
 	DynCommitEdit(to, manifest);
 	DynLeaveJobContext();
 	return oldest;

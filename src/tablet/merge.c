@@ -114,8 +114,8 @@ copy_inputs(Merge *merge)
 			DynCopyChunk(&chunks[j], &run->chunks[j]);
 		input->run = *run;
 		input->run.chunks = chunks;
-		DynRunCursorInit(&input->cursor, &merge->tablet->storage, &merge->stats);
-		input->cursor.strategy = strategy;
+		DynRunCursorInit(&input->cursor, merge->tablet, &merge->stats);
+		input->cursor.fetcher.strategy = strategy;
 	}
 }
 
@@ -276,10 +276,13 @@ rewrite_range(Merge *merge, const DynKeyRange *range)
 	{
 		DynRunCursor *cursor =
 			(DynRunCursor *) DatumGetPointer(binaryheap_first(merge->heap));
-		DynVersion version = cursor->version;
-		bool is_new_key = !DynSliceEqual(version.key, DynBufferSlice(&merge->key));
+		bool is_new_key =
+			!DynSliceEqual(cursor->version.key, DynBufferSlice(&merge->key));
+		DynVersion version;
 
 		DynPoll();
+		DynRunLoadInJob(cursor);
+		version = cursor->version;
 		if (is_new_key)
 		{
 			DynFolderEndKey(&merge->folder);

@@ -37,12 +37,26 @@ typedef enum DynState
 	DYN_STATE_COUNT
 } DynState;
 
+typedef enum DynMemoryMode
+{
+	DYN_MEMORY_NONE,
+	DYN_MEMORY_COMPRESSED,
+	DYN_MEMORY_UNCOMPRESSED,
+	DYN_MEMORY_MODE_COUNT
+} DynMemoryMode;
+
+#define DYN_ROW_CODEC DYN_CODEC_LZ4
+#define DYN_ROW_BLOCK_SIZE 4096
+
 typedef struct DynTabletOptions
 {
 	Oid table_id; /* the foreign table, whose named snapshots pin history */
 	DynState state;
 
-	DynChunkFormat format;
+	DynChunkFormat format; /* its shape lasts until the transaction ends */
+	bool has_default_codec;
+	bool uses_dictionaries;
+	DynMemoryMode memory_mode;
 	uint64 desired_chunk_size;
 	int64 auto_flush_period;
 	bool merge_rows_on_flush;
@@ -62,5 +76,20 @@ typedef struct DynTabletOptions
 	/* This transaction has changed the options, so they may not discard history. */
 	bool uncommitted;
 } DynTabletOptions;
+
+/* For values that are not known to be the table's rows. */
+static inline void
+DynUsePlainRowChunks(DynTabletOptions *options)
+{
+	DynChunkFormat *format = &options->format;
+
+	if (format->kind == DYN_CHUNK_COLUMNS)
+		format->block_size = DYN_ROW_BLOCK_SIZE;
+	if (options->has_default_codec)
+		format->codec = DYN_ROW_CODEC;
+	format->kind = DYN_CHUNK_ROWS;
+	format->shape = NULL;
+	options->uses_dictionaries = false;
+}
 
 #endif /* DYN_TABLET_OPTIONS_H */

@@ -43,7 +43,7 @@ begin_sampling(Sampler *sampler, DynTablet *tablet, int first, int count)
 
 	*sampler = (Sampler){.tablet = tablet, .manifest = DynCopyManifest(&tablet->storage)};
 	sampler->range = DynSpanRange(sampler->manifest, first, count);
-	DynRunCursorInit(&sampler->cursor, &tablet->storage, &sampler->stats);
+	DynRunCursorInit(&sampler->cursor, tablet, &sampler->stats);
 	DynBufferInit(&sampler->samples);
 }
 

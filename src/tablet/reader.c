@@ -65,11 +65,13 @@ DynReaderCreate(DynTablet *tablet, const DynView *view, DynReadStats *stats)
 }
 
 void
-DynReaderSeek(DynReader *reader, const DynKeyRange *range, bool backward)
+DynReaderSeek(DynReader *reader, const DynKeyRange *range, bool backward,
+			  const DynScope *scope)
 {
 	DynBufferSet(&reader->lower, range->lower);
 	DynBufferSet(&reader->upper, range->upper);
 	reader->plan.backward = backward;
+	reader->plan.scope = scope;
 	reader->is_open = false;
 	reader->is_finished = false;
 	reader->has_last_key = false;
@@ -130,12 +132,16 @@ start_run(DynReader *reader, int *nstarted, const DynRun *run)
 {
 	const DynScanPlan *plan = &reader->plan;
 	DynAuthor author = DYN_AUTHOR_ABORTED;
+	DynTimestamp oldest = DYN_MAX_TIMESTAMP;
 	DynSource *source;
 	int nwanted = 0;
 
 	for (int i = DynFirstChunkFrom(run->chunks, run->nchunks, plan->range.lower);
 		 i < run->nchunks && DynRangesOverlap(&run->chunks[i].range, &plan->range); i++)
+	{
 		nwanted += !DynViewSkipsChunk(plan->view, &run->chunks[i]);
+		oldest = Min(oldest, run->chunks[i].min_timestamp);
+	}
 
 	/* All chunks of a pending run depend on the same transaction. */
 	if (nwanted > 0)
@@ -152,6 +158,9 @@ start_run(DynReader *reader, int *nstarted, const DynRun *run)
 	source =
 		reuse_source(reader, &reader->run_sources, (*nstarted)++, DynCreateRunSource);
 	DynOpenRunSource(source, run, author);
+	source->oldest = author == DYN_AUTHOR_SELF ? DYN_MAX_TIMESTAMP : oldest;
+	source->newest =
+		author == DYN_AUTHOR_COMMITTED ? run->max_timestamp : DYN_MAX_TIMESTAMP;
 	return start_source(reader, source);
 }
 
@@ -214,6 +223,23 @@ first_source(const DynReader *reader)
 			   : (DynSource *) DatumGetPointer(binaryheap_first(reader->heap));
 }
 
+/* Up to this key, no other source has a version that this one's could be hiding. */
+static DynSlice
+skip_bound(const DynReader *reader, const DynSource *source)
+{
+	DynSlice bound = reader->plan.range.upper;
+
+	for (int i = 0; i < reader->heap->bh_size; i++)
+	{
+		const DynSource *other = (DynSource *) DatumGetPointer(reader->heap->bh_nodes[i]);
+
+		if (other != source && other->oldest <= source->newest &&
+			(bound.size == 0 || DynSliceCompare(other->version.key, bound) < 0))
+			bound = other->version.key;
+	}
+	return bound;
+}
+
 /* Moves on the sources that are at the last key. The first of them certainly is. */
 static bool
 pass_last_key(DynReader *reader)
@@ -223,7 +249,9 @@ pass_last_key(DynReader *reader)
 
 	do
 	{
-		DynCursorStatus status = source->advance(source);
+		DynCursorStatus status = unlikely(source->is_excluded)
+									 ? DynSkipExcluded(source, skip_bound(reader, source))
+									 : source->advance(source);
 
 		if (status == DYN_CURSOR_GONE)
 			return false;
@@ -264,7 +292,7 @@ DynReaderNext(DynReader *reader)
 {
 	while (!reader->is_finished)
 	{
-		const DynSource *source;
+		DynSource *source;
 
 		CHECK_FOR_INTERRUPTS();
 		if (reader->is_open && reader->serial == reader->plan.tablet->storage.serial)
@@ -277,6 +305,12 @@ DynReaderNext(DynReader *reader)
 		source = first_source(reader);
 		if (source == NULL)
 			break;
+		if (source->is_incomplete && reader->plan.view->since == DYN_NO_TIMESTAMP &&
+			!DynCompleteSource(source))
+		{
+			reader->is_open = false;
+			continue;
+		}
 		DynBufferSet(&reader->last_key, source->version.key);
 		reader->has_last_key = true;
 		if (reader->plan.view->since != DYN_NO_TIMESTAMP ||

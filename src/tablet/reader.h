@@ -12,7 +12,10 @@ typedef struct DynReader DynReader;
 /* It lives in the current memory context. The view and stats must outlast it. */
 extern DynReader *DynReaderCreate(DynTablet *tablet, const DynView *view,
 								  DynReadStats *stats);
-extern void DynReaderSeek(DynReader *reader, const DynKeyRange *range, bool backward);
+
+/* The scope, which may be NULL, must last until the next seek. */
+extern void DynReaderSeek(DynReader *reader, const DynKeyRange *range, bool backward,
+						  const DynScope *scope);
 
 /* The next row, which lasts until the next call, or NULL. */
 extern const DynVersion *DynReaderNext(DynReader *reader);

@@ -9,68 +9,172 @@
 #include "src/chunk/scavenge.h"
 #include "src/runtime/progress.h"
 #include "src/runtime/wait.h"
+#include "src/storage/annex.h"
 #include "src/storage/lease.h"
 #include "src/storage/rebuild.h"
+#include "src/tablet/fetcher.h"
 #include "src/tablet/flush.h"
 #include "src/tablet/job.h"
 #include "src/tablet/log_edit.h"
 #include "src/tablet/log_key.h"
 #include "src/tablet/repair.h"
 
+/* Reads one chunk at a time, past the buffers. */
+typedef struct RawReader
+{
+	DynBlob blob;
+	DynPageLabel wanted; /* the label that "page" was read for */
+	DynRawPage page;
+} RawReader;
+
 typedef struct ChunkRepair
 {
 	const DynRepair *repair;
 	const DynChunk *chunk;
 	DynRunWriter *writer; /* NULL in a dry run */
-	DynBlob blob;
-	uint64 page_index; /* of "page" */
-	DynRawPage page;
+	RawReader reader;
+
+	RawReader annex_reader;
+	DynHunkResolver hunks;
+	DynBuffer stored;
+	DynBuffer dictionary;
+	uint64 lost_dictionary; /* the last that could not be read */
+
+	/* Losses with no version between them are reported as one. */
+	bool has_loss;
+	DynBuffer first_lost;
+	DynBuffer last_lost;
 } ChunkRepair;
 
 static void
-load_page(ChunkRepair *self, uint64 index)
+load_page(RawReader *self, const DynPageLabel *label)
 {
-	DynPageLabel label = self->blob.label;
-
 	DynPoll();
-	label.index = (uint32) index;
 	DynReadRawPage(self->blob.rel,
-				   DynExtentBlock(self->blob.extents, self->blob.nextents, index),
+				   DynExtentBlock(self->blob.extents, self->blob.nextents, label->index),
 				   &self->page);
 
 	/* Another chunk's block at the same offset would pass its checksum. */
-	if (memcmp(&self->page.label, &label, sizeof(label)) != 0)
+	if (memcmp(&self->page.label, label, sizeof(*label)) != 0)
 		memset(self->page.payload, 0, DYN_PAGE_CAPACITY);
-	self->page_index = index;
+	self->wanted = *label;
 }
 
 static void
-read_bytes(void *arg, uint64 offset, size_t size, DynBuffer *bytes)
+read_raw(void *arg, uint64 offset, size_t size, DynBuffer *bytes)
 {
-	ChunkRepair *self = arg;
+	RawReader *self = arg;
+	DynPageLabel label = self->blob.label;
 
 	for (bytes->size = 0; bytes->size < size;)
 	{
-		uint64 index = (offset + bytes->size) / DYN_PAGE_CAPACITY;
 		size_t start = (offset + bytes->size) % DYN_PAGE_CAPACITY;
 
-		if (index != self->page_index)
-			load_page(self, index);
+		label.index = (uint32) ((offset + bytes->size) / DYN_PAGE_CAPACITY);
+		if (label.index != self->wanted.index || label.owner != self->wanted.owner)
+			load_page(self, &label);
 		DynPutBytes(bytes, self->page.payload + start,
 					Min(size - bytes->size, DYN_PAGE_CAPACITY - start));
 	}
 }
 
 static void
+read_bytes(void *arg, uint64 offset, size_t size, DynBuffer *bytes)
+{
+	read_raw(&((ChunkRepair *) arg)->reader, offset, size, bytes);
+}
+
+static bool
+read_annex_block(ChunkRepair *self, uint64 id, uint64 offset, DynBuffer *decoded)
+{
+	const DynStorage *storage = &self->repair->tablet->storage;
+	const DynChunk *annex = DynFindAnnex(storage->manifest, id);
+	RawReader *reader = &self->annex_reader;
+
+	if (annex == NULL || offset >= annex->layout.size)
+		return false;
+	reader->blob = DynChunkBlob(storage, annex, NULL);
+	read_raw(reader, offset,
+			 DynMeasureBlock(read_raw, reader, offset, annex->layout.size, &self->stored),
+			 &self->stored);
+	return DynDecodeBlock(DynBufferSlice(&self->stored), offset, decoded) == NULL;
+}
+
+static bool
+read_hunk(void *arg, const DynReference *reference, DynBuffer *decoded)
+{
+	return read_annex_block(arg, reference->chunk, reference->block.offset, decoded);
+}
+
+static bool
+read_dictionary(void *arg, uint64 id, DynDictionary *dictionary)
+{
+	ChunkRepair *self = arg;
+
+	*dictionary = DynNameDictionary(self->repair->tablet, id);
+	if (DynIsDigested(dictionary))
+		return true;
+	if (id == self->lost_dictionary || !read_annex_block(self, id, 0, &self->dictionary))
+	{
+		self->lost_dictionary = id;
+		return false;
+	}
+	dictionary->bytes = DynBufferSlice(&self->dictionary);
+	return true;
+}
+
+static void
+lose_keys(void *arg, DynSlice first, DynSlice last)
+{
+	ChunkRepair *self = arg;
+
+	if (!self->has_loss)
+		DynBufferSet(&self->first_lost, first);
+	DynBufferSet(&self->last_lost, last.size > 0 ? last : DynChunkMaxKey(self->chunk));
+	self->has_loss = true;
+}
+
+static void
+report_loss(ChunkRepair *self)
+{
+	const DynChunk *chunk = self->chunk;
+	DynLoss loss = {chunk->id, DynBufferSlice(&self->first_lost),
+					DynBufferSlice(&self->last_lost), chunk->min_timestamp};
+
+	if (DynSliceCompare(loss.first, chunk->range.lower) < 0)
+		loss.first = chunk->range.lower;
+	if (chunk->clipped && DynSliceCompare(loss.last, chunk->range.upper) >= 0)
+		loss.last = DynChunkMaxKey(chunk);
+	if (self->has_loss && !DynChunkIsStray(chunk) &&
+		DynSliceCompare(loss.first, loss.last) <= 0)
+		self->repair->report(self->repair->arg, &loss);
+	self->has_loss = false;
+}
+
+static void
 keep_version(void *arg, const DynVersion *found)
 {
-	const ChunkRepair *self = arg;
+	ChunkRepair *self = arg;
 	const DynChunk *chunk = self->chunk;
+	const DynShape *shape = self->repair->tablet->options.format.shape;
 	DynVersion version = *found;
 
-	if (self->writer == NULL || DynTagKind(version.tag) == DYN_VERSION_LOCK ||
+	if (DynTagKind(version.tag) == DYN_VERSION_LOCK ||
 		DynSliceCompare(version.key, chunk->range.lower) < 0 ||
 		(chunk->clipped && DynSliceCompare(version.key, chunk->range.upper) >= 0))
+		return;
+
+	/* The new chunks must refer to no annex of the old. */
+	if (shape != NULL && DynTagKind(version.tag) == DYN_VERSION_ROW &&
+		DynRowHasReferences(version.value) &&
+		DynResolveHunks(&self->hunks, shape, NULL, NULL, &version.value) != DYN_CURSOR_OK)
+	{
+		lose_keys(self, version.key, version.key);
+		return;
+	}
+	if (self->has_loss)
+		report_loss(self);
+	if (self->writer == NULL)
 		return;
 
 	if (chunk->is_bulk)
@@ -86,22 +190,6 @@ keep_version(void *arg, const DynVersion *found)
 	else if (DynChunkIsStray(chunk) && version.timestamp <= InvalidCommandId)
 		version.timestamp = chunk->id;
 	DynRunWriterAdd(self->writer, &version, FirstCommandId);
-}
-
-static void
-lose_keys(void *arg, DynSlice first, DynSlice last)
-{
-	const ChunkRepair *self = arg;
-	const DynChunk *chunk = self->chunk;
-	DynLoss loss = {chunk->id, first, last.size > 0 ? last : DynChunkMaxKey(chunk),
-					chunk->min_timestamp};
-
-	if (DynSliceCompare(loss.first, chunk->range.lower) < 0)
-		loss.first = chunk->range.lower;
-	if (chunk->clipped && DynSliceCompare(loss.last, chunk->range.upper) >= 0)
-		loss.last = DynChunkMaxKey(chunk);
-	if (!DynChunkIsStray(chunk) && DynSliceCompare(loss.first, loss.last) <= 0)
-		self->repair->report(self->repair->arg, &loss);
 }
 
 /* The new chunks take the old one's place in its run. */
@@ -136,14 +224,20 @@ DynRepairChunk(const DynRepair *repair, const DynChunk *chunk)
 	DynStorage *storage = &repair->tablet->storage;
 	ChunkRepair self = {.repair = repair,
 						.chunk = chunk,
-						.blob = DynChunkBlob(storage, chunk, NULL),
-						.page_index = PG_UINT64_MAX};
-	DynScavenger scavenger = {read_bytes, keep_version, lose_keys, &self};
+						.reader.blob = DynChunkBlob(storage, chunk, NULL)};
+	DynScavenger scavenger = {read_bytes, read_dictionary, keep_version, lose_keys,
+							  &self};
 
 	DynEnterJobContext();
+	DynHunkResolverInit(&self.hunks, read_hunk, read_dictionary, &self);
+	DynBufferInit(&self.stored);
+	DynBufferInit(&self.dictionary);
+	DynBufferInit(&self.first_lost);
+	DynBufferInit(&self.last_lost);
 	if (!repair->is_dry_run)
 		self.writer = DynRunWriterCreate(repair->tablet, DYN_ORIGIN_SALVAGE, NULL);
 	DynScavengeChunk(&chunk->layout, &scavenger);
+	report_loss(&self);
 	if (self.writer != NULL)
 		replace_chunk(storage, chunk, self.writer);
 	DynLeaveJobContext();
@@ -213,6 +307,15 @@ DynRepairJournal(const DynRepair *repair)
 	if (!repair->is_dry_run)
 		replace_journal(tablet, writers);
 	DynLeaveJobContext();
+}
+
+void
+DynRetireDictionary(DynStorage *storage, uint64 id)
+{
+	DynManifest *manifest = DynBeginEdit(storage);
+
+	DynFindAnnex(manifest, id)->is_current = false;
+	DynCommitEdit(storage, manifest);
 }
 
 static bool

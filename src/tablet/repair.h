@@ -31,6 +31,9 @@ typedef struct DynRepair
 extern void DynRepairChunk(const DynRepair *repair, const DynChunk *chunk);
 extern void DynRepairJournal(const DynRepair *repair);
 
+/* Keeps new chunks from using it. */
+extern void DynRetireDictionary(DynStorage *storage, uint64 id);
+
 /* Overwrites the free pages that a backup or pg_checksums would complain of. */
 extern void DynRepairFreePages(DynStorage *storage);
 

@@ -4,63 +4,33 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
-
 #include "src/chunk/filter.h"
-#include "src/tablet/cache.h"
 #include "src/tablet/run_cursor.h"
-
-static DynCacheKey
-cache_key(const DynStorage *storage, const DynChunk *chunk, DynBlockRef block)
-{
-	return (DynCacheKey){storage->id ^ dyn_cache_salt, chunk->id, block.offset};
-}
 
 static bool
 fetch_block(void *arg, DynBlockRef block, bool is_index, DynBuffer *decoded)
 {
 	DynRunCursor *cursor = arg;
-	DynCacheKey key = cache_key(cursor->storage, cursor->chunk, block);
-	bool use_cache = cursor->strategy == NULL;
-	const char *problem;
-	DynBlob blob;
+	DynReadStats *stats = cursor->fetcher.stats;
 
-	CHECK_FOR_INTERRUPTS();
-	if (!is_index && cursor->stats->blocks_skipped > 0)
-		cursor->stats->blocks_skipped--;
-	if (use_cache && DynCacheGet(&key, decoded))
-	{
-		cursor->stats->blocks_cached += !is_index;
-		return true;
-	}
+	if (!is_index && stats->blocks_skipped > 0)
+		stats->blocks_skipped--;
+	return DynFetchBlock(&cursor->fetcher, cursor->chunk, block, is_index, decoded);
+}
 
-	blob = DynChunkBlob(cursor->storage, cursor->chunk, cursor->strategy);
-	if (!DynReadBlob(&blob, block.offset, block.size, &cursor->stored))
-	{
-		if (DynStorageIsCurrent(cursor->storage))
-			DynChunkDamaged(cursor->storage, cursor->chunk,
-							block.offset + cursor->stored.size, NULL);
-		return false;
-	}
-	problem = DynDecodeBlock(DynBufferSlice(&cursor->stored), block.offset, decoded);
-	if (problem != NULL)
-		DynChunkDamaged(cursor->storage, cursor->chunk, block.offset, problem);
-
-	cursor->stats->blocks_read += !is_index;
-	if (use_cache && (is_index || cursor->cacheable_blocks > 0))
-	{
-		cursor->cacheable_blocks -= !is_index;
-		DynCachePut(&key, DynBufferSlice(decoded));
-	}
-	return true;
+static bool
+fetch_dictionary(void *arg, uint64 id, DynDictionary *dictionary)
+{
+	return DynFetchDictionary(&((DynRunCursor *) arg)->fetcher, id, dictionary);
 }
 
 void
-DynRunCursorInit(DynRunCursor *cursor, DynStorage *storage, DynReadStats *stats)
+DynRunCursorInit(DynRunCursor *cursor, DynTablet *tablet, DynReadStats *stats)
 {
-	*cursor = (DynRunCursor){.storage = storage, .stats = stats};
-	DynBufferInit(&cursor->stored);
-	cursor->cursor = DynChunkCursorCreate(fetch_block, cursor);
+	DynChunkAccess access = {fetch_block, fetch_dictionary, cursor, &stats->strides};
+
+	*cursor = (DynRunCursor){.cursor = DynChunkCursorCreate(&access)};
+	DynFetcherInit(&cursor->fetcher, tablet, stats);
 }
 
 void
@@ -140,8 +110,8 @@ enter_chunk(DynRunCursor *cursor, int index)
 
 	if (chunk != cursor->chunk)
 	{
-		cursor->stats->chunks_read++;
-		cursor->stats->blocks_skipped += chunk->layout.data_blocks;
+		cursor->fetcher.stats->chunks_read++;
+		cursor->fetcher.stats->blocks_skipped += chunk->layout.data_blocks;
 	}
 	cursor->chunk = chunk;
 	if (cursor->open_chunk != chunk->id)
@@ -151,18 +121,24 @@ enter_chunk(DynRunCursor *cursor, int index)
 }
 
 static inline DynCursorStatus
-finish_move(DynRunCursor *cursor, DynCursorStatus status)
+report_damage(const DynRunCursor *cursor, DynCursorStatus status)
 {
-	const DynChunk *chunk = cursor->chunk;
-
 	if (unlikely(status == DYN_CURSOR_DAMAGED))
 	{
 		uint64 offset;
 		const char *problem = DynChunkCursorProblem(cursor->cursor, &offset);
 
-		DynChunkDamaged(cursor->storage, cursor->chunk, offset, problem);
+		DynChunkDamaged(&cursor->fetcher.tablet->storage, cursor->chunk, offset, problem);
 	}
-	if (status == DYN_CURSOR_OK && chunk->is_bulk)
+	return status;
+}
+
+static inline DynCursorStatus
+finish_move(DynRunCursor *cursor, DynCursorStatus status)
+{
+	const DynChunk *chunk = cursor->chunk;
+
+	if (report_damage(cursor, status) == DYN_CURSOR_OK && chunk->is_bulk)
 	{
 		cursor->command = (CommandId) cursor->version.timestamp;
 		cursor->version.timestamp = chunk->max_timestamp;
@@ -250,16 +226,33 @@ DynRunSeekBefore(DynRunCursor *cursor, DynSlice key)
 	return seek_backward(cursor, index, key);
 }
 
-DynCursorStatus
-DynRunNext(DynRunCursor *cursor)
+static inline DynCursorStatus
+go_on_forward(DynRunCursor *cursor, DynCursorStatus status)
 {
-	DynCursorStatus status =
-		clip(cursor, DynChunkCursorNext(cursor->cursor, &cursor->version));
-
-	if (status != DYN_CURSOR_END)
+	if (clip(cursor, status) != DYN_CURSOR_END)
 		return finish_move(cursor, status);
 	return seek_forward(cursor, (int) (cursor->chunk - cursor->chunks) + 1,
 						DynMakeSlice(NULL, 0));
+}
+
+DynCursorStatus
+DynRunNext(DynRunCursor *cursor)
+{
+	return go_on_forward(cursor, DynChunkCursorNext(cursor->cursor, &cursor->version));
+}
+
+DynCursorStatus
+DynRunSkip(DynRunCursor *cursor, DynSlice bound)
+{
+	return go_on_forward(cursor,
+						 DynChunkCursorSkip(cursor->cursor, bound, &cursor->version));
+}
+
+bool
+DynRunLoadRow(DynRunCursor *cursor)
+{
+	return report_damage(cursor, DynChunkCursorLoad(cursor->cursor, &cursor->version)) ==
+		   DYN_CURSOR_OK;
 }
 
 DynCursorStatus
@@ -275,11 +268,11 @@ DynRunPrev(DynRunCursor *cursor)
 }
 
 void
-DynPrefetchFilter(const DynStorage *storage, const DynChunk *chunk, uint64 hash)
+DynPrefetchFilter(const DynTablet *tablet, const DynChunk *chunk, uint64 hash)
 {
 	uint32 offset;
 	DynCacheKey key =
-		cache_key(storage, chunk, DynFilterLocate(&chunk->layout, hash, &offset));
+		DynBlockKey(tablet, chunk, DynFilterLocate(&chunk->layout, hash, &offset));
 
 	DynCachePrefetchPart(&key, offset, DYN_FILTER_LINE_SIZE);
 }
@@ -295,13 +288,14 @@ DynProbeFilter(DynRunCursor *cursor, const DynChunk *chunk, uint64 hash,
 	DynCacheKey key;
 
 	cursor->chunk = chunk;
-	key = cache_key(cursor->storage, cursor->chunk, block);
-	if (cursor->strategy != NULL || !DynCacheGetPart(&key, offset, sizeof(copy), copy))
+	key = DynBlockKey(cursor->fetcher.tablet, chunk, block);
+	if (cursor->fetcher.strategy != NULL ||
+		!DynCacheGetPart(&key, offset, sizeof(copy), copy))
 	{
 		if (!fetch_block(cursor, block, true, scratch))
 			return DYN_CURSOR_GONE;
 		if (offset + sizeof(copy) > scratch->size)
-			DynChunkDamaged(cursor->storage, cursor->chunk, block.offset,
+			DynChunkDamaged(&cursor->fetcher.tablet->storage, cursor->chunk, block.offset,
 							"the key filter is too short");
 		line = scratch->data + offset;
 	}
@@ -309,21 +303,23 @@ DynProbeFilter(DynRunCursor *cursor, const DynChunk *chunk, uint64 hash,
 }
 
 bool
-DynCheckFilterBlocks(DynRunCursor *cursor, const DynChunk *chunk, DynBuffer *scratch)
+DynCheckSideBlocks(DynRunCursor *cursor, DynBuffer *scratch)
 {
-	cursor->chunk = chunk;
+	const DynChunk *chunk = cursor->chunks;
+
+	(void) enter_chunk(cursor, 0);
 	for (uint32 i = 0; i < chunk->layout.filter_blocks; i++)
 	{
 		if (!fetch_block(cursor, DynFilterBlock(&chunk->layout, i), true, scratch))
 			return false;
 	}
-	return true;
+	return report_damage(cursor, DynChunkCursorVerify(cursor->cursor)) == DYN_CURSOR_OK;
 }
 
 bool
 DynRunCursorIsOnVersion(const DynRunCursor *cursor, DynCursorStatus status)
 {
 	if (unlikely(status == DYN_CURSOR_GONE))
-		DynChunkDamaged(cursor->storage, cursor->chunk, 0, NULL);
+		DynChunkDamaged(&cursor->fetcher.tablet->storage, cursor->chunk, 0, NULL);
 	return status == DYN_CURSOR_OK;
 }

@@ -5,9 +5,7 @@
 #ifndef DYN_RUN_CURSOR_H
 #define DYN_RUN_CURSOR_H
 
-#include "src/chunk/cursor.h"
-#include "src/storage/storage.h"
-#include "src/tablet/stats.h"
+#include "src/tablet/fetcher.h"
 
 typedef struct DynRunCursor
 {
@@ -16,21 +14,15 @@ typedef struct DynRunCursor
 	CommandId command; /* of a version in a bulk chunk */
 	const DynChunk *chunk;
 
-	/* The caller may set these. */
-	int cacheable_blocks; /* how many more data blocks may enter the cache */
-	BufferAccessStrategy strategy;
-
-	DynStorage *storage;
-	DynReadStats *stats;
+	DynFetcher fetcher;
 	const DynChunk *chunks;
 	int nchunks;
 	DynKeyRange range;
 	uint64 open_chunk; /* the id of the chunk whose blocks the cursor holds */
 	DynChunkCursor *cursor;
-	DynBuffer stored;
 } DynRunCursor;
 
-extern void DynRunCursorInit(DynRunCursor *cursor, DynStorage *storage,
+extern void DynRunCursorInit(DynRunCursor *cursor, DynTablet *tablet,
 							 DynReadStats *stats);
 
 /*
@@ -49,18 +41,38 @@ extern DynCursorStatus DynRunSeekBefore(DynRunCursor *cursor, DynSlice key);
 extern DynCursorStatus DynRunNext(DynRunCursor *cursor);
 extern DynCursorStatus DynRunPrev(DynRunCursor *cursor);
 
+/* Follows DynChunkCursorCanSkip. */
+extern DynCursorStatus DynRunSkip(DynRunCursor *cursor, DynSlice bound);
+
+/* Makes the value of a row valid; it may have references. False if its chunk has gone. */
+extern bool DynRunLoadRow(DynRunCursor *cursor);
+
+static inline bool
+DynRunLoad(DynRunCursor *cursor)
+{
+	return (cursor->chunk->layout.kind == DYN_CHUNK_ROWS && cursor->chunk->nuses == 0) ||
+		   DynTagKind(cursor->version.tag) != DYN_VERSION_ROW || DynRunLoadRow(cursor);
+}
+
+/* For a job that keeps its chunks from going. Shrinking may still move a dictionary. */
+static inline void
+DynRunLoadInJob(DynRunCursor *cursor)
+{
+	while (!DynRunLoad(cursor))
+		DynStorageRefresh(&cursor->fetcher.tablet->storage);
+}
+
 /* In the first chunk. DYN_CURSOR_END if the position is outside its range. */
 extern DynCursorStatus DynRunSeekPosition(DynRunCursor *cursor, double position);
 
 /* Asks a chunk's key filter: DYN_CURSOR_END if the key is certainly absent. */
 extern DynCursorStatus DynProbeFilter(DynRunCursor *cursor, const DynChunk *chunk,
 									  uint64 hash, DynBuffer *scratch);
-extern void DynPrefetchFilter(const DynStorage *storage, const DynChunk *chunk,
+extern void DynPrefetchFilter(const DynTablet *tablet, const DynChunk *chunk,
 							  uint64 hash);
 
-/* Reads every block of a chunk's key filter. False if the chunk has gone. */
-extern bool DynCheckFilterBlocks(DynRunCursor *cursor, const DynChunk *chunk,
-								 DynBuffer *scratch);
+/* Reads the blocks of the first chunk that no move needs. False if the chunk has gone. */
+extern bool DynCheckSideBlocks(DynRunCursor *cursor, DynBuffer *scratch);
 
 /* The index of the first chunk with keys at or after "key", or nchunks. */
 extern int DynFirstChunkFrom(const DynChunk *chunks, int nchunks, DynSlice key);

@@ -11,6 +11,7 @@
 
 /* A long scan must not wipe the cache out. */
 #define CACHEABLE_BLOCKS 64
+#define CACHEABLE_COLUMN_BLOCKS 512
 
 typedef struct RunSource
 {
@@ -34,12 +35,24 @@ is_on_current_key(const RunSource *self)
 static bool
 take_if_in_view(RunSource *self)
 {
+	DynSource *source = &self->source;
+	const DynChunk *chunk = self->cursor.chunk;
 	DynCandidate candidate;
 
 	DynCandidateInChunk(&candidate, &self->cursor, self->author);
 	if (!DynViewSees(self->source.plan->view, &candidate))
 		return false;
-	self->source.version = candidate.version;
+	source->version = candidate.version;
+	source->is_excluded = chunk->layout.kind == DYN_CHUNK_COLUMNS &&
+						  DynChunkCursorIsExcluded(self->cursor.cursor);
+	if (source->is_excluded)
+	{
+		source->version.tag = DYN_VERSION_TOMBSTONE;
+		source->version.value = DynMakeSlice(NULL, 0);
+	}
+	source->is_incomplete =
+		(chunk->layout.kind == DYN_CHUNK_COLUMNS || chunk->nuses > 0) &&
+		DynTagKind(source->version.tag) == DYN_VERSION_ROW;
 	return true;
 }
 
@@ -57,6 +70,19 @@ skip_current_key(RunSource *self)
 	self->status = DynRunSeek(&self->cursor, DynBufferSlice(&self->key));
 }
 
+static inline DynCursorStatus
+find_next_in_view(RunSource *self)
+{
+	for (; self->status == DYN_CURSOR_OK; self->status = DynRunNext(&self->cursor))
+	{
+		if (DynIsPastRange(self->source.plan, self->cursor.version.key))
+			return DYN_CURSOR_END;
+		if (take_if_in_view(self))
+			break;
+	}
+	return self->status;
+}
+
 static DynCursorStatus
 advance_forward(DynSource *source)
 {
@@ -67,17 +93,41 @@ advance_forward(DynSource *source)
 	else
 		self->status = DynRunSeek(&self->cursor, source->plan->range.lower);
 	self->is_started = true;
-
-	for (; self->status == DYN_CURSOR_OK; self->status = DynRunNext(&self->cursor))
-	{
-		if (DynIsPastRange(source->plan, self->cursor.version.key))
-			return DYN_CURSOR_END;
-		if (take_if_in_view(self))
-			break;
-	}
-	return self->status;
+	return find_next_in_view(self);
 }
 
+DynCursorStatus
+DynSkipExcluded(DynSource *source, DynSlice bound)
+{
+	RunSource *self = (RunSource *) source;
+
+	if (source->plan->backward || !DynChunkCursorCanSkip(self->cursor.cursor, bound))
+		return source->advance(source);
+	self->status = DynRunSkip(&self->cursor, bound);
+	return find_next_in_view(self);
+}
+
+static bool
+load_row(RunSource *self)
+{
+	if (!DynRunLoad(&self->cursor))
+		return false;
+	self->source.version.value = self->cursor.version.value;
+	return true;
+}
+
+bool
+DynCompleteSource(DynSource *source)
+{
+	RunSource *self = (RunSource *) source;
+
+	source->is_incomplete = false;
+	return (source->plan->backward || load_row(self)) &&
+		   DynCompleteRow(&self->cursor.fetcher, source->plan->scope,
+						  &source->version.value);
+}
+
+/* Sets the status if the chunk has gone. */
 static bool
 copy_if_in_view(RunSource *self)
 {
@@ -85,7 +135,10 @@ copy_if_in_view(RunSource *self)
 
 	if (!take_if_in_view(self))
 		return false;
-	DynBufferSet(&self->value, version->value);
+	if (self->source.is_incomplete && !load_row(self))
+		self->status = DYN_CURSOR_GONE;
+	else
+		DynBufferSet(&self->value, version->value);
 	version->key = DynBufferSlice(&self->key);
 	version->value = DynBufferSlice(&self->value);
 	return true;
@@ -101,7 +154,8 @@ pass_key_backward(RunSource *self)
 	for (int steps = 0; steps < MAX_STEPS; steps++)
 	{
 		found |= copy_if_in_view(self);
-		self->status = DynRunPrev(&self->cursor);
+		if (self->status == DYN_CURSOR_OK)
+			self->status = DynRunPrev(&self->cursor);
 		if (!is_on_current_key(self))
 			return found;
 	}
@@ -140,7 +194,7 @@ DynCreateRunSource(const DynScanPlan *plan)
 	RunSource *self = palloc0(sizeof(RunSource));
 
 	self->source.plan = plan;
-	DynRunCursorInit(&self->cursor, &plan->tablet->storage, plan->stats);
+	DynRunCursorInit(&self->cursor, plan->tablet, plan->stats);
 	DynBufferInit(&self->key);
 	DynBufferInit(&self->value);
 	return &self->source;
@@ -153,7 +207,10 @@ DynOpenRunSource(DynSource *source, const DynRun *run, DynAuthor author)
 
 	source->advance = source->plan->backward ? advance_backward : advance_forward;
 	DynRunCursorOpen(&self->cursor, run->chunks, run->nchunks, &source->plan->range);
-	self->cursor.cacheable_blocks = CACHEABLE_BLOCKS;
+	DynChunkCursorSetScope(self->cursor.cursor, source->plan->scope);
+	self->cursor.fetcher.cacheable_blocks = run->chunks->layout.kind == DYN_CHUNK_COLUMNS
+												? CACHEABLE_COLUMN_BLOCKS
+												: CACHEABLE_BLOCKS;
 	self->author = author;
-	self->is_started = false;
+	self->is_started = source->is_excluded = false;
 }

@@ -10,18 +10,14 @@
 #include "nodes/pg_list.h"
 
 #include "src/runtime/wait.h"
-#include "src/runtime/fault.h"
 #include "src/runtime/progress.h"
 #include "src/storage/lease.h"
 #include "src/storage/runs.h"
+#include "src/tablet/chunk_writer.h"
 #include "src/tablet/garbage.h"
 #include "src/tablet/job.h"
 #include "src/tablet/log_key.h"
 #include "src/tablet/run_writer.h"
-
-/* Bytes are gathered, so that exactly as many blocks as they need can be reserved. */
-#define GATHER_SIZE ((size_t) 512 * DYN_PAGE_CAPACITY)
-#define PIECES_PER_WRITE 4
 
 /* The builder keeps a hash for each key. */
 #define MAX_CHUNK_KEYS ((uint64) 2 * 1024 * 1024)
@@ -30,19 +26,14 @@ struct DynRunWriter
 {
 	DynTablet *tablet;
 	MemoryContext context;
-	BufferAccessStrategy strategy;
+	DynChunkWriter *chunks;
 	DynChunk blank; /* what the run's chunks start as */
 	bool is_log;	/* each chunk then holds one log */
 	List *finished;
 
-	/* The chunk being written, if there is a builder. */
-	DynChunkBuilder *builder;
-	MemoryContext builder_context;
+	/* The chunk being written, or NULL. */
 	DynChunk *chunk;
-	DynBuffer gathered;
-	uint64 written;
 	uint64 keys;
-	uint64 reported_versions;
 	DynBuffer last_key;
 	DynBuffer next_pivot; /* empty in the last shard */
 	bool key_is_counted;
@@ -57,8 +48,7 @@ DynRunWriterCreate(DynTablet *tablet, DynChunkOrigin origin, const DynRunOwner *
 	writer->tablet = tablet;
 	writer->is_log = DynIsLog(tablet->storage.manifest);
 	writer->context = CurrentMemoryContext;
-	writer->builder_context = AllocSetContextCreate(
-		CurrentMemoryContext, "dyntable chunk builder", ALLOCSET_DEFAULT_SIZES);
+	writer->chunks = DynChunkWriterCreate(tablet, origin);
 	writer->blank = (DynChunk){
 		.run = DynNewTimestamp(), .origin = origin, .min_timestamp = DYN_MAX_TIMESTAMP};
 	if (owner != NULL)
@@ -68,7 +58,6 @@ DynRunWriterCreate(DynTablet *tablet, DynChunkOrigin origin, const DynRunOwner *
 		writer->blank.pending_xid = owner->pending_xid;
 		writer->blank.min_timestamp = writer->blank.max_timestamp = owner->timestamp;
 	}
-	DynBufferInit(&writer->gathered);
 	DynBufferInit(&writer->last_key);
 	DynBufferInit(&writer->next_pivot);
 	DynMeterInit(&writer->meter, &tablet->options);
@@ -91,69 +80,6 @@ DynRunWriterJoin(DynRunWriter *writer, uint64 run)
 }
 
 static void
-add_extent(DynChunk *chunk, DynExtent extent)
-{
-	DynExtent *last = chunk->nextents > 0 ? &chunk->extents[chunk->nextents - 1] : NULL;
-
-	if (last != NULL && last->start + last->count == extent.start)
-	{
-		last->count += extent.count;
-		return;
-	}
-	chunk->extents = repalloc(chunk->extents, (chunk->nextents + 1) * sizeof(DynExtent));
-	chunk->extents[chunk->nextents++] = extent;
-}
-
-static void
-write_gathered(DynRunWriter *writer)
-{
-	DynStorage *storage = &writer->tablet->storage;
-	DynExtent extents[PIECES_PER_WRITE];
-	int nextents = DynReserveBlocks(storage, DynPagesFor(writer->gathered.size),
-									PIECES_PER_WRITE, extents);
-	DynBlob blob;
-
-	for (int i = 0; i < nextents; i++)
-		add_extent(writer->chunk, extents[i]);
-
-	/* A ring spares shared buffers, but costs more than a few pages are worth. */
-	if (writer->strategy == NULL && writer->gathered.size >= GATHER_SIZE / 4)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(writer->context);
-
-		writer->strategy = GetAccessStrategy(BAS_BULKWRITE);
-		MemoryContextSwitchTo(caller);
-	}
-	blob = DynChunkBlob(storage, writer->chunk, writer->strategy);
-	DynWriteBlob(&blob, writer->written, DynBufferSlice(&writer->gathered));
-	DynFaultPoint("chunk_mid_write");
-
-	DynProgressAdd(writer->chunk->versions - writer->reported_versions,
-				   writer->gathered.size);
-	writer->reported_versions = writer->chunk->versions;
-	writer->written += writer->gathered.size;
-	writer->gathered.size = 0;
-}
-
-static void
-gather(void *arg, DynSlice bytes)
-{
-	DynRunWriter *writer = arg;
-
-	DynPoll();
-	for (size_t done = 0; done < bytes.size;)
-	{
-		size_t size;
-
-		if (writer->gathered.size == GATHER_SIZE)
-			write_gathered(writer);
-		size = Min(bytes.size - done, GATHER_SIZE - writer->gathered.size);
-		DynPutBytes(&writer->gathered, bytes.data + done, size);
-		done += size;
-	}
-}
-
-static void
 start_chunk(DynRunWriter *writer, DynSlice key)
 {
 	MemoryContext caller = MemoryContextSwitchTo(writer->context);
@@ -165,39 +91,31 @@ start_chunk(DynRunWriter *writer, DynSlice key)
 	*writer->chunk = writer->blank;
 	writer->chunk->id = DynNewTimestamp();
 	writer->chunk->range.lower = DynCopySlice(key);
-	writer->chunk->extents = palloc(sizeof(DynExtent));
-	writer->written = writer->keys = writer->reported_versions = 0;
-
-	MemoryContextSwitchTo(writer->builder_context);
-	writer->builder =
-		DynChunkBuilderCreate(&writer->tablet->options.format, gather, writer);
+	writer->keys = 0;
+	DynChunkWriterStart(writer->chunks, writer->chunk);
 	MemoryContextSwitchTo(caller);
 }
 
 bool
 DynRunWriterIsFull(const DynRunWriter *writer)
 {
-	return writer->builder != NULL && (writer->keys >= MAX_CHUNK_KEYS ||
-									   writer->written + writer->gathered.size >=
-										   writer->tablet->options.desired_chunk_size);
+	return writer->chunk != NULL &&
+		   (writer->keys >= MAX_CHUNK_KEYS || DynChunkWriterIsFull(writer->chunks));
 }
 
 bool
 DynRunWriterCut(DynRunWriter *writer)
 {
-	if (writer->builder != NULL)
+	if (writer->chunk != NULL)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(writer->context);
 
-		DynChunkBuilderFinish(writer->builder, &writer->chunk->layout);
-		write_gathered(writer);
-		MemoryContextReset(writer->builder_context);
-		writer->builder = NULL;
-
+		DynChunkWriterFinish(writer->chunks);
 		DynMeterFinish(&writer->meter, &writer->chunk->garbage);
 		DynPutByte(&writer->last_key, 0);
 		writer->chunk->range.upper = DynCopySlice(DynBufferSlice(&writer->last_key));
 		writer->finished = lappend(writer->finished, writer->chunk);
+		writer->chunk = NULL;
 		MemoryContextSwitchTo(caller);
 	}
 	return writer->finished != NIL;
@@ -216,7 +134,6 @@ count_version(DynRunWriter *writer, const DynVersion *version)
 	chunk->inserts += (version->tag & DYN_TAG_FRESH) != 0;
 	chunk->live_keys += !writer->key_is_counted && kind != DYN_VERSION_TOMBSTONE;
 	chunk->patches += kind == DYN_VERSION_PATCH;
-	chunk->raw_bytes += version->key.size + version->value.size;
 	DynMeterAdd(&writer->meter, version, !writer->key_is_counted);
 	writer->key_is_counted = true;
 }
@@ -224,7 +141,7 @@ count_version(DynRunWriter *writer, const DynVersion *version)
 static inline bool
 starts_another_log(const DynRunWriter *writer, DynSlice key)
 {
-	return writer->is_log && writer->builder != NULL &&
+	return writer->is_log && writer->chunk != NULL &&
 		   memcmp(key.data, writer->last_key.data, DYN_LOG_NUMBER_SIZE) != 0;
 }
 
@@ -235,14 +152,14 @@ DynRunWriterAdd(DynRunWriter *writer, const DynVersion *version, CommandId comma
 	DynChunk *chunk;
 
 	DynPoll();
-	if (writer->builder == NULL ||
+	if (writer->chunk == NULL ||
 		!DynSliceEqual(version->key, DynBufferSlice(&writer->last_key)))
 	{
 		if (DynRunWriterIsFull(writer) || starts_another_log(writer, version->key) ||
 			(writer->next_pivot.size > 0 &&
 			 DynSliceCompare(version->key, DynBufferSlice(&writer->next_pivot)) >= 0))
 			(void) DynRunWriterCut(writer);
-		if (writer->builder == NULL)
+		if (writer->chunk == NULL)
 			start_chunk(writer, version->key);
 		DynBufferSet(&writer->last_key, version->key);
 		writer->keys++;
@@ -264,7 +181,7 @@ DynRunWriterAdd(DynRunWriter *writer, const DynVersion *version, CommandId comma
 	count_version(writer, &stored);
 	if (chunk->is_bulk)
 		stored.timestamp = command;
-	DynChunkBuilderAdd(writer->builder, &stored);
+	DynChunkWriterAdd(writer->chunks, stored);
 }
 
 void
@@ -290,10 +207,10 @@ DynRunWriterRetain(DynRunWriter *writer, DynRetention *retention, DynVersion *ve
 uint64
 DynRunWriterList(DynRunWriter *writer, DynManifest *manifest)
 {
-	uint64 bytes = 0;
+	uint64 bytes = DynChunkWriterList(writer->chunks, manifest);
 	ListCell *cell;
 
-	Assert(writer->builder == NULL);
+	Assert(writer->chunk == NULL);
 	foreach (cell, writer->finished)
 	{
 		const DynChunk *chunk = lfirst(cell);

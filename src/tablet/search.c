@@ -11,11 +11,14 @@
 
 #define MAX_PREFETCHED_RUNS 32
 
+/* A key may have its versions in two blocks, and a row each column in two. */
+#define CACHEABLE_BLOCKS 2
+#define CACHEABLE_COLUMN_BLOCKS 512
+
 typedef struct ViewVisitor
 {
 	DynVisitor visitor;
 	const DynView *view;
-	DynNewest *newest;
 } ViewVisitor;
 
 void
@@ -23,7 +26,8 @@ DynSearchInit(DynSearch *search, DynTablet *tablet, DynReadStats *stats)
 {
 	search->tablet = tablet;
 	search->stats = stats;
-	DynRunCursorInit(&search->cursor, &tablet->storage, stats);
+	DynRunCursorInit(&search->cursor, tablet, stats);
+	search->scope = NULL;
 	DynBufferInit(&search->scratch);
 }
 
@@ -67,7 +71,12 @@ search_chunk(DynSearch *search, const DynChunk *chunk, DynSlice key, uint64 hash
 	if (author == DYN_AUTHOR_UNKNOWN || author == DYN_AUTHOR_ABORTED)
 		return author == DYN_AUTHOR_ABORTED;
 
-	cursor->cacheable_blocks = 2;
+	cursor->fetcher.cacheable_blocks = chunk->layout.kind == DYN_CHUNK_COLUMNS
+										   ? CACHEABLE_COLUMN_BLOCKS
+										   : CACHEABLE_BLOCKS;
+	search->is_narrowed |=
+		chunk->layout.kind == DYN_CHUNK_COLUMNS && search->scope != NULL;
+	DynChunkCursorSetScope(cursor->cursor, search->scope);
 	DynRunCursorOpen(cursor, chunk, 1, &everything);
 	for (status = DynRunSeek(cursor, key);
 		 status == DYN_CURSOR_OK && DynSliceEqual(cursor->version.key, key);
@@ -75,6 +84,8 @@ search_chunk(DynSearch *search, const DynChunk *chunk, DynSlice key, uint64 hash
 	{
 		DynCandidate candidate;
 
+		if (visitor->newest != NULL && !DynRunLoad(cursor))
+			return false;
 		DynCandidateInChunk(&candidate, cursor, author);
 		if (!visitor->visit(visitor, &candidate))
 			break;
@@ -102,6 +113,7 @@ search_once(DynSearch *search, DynSlice key, uint64 hash, DynVisitor *visitor)
 	DynLockStores(tablet, &list);
 	manifest = tablet->storage.manifest;
 	visitor->reset(visitor);
+	search->is_narrowed = false;
 
 	/* Each filter costs a cache miss, so have them all at once. */
 	for (int i = 0; i < list.count && visitor->wants_stores; i++)
@@ -110,7 +122,7 @@ search_once(DynSearch *search, DynSlice key, uint64 hash, DynVisitor *visitor)
 	{
 		chunks[i] = choose_chunk(&manifest->runs[i], key, visitor);
 		if (chunks[i] != NULL)
-			DynPrefetchFilter(&tablet->storage, chunks[i], hash);
+			DynPrefetchFilter(tablet, chunks[i], hash);
 	}
 
 	for (int i = list.count - 1; i >= 0 && visitor->wants_stores; i--)
@@ -135,11 +147,39 @@ search_once(DynSearch *search, DynSlice key, uint64 hash, DynVisitor *visitor)
 	return true;
 }
 
+/* Fetches the hunks of the row that has won. False if the search must start again. */
+static bool
+complete_newest(DynSearch *search, DynNewest *newest)
+{
+	DynSlice row = DynBufferSlice(&newest->value);
+
+	/* A patch may read any column. */
+	if (unlikely(DynChainLength(&newest->patches) > 0))
+		search->scope = NULL;
+	if (search->is_narrowed && search->scope == NULL)
+		return false;
+	if (likely(!DynNewestIsRow(newest) || !DynRowHasReferences(row)))
+		return true;
+
+	/* The result may point into the row, so it goes into the other buffer. */
+	search->cursor.fetcher.cacheable_blocks = CACHEABLE_BLOCKS;
+	if (!DynCompleteRow(&search->cursor.fetcher, search->scope, &row))
+		return false;
+	DynBufferSet(&newest->scratch, row);
+	DynSwapBuffers(&newest->scratch, &newest->value);
+	newest->candidate.version.value = DynBufferSlice(&newest->value);
+	return true;
+}
+
 void
 DynSearchKey(DynSearch *search, DynSlice key, uint64 hash, DynVisitor *visitor)
 {
-	while (!search_once(search, key, hash, visitor))
+	const DynScope *scope = search->scope;
+
+	while (!search_once(search, key, hash, visitor) ||
+		   (visitor->newest != NULL && !complete_newest(search, visitor->newest)))
 		CHECK_FOR_INTERRUPTS();
+	search->scope = scope;
 }
 
 void
@@ -263,9 +303,7 @@ DynChunkMayBeNewer(const DynChunk *chunk, const DynNewest *newest)
 static void
 view_reset(DynVisitor *visitor)
 {
-	ViewVisitor *self = (ViewVisitor *) visitor;
-
-	DynNewestReset(self->newest);
+	DynNewestReset(visitor->newest);
 }
 
 static bool
@@ -274,7 +312,7 @@ view_wants_chunk(DynVisitor *visitor, const DynChunk *chunk)
 	const ViewVisitor *self = (ViewVisitor *) visitor;
 
 	return !DynViewSkipsChunk(self->view, chunk) &&
-		   DynChunkMayBeNewer(chunk, self->newest);
+		   DynChunkMayBeNewer(chunk, visitor->newest);
 }
 
 static bool
@@ -283,7 +321,7 @@ view_visit(DynVisitor *visitor, const DynCandidate *candidate)
 	ViewVisitor *self = (ViewVisitor *) visitor;
 
 	return !DynViewSees(self->view, candidate) ||
-		   DynGatherNewest(self->newest, candidate);
+		   DynGatherNewest(visitor->newest, candidate);
 }
 
 static void
@@ -291,7 +329,7 @@ search_view(DynSearch *search, const DynView *view, DynSlice key, uint64 hash,
 			DynNewest *newest)
 {
 	ViewVisitor self = {
-		{view_reset, view_wants_chunk, view_visit, !view->skips_stores}, view, newest};
+		{view_reset, view_wants_chunk, view_visit, !view->skips_stores, newest}, view};
 
 	DynSearchKey(search, key, hash, &self.visitor);
 	(void) DynFoldNewest(newest, search->tablet->storage.rel);

@@ -23,6 +23,9 @@ typedef struct DynVisitor
 	bool (*visit)(struct DynVisitor *self, const DynCandidate *candidate);
 
 	bool wants_stores; /* the dynamic ones; the write set is always searched */
+
+	/* Where it keeps a row. If there is none, the values of rows mean nothing. */
+	struct DynNewest *newest;
 } DynVisitor;
 
 typedef struct DynSearch
@@ -31,6 +34,10 @@ typedef struct DynSearch
 	DynReadStats *stats;
 	DynRunCursor cursor;
 	DynBuffer scratch;
+
+	/* The caller may set it. Its conditions are empty, and patched rows ignore it. */
+	const DynScope *scope;
+	bool is_narrowed; /* this attempt has read a row with the scope's columns alone */
 } DynSearch;
 
 /* The newest of the versions offered to it, with a copy of its value. */

@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 
+#include "src/storage/annex.h"
 #include "src/storage/runs.h"
 #include "src/tablet/gauge.h"
 #include "src/tablet/job.h"
@@ -71,7 +72,7 @@ measure_chunks(const DynManifest *manifest, int index, DynShardStatus *status)
 			continue;
 		status->chunk_count++;
 		status->flushed_row_count += DynChunkPart(chunk, chunk->versions);
-		status->data_bytes += DynChunkBytes(chunk);
+		status->data_bytes += DynChunkBytes(chunk) + DynHunkBytes(chunk);
 		status->uncompressed_bytes += DynChunkPart(chunk, chunk->raw_bytes);
 	}
 	status->overlapping_store_count = DynChunkOverlap(shard);

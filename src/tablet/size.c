@@ -48,6 +48,9 @@ DynEstimateTablet(DynTablet *tablet, DynSizeEstimate *estimate)
 		add_memtable(estimate, tablet->own_writes);
 
 	manifest = tablet->storage.manifest;
+	for (int i = 0; i < manifest->nchunks && !estimate->has_column_chunks; i++)
+		estimate->has_column_chunks =
+			manifest->chunks[i].layout.kind == DYN_CHUNK_COLUMNS;
 	add_placed_chunks(estimate, manifest);
 	estimate->overlap += manifest->nruns;
 	for (int i = 0; i < manifest->nruns; i++)

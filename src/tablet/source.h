@@ -16,6 +16,7 @@ typedef struct DynScanPlan
 	DynReadStats *stats;
 	DynKeyRange range;
 	bool backward;
+	const DynScope *scope; /* may be NULL */
 	DynStoreList stores;
 } DynScanPlan;
 
@@ -27,7 +28,18 @@ typedef struct DynSource
 	 */
 	DynCursorStatus (*advance)(struct DynSource *self);
 
-	DynVersion version; /* its bytes last until the next move */
+	/*
+	 * Its bytes last until the next move. A row that the scope excludes is given as a
+	 * tombstone, so that it still hides older versions.
+	 */
+	DynVersion version;
+	bool is_excluded;
+	bool is_incomplete; /* a row whose value awaits DynCompleteSource */
+
+	/* No version that it yields is outside these. */
+	DynTimestamp oldest;
+	DynTimestamp newest;
+
 	const DynScanPlan *plan;
 } DynSource;
 
@@ -37,6 +49,15 @@ extern void DynOpenMemorySource(DynSource *source, const DynMemtable *memtable);
 
 extern DynSource *DynCreateRunSource(const DynScanPlan *plan);
 extern void DynOpenRunSource(DynSource *source, const DynRun *run, DynAuthor author);
+
+/* Reads the columns and hunks of the scope. False if the scan must be opened again. */
+extern bool DynCompleteSource(DynSource *source);
+
+/*
+ * As "advance", for a source whose version is excluded. It may pass over other excluded
+ * rows below the bound without reading them.
+ */
+extern DynCursorStatus DynSkipExcluded(DynSource *source, DynSlice bound);
 
 /* Has a scan in this direction left the range when it comes to this key? */
 static inline bool

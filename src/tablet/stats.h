@@ -5,6 +5,8 @@
 #ifndef DYN_STATS_H
 #define DYN_STATS_H
 
+#include "src/chunk/scope.h"
+
 typedef struct DynReadStats
 {
 	uint64 stores_read; /* dynamic stores and write sets searched */
@@ -14,6 +16,8 @@ typedef struct DynReadStats
 	uint64 blocks_read;		/* data blocks decoded from the relation */
 	uint64 blocks_cached;	/* data blocks found in the shared cache */
 	uint64 blocks_skipped;	/* data blocks, of the chunks read, that were not needed */
+	uint64 hunks_read;
+	DynStrideCounts strides;
 } DynReadStats;
 
 typedef struct DynSizeEstimate
@@ -23,6 +27,7 @@ typedef struct DynSizeEstimate
 	double bytes;	 /* in chunks and dynamic stores */
 	double blocks;	 /* data blocks in chunks */
 	int overlap;	 /* stores that may hold one key */
+	bool has_column_chunks;
 } DynSizeEstimate;
 
 #endif /* DYN_STATS_H */

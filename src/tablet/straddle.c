@@ -96,7 +96,7 @@ DynCutStraddlers(DynTablet *tablet, const DynManifest *subject, const DynManifes
 	List *cuts = NIL;
 
 	DynEnterJobContext();
-	DynRunCursorInit(&cursor, &tablet->storage, &stats);
+	DynRunCursorInit(&cursor, tablet, &stats);
 	for (int i = 0; i < subject->nchunks; i++)
 	{
 		const DynChunk *chunk = &subject->chunks[i];

@@ -19,6 +19,7 @@
 #define MAX_IDLE_PRIVATE_BYTES ((size_t) 16 * 1024 * 1024)
 
 static HTAB *tablets;
+static uint64 transaction_count;
 static bool has_stale_tablets;
 static bool has_used_private_store;
 
@@ -108,8 +109,11 @@ DynTabletOpen(Relation rel, const DynTabletOptions *options)
 	DynEnterDatabase();
 
 	/* After a rewrite is rolled back, its options describe other rows than these. */
-	if (tablet->file != DynRelFileNumber(rel))
+	if (tablet->file != DynRelFileNumber(rel) ||
+		tablet->options_transaction != transaction_count)
 	{
+		DynUsePlainRowChunks(&tablet->options);
+		tablet->options_transaction = transaction_count;
 		tablet->options.expiry.is_set = false;
 		tablet->options.uncommitted = true;
 	}
@@ -133,6 +137,7 @@ DynTabletEndTransaction(void)
 	DynTablet *tablet;
 	size_t private_bytes = 0;
 
+	transaction_count++;
 	if (!has_stale_tablets && !has_used_private_store)
 		return;
 	has_stale_tablets = has_used_private_store = false;

@@ -17,6 +17,7 @@ typedef struct DynTablet
 	/* Its serial also rises when either private memtable below is destroyed. */
 	DynStorage storage;
 	DynTabletOptions options;
+	uint64 options_transaction; /* to which they belong */
 	DynMountRef ref;
 
 	/* Stands in for the shared stores when there is no memory for them. */
@@ -33,7 +34,7 @@ extern void DynTabletInit(void);
 
 /*
  * The handle lasts until the transaction ends, and can be used while the
- * relation is open. NULL for "options" keeps those that it had.
+ * relation is open. NULL for "options" keeps those that it has been given in it.
  */
 extern DynTablet *DynTabletOpen(Relation rel, const DynTabletOptions *options);
 

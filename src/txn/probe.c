@@ -145,8 +145,9 @@ probe_visit(DynVisitor *visitor, const DynCandidate *candidate)
 void
 DynProbeInit(DynProbe *probe, DynTablet *tablet, const DynView *view, DynReadStats *stats)
 {
-	*probe = (DynProbe){.visitor = {probe_reset, probe_wants_chunk, probe_visit},
-						.view = view};
+	*probe = (DynProbe){
+		.visitor = {probe_reset, probe_wants_chunk, probe_visit, true, &probe->newest},
+		.view = view};
 	DynSearchInit(&probe->search, tablet, stats);
 	DynNewestInit(&probe->newest);
 	DynBufferInit(&probe->successor);

@@ -28,6 +28,10 @@ struct DynScan
 	uint64 rows;
 	DynTimestamp row_timestamp;
 
+	DynScope scope;
+	DynScope lookup_scope;
+	bool *columns; /* a scope's, with those that the scan itself reads */
+
 	DynSearch search;
 	DynNewest newest;
 	DynReader *reader; /* made for the first range */
@@ -125,6 +129,39 @@ DynScanEnd(DynScan *scan)
 			 scan->stats->blocks_cached - scan->stats_before.blocks_cached);
 }
 
+static void
+add_column(DynScan *scan, AttrNumber attnum)
+{
+	DynScope *scope = &scan->scope;
+	int natts = scan->schema->desc->natts;
+
+	if (attnum == InvalidAttrNumber || attnum > natts ||
+		DynScopeHasColumn(scope, attnum - 1))
+		return;
+	if (scan->columns == NULL)
+		scan->columns = MemoryContextAlloc(scan->context, natts * sizeof(bool));
+	for (int i = 0; i < natts; i++)
+		scan->columns[i] = i == attnum - 1 || DynScopeHasColumn(scope, i);
+	scope->columns = scan->columns;
+	scope->ncolumns = natts;
+}
+
+void
+DynScanNarrow(DynScan *scan, const DynScope *scope)
+{
+	scan->scope = *scope;
+	for (int i = 0; i < scan->view.expiry.nrules; i++)
+		add_column(scan, scan->view.expiry.rules[i].column);
+	if (scan->schema->has_log_columns)
+		add_column(scan, scan->schema->log_columns[DYN_LOG_TIMESTAMP]);
+
+	scan->lookup_scope =
+		(DynScope){.columns = scan->scope.columns, .ncolumns = scan->scope.ncolumns};
+	scan->search.scope = scope->columns != NULL ? &scan->lookup_scope : NULL;
+	if (scan->logs != NULL)
+		DynLogReaderNarrow(scan->logs->reader, &scan->scope);
+}
+
 bool
 DynScanLookup(DynScan *scan, DynSlice key, DynRow *row)
 {
@@ -203,7 +240,7 @@ DynScanSeek(DynScan *scan, const DynKeyRange *range, bool backward)
 		scan->reader = DynReaderCreate(scan->tablet, &scan->view, scan->stats);
 		MemoryContextSwitchTo(caller);
 	}
-	DynReaderSeek(scan->reader, range, backward);
+	DynReaderSeek(scan->reader, range, backward, &scan->scope);
 	scan->has_range = true;
 }
 

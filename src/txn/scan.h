@@ -40,6 +40,12 @@ extern DynTimestamp DynScanNextCommit(DynScan *scan, DynSlice key, DynTimestamp 
  * the current range. */
 extern void DynScanMoveTo(DynScan *scan, DynTimestamp timestamp);
 
+/*
+ * From the next lookup or seek on, the scan may leave out the scope's other rows and
+ * columns. What the scope points to must last until the next such call.
+ */
+extern void DynScanNarrow(DynScan *scan, const DynScope *scope);
+
 /* A returned row lasts until the next call on its scan. */
 extern bool DynScanLookup(DynScan *scan, DynSlice key, DynRow *row);
 

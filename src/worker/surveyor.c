@@ -19,6 +19,7 @@
 #include "src/table/index_file.h"
 #include "src/table/table.h"
 #include "src/tablet/compaction.h"
+#include "src/tablet/fetcher.h"
 #include "src/tablet/log_edit.h"
 #include "src/tablet/replay.h"
 #include "src/worker/launcher.h"
@@ -70,6 +71,7 @@ survey_tablet(DynTablet *tablet)
 		LWLockRelease(&DynLockJournalTail(tablet)->journal_lock);
 
 	due = tablet->storage.manifest->npending > 0 || tablet->options.auto_trim ||
+				  DynIsInMemory(tablet) ||
 				  DynHasPendingTrims(tablet->storage.manifest, DYN_NO_XID)
 			  ? GetCurrentTimestamp()
 			  : DynNextCompaction(tablet, DYN_ALL_CELLS);

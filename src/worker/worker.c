@@ -31,6 +31,7 @@
 #include "src/tablet/flush.h"
 #include "src/tablet/maintenance.h"
 #include "src/tablet/pending.h"
+#include "src/tablet/preload.h"
 #include "src/worker/launcher.h"
 #include "src/worker/session.h"
 
@@ -123,6 +124,7 @@ do_job(DynTablet *tablet)
 	if (tablet->options.state != DYN_MOUNTED)
 	{
 		DynSettlePending(tablet);
+		DynPreload(tablet);
 		return true;
 	}
 
@@ -136,6 +138,8 @@ do_job(DynTablet *tablet)
 	/* A table that is being written would only grow again. */
 	if (result == DYN_COMPACTION_NOT_DUE && tablet->storage.manifest->njournal == 0)
 		DynShrinkStorage(tablet);
+	if (result == DYN_COMPACTION_NOT_DUE)
+		DynPreload(tablet);
 
 	/* Last, so that its locks and its transaction id are soon let go. */
 	if (tablet->options.auto_trim && !trim_queue(tablet->options.table_id))

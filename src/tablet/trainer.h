@@ -1,0 +1,20 @@
+/*
+ * trainer.h
+ *	  Trains a shard's dictionaries from samples of its chunks.
+ */
+#ifndef DYN_TRAINER_H
+#define DYN_TRAINER_H
+
+#include "src/tablet/tablet.h"
+
+/* Has enough been written that no dictionary suited? A user's call asks for less. */
+extern bool DynWantsTraining(const DynTablet *tablet, const DynManifest *shard,
+							 bool is_forced);
+
+/*
+ * Replaces the shard's dictionaries, and marks the chunks that should be rewritten with
+ * them. Nobody else is compacting the shard, and no chunk straddles its pivots.
+ */
+extern void DynTrainShard(DynTablet *tablet, int index);
+
+#endif /* DYN_TRAINER_H */

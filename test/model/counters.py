@@ -9,7 +9,7 @@ say who may have to wait: nobody else may.
 from random import Random
 
 from cluster import Connection, Failure
-from schema import COUNTERS, DELTAS, OPTION_VALUES
+from schema import COUNTERS, DELTAS, OPTION_VALUES, hunk_clause
 from world import CONFLICTS, PATIENT, World, compare_rows
 
 KEYS = 1200
@@ -19,15 +19,17 @@ LOCKS = "heap.counter_locks"
 def creation(world: World, rng: Random) -> list[str]:
     options = {name: rng.choice(values) for name, values in OPTION_VALUES.items()}
     options |= {"key": "k", "merge_rows_on_flush": rng.choice(("on", "off"))}
+    options["bloom_filter_columns"] = rng.choice(("total", "low, note", ""))
     world.counters_expire = rng.random() < 0.3
     if world.counters_expire:
         options["ttl_column"] = "until"
     listed = ", ".join(f"{name} '{value}'" for name, value in options.items())
     return [
         f"CREATE FOREIGN TABLE {COUNTERS} (k int, total int8 OPTIONS (aggregate 'sum'), "
-        "low int OPTIONS (aggregate 'min', lock 'low'), until date) "
+        "low int OPTIONS (aggregate 'min', lock 'low'), until date, "
+        f"note text {hunk_clause(rng)}) "
         f"SERVER dyntable OPTIONS ({listed})",
-        f"CREATE TABLE {DELTAS} (k int, delta int)",
+        f"CREATE TABLE {DELTAS} (k int, delta int, note text)",
         f"CREATE TABLE {LOCKS} AS SELECT generate_series(0, {KEYS}) AS k",
     ]
 
@@ -89,10 +91,11 @@ def add_often(world: World, rng: Random) -> bool:
 def reset(world: World, rng: Random) -> bool:
     keys = "k BETWEEN {} AND {}".format(*some_keys(rng))
     forget = f"DELETE FROM {DELTAS} WHERE k IN (SELECT k FROM done)"
+    note = f"document(k + {rng.randrange(200)})"
     changes = [
         f"WITH done AS (DELETE FROM {COUNTERS} WHERE {keys} RETURNING k) {forget}",
-        f"WITH done AS (UPDATE {COUNTERS} SET total = 7, low = 7 WHERE {keys} RETURNING k), "
-        f"forgotten AS ({forget}) INSERT INTO {DELTAS} SELECT k, 7 FROM done",
+        f"WITH done AS (UPDATE {COUNTERS} SET total = 7, low = 7, note = {note} WHERE {keys} "
+        f"RETURNING k), forgotten AS ({forget}) INSERT INTO {DELTAS} SELECT k, 7, {note} FROM done",
     ]
     if world.counters_expire:
         changes.append(
@@ -102,8 +105,29 @@ def reset(world: World, rng: Random) -> bool:
     return write(world.session(rng).connection, keys, True, [rng.choice(changes)])
 
 
+def annotate(world: World, rng: Random) -> bool:
+    """A patch of one lock group, whose value may become a hunk under later patches."""
+    keys = f"k <= {rng.choice((2, 200, 200))}"
+    note = f"document(k + {rng.randrange(200)})"
+    statements = [f"UPDATE {t} SET note = {note} WHERE {keys}" for t in (COUNTERS, DELTAS)]
+    session = world.session(rng)
+    done = write(session.connection, keys, True, statements)
+    if rng.random() < 0.6:
+        world.end(session, "COMMIT")
+    return done
+
+
 def read_counters(world: World, rng: Random) -> bool:
-    world.check_counters(world.reading_session(rng).connection)
+    """A patch may bring a row into a condition that its stride's statistics rule out."""
+    outputs = [name for name in ("total", "low", "hashtext(note)") if rng.random() < 0.6]
+    condition = rng.choice((
+        "true",
+        f"{rng.choice(('total', 'low'))} {rng.choice(('<', '=', '>'))} {rng.randint(-99, 99)}",
+        f"k = {rng.randrange(8)}",
+        f"note {rng.choice(('IS NULL', 'IS NOT NULL', f'= document({rng.randrange(200)})'))}",
+    ))
+    connection = world.reading_session(rng).connection
+    world.check_counters(connection, ", ".join(["k", *outputs]), condition)
     return True
 
 
@@ -124,7 +148,7 @@ def read_past_counters(world: World, rng: Random) -> bool:
 
 
 def fold(world: World, rng: Random) -> bool:
-    world.admin.run(f"SELECT dyntable.{rng.choice(('flush', 'flush', 'compact'))}('{COUNTERS}')")
+    world.maintain(world.admin, rng.choice(("flush", "flush", "compact")), COUNTERS)
     if problems := world.admin.run(f"SELECT * FROM dyntable.verify('{COUNTERS}')"):
         raise Failure(f"dyntable.verify('{COUNTERS}') found {problems[:5]}")
     world.check_counters(world.admin)

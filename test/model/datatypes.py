@@ -15,6 +15,9 @@ SETUP = (
     "(SELECT string_agg(md5(n::text), '')::bytea FROM generate_series(1, 10000) n)",
     "CREATE FUNCTION noise(seed int, bytes int) RETURNS text IMMUTABLE LANGUAGE plpgsql AS "
     "$$ BEGIN RETURN encode(substr(pool(), seed * 997 + 1, bytes), 'escape'); END $$",
+    # Texts that are alike, but not within themselves: what dictionaries are for.
+    "CREATE FUNCTION document(n int) RETURNS text IMMUTABLE RETURN "
+    "'a' || n::text || noise(n / 100 % 2, 90) || md5(n::text) || noise(3 + n % 3, n % 7 * 30)",
 )
 
 COLLATIONS = ('"C"', '"POSIX"', '"default"', '"und-x-icu"')
@@ -31,6 +34,14 @@ class DataType:
     cardinality: int = MAX_SPAN
     textual: bool = False
     large: bool = False
+
+    @property
+    def can_have_hunks(self) -> bool:
+        return self.textual or self.large or self.name in ("bytea", "numeric", "jsonb", "int4[]")
+
+    @property
+    def can_have_bloom_filter(self) -> bool:
+        return self.name not in ("bpchar", "char(8)", "name", "jsonb", "int4[]", "interval")
 
     def nth(self, index: int | str) -> str:
         return f"({self.formula.replace('#', f'({index})')})::{self.name}"
@@ -130,6 +141,7 @@ LARGE_TYPES = (
         ("''", "repeat('z', 5000)", "repeat('z', 70000)", "repeat('z', 300000)"),
         large=True,
     ),
+    DataType("text", "document(#)", ("''", "'a'", "document(1) || 'z'"), large=True),
 )
 
 VALUE_TYPES = (

@@ -19,12 +19,12 @@ def maintainer(world: World, rng: Random) -> Connection:
 
 
 def flush(world: World, rng: Random) -> bool:
-    maintainer(world, rng).run(f"SELECT dyntable.flush('{rng.choice(world.schema.leaves())}')")
+    world.maintain(maintainer(world, rng), "flush", rng.choice(world.schema.leaves()))
     return True
 
 
 def compact(world: World, rng: Random) -> bool:
-    maintainer(world, rng).run(f"SELECT dyntable.compact('{rng.choice(world.schema.leaves())}')")
+    world.maintain(maintainer(world, rng), "compact", rng.choice(world.schema.leaves()))
     return True
 
 
@@ -102,6 +102,15 @@ def truncate(world: World, rng: Random) -> bool:
     return True
 
 
+def set_option(connection: Connection, table: str, name: str, value: str) -> None:
+    present = connection.column(
+        "SELECT option_name FROM pg_foreign_table, pg_options_to_table(ftoptions) "
+        f"WHERE ftrelid = '{table}'::regclass"
+    )
+    verb = "SET" if name in present else "ADD"
+    connection.run(f"ALTER FOREIGN TABLE {table} OPTIONS ({verb} {name} '{value}')")
+
+
 def change_option(world: World, rng: Random) -> bool:
     connection = take_table(world, rng)
     leaf = rng.choice(world.schema.leaves())
@@ -110,10 +119,5 @@ def change_option(world: World, rng: Random) -> bool:
     if (name, value) == ("min_data_ttl", "0"):
         world.keeps_history = False
         world.let_history_expire()
-    present = connection.column(
-        "SELECT option_name FROM pg_foreign_table, pg_options_to_table(ftoptions) "
-        f"WHERE ftrelid = '{leaf}'::regclass"
-    )
-    verb = "SET" if name in present else "ADD"
-    connection.run(f"ALTER FOREIGN TABLE {leaf} OPTIONS ({verb} {name} '{value}')")
+    set_option(connection, leaf, name, value)
     return True

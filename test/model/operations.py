@@ -11,6 +11,7 @@ from random import Random
 import counters
 import expiry
 import faults
+import formats
 import index_reads
 import indexes
 import lifecycle
@@ -37,7 +38,8 @@ WEIGHTS: dict[Operation, float] = {
     writes.shift_keys: 2,
     writes.delete: 6,
     writes.lock_rows: 2,
-    reads.read: 25,
+    reads.read: 20,
+    formats.read_by_value: 12,
     index_reads.read_by_index: 10,
     reads.read_by_generic_plan: 1,
     reads.read_everything: 3,
@@ -49,6 +51,7 @@ WEIGHTS: dict[Operation, float] = {
     counters.add: 5,
     counters.add_often: 1,
     counters.reset: 1.5,
+    counters.annotate: 1,
     counters.read_counters: 3,
     counters.read_past_counters: 1,
     counters.fold: 2,
@@ -81,6 +84,11 @@ WEIGHTS: dict[Operation, float] = {
     maintenance.drop_column: 0.3,
     maintenance.truncate: 0.25,
     maintenance.change_option: 0.5,
+    formats.change_format: 1,
+    formats.change_bloom_filters: 0.3,
+    formats.change_hunk_limit: 0.6,
+    formats.rename_column: 0.25,
+    formats.change_type: 0.3,
     indexes.create_index: 0.8,
     indexes.replace_unique_index: 0.4,
     indexes.drop_or_rebuild_index: 0.25,

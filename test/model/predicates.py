@@ -94,9 +94,29 @@ def row_comparison(rng: Random, schema: Schema) -> str:
     return f"({join_names(columns)}) {rng.choice(OPERATORS)} ({values})"
 
 
-def any_column(rng: Random, schema: Schema) -> str:
-    column = rng.choice([column for column in schema.columns if not column.type.large])
-    return rng.choice(COLUMN_TESTS)(rng, column)
+def large_test(rng: Random, column: Column) -> str:
+    """Statistics keep only the start of such values."""
+    if column.type.name != "bytea" and rng.random() < 0.2:
+        return f"{column.name} LIKE '{rng.choice(('a1%', 'a%', 'c4%', ''))}'"
+    if rng.random() < 0.2:
+        return nullness(rng, column)
+    return f"{column.name} {rng.choice(OPERATORS)} {column.sample(rng)}"
+
+
+def edge_test(rng: Random, column: Column) -> str:
+    """Awkward values are rare among the rows, so they decide whether a stride is skipped."""
+    datatype = BY_NAME[operand_type(rng, column)]
+    if not datatype.edges or datatype.name == "name":
+        return nullness(rng, column)
+    return f"{column.name} {rng.choice(OPERATORS)} ({rng.choice(datatype.edges)})::{datatype.name}"
+
+
+def value_test(rng: Random, schema: Schema) -> str:
+    """Favours the columns that are not in the key."""
+    column = rng.choice([*schema.columns, *schema.values * 2])
+    if column.type.large:
+        return large_test(rng, column)
+    return rng.choice((*COLUMN_TESTS, nullness, edge_test, edge_test))(rng, column)
 
 
 def combination(rng: Random, schema: Schema) -> str:
@@ -105,5 +125,5 @@ def combination(rng: Random, schema: Schema) -> str:
 
 
 def predicate(rng: Random, schema: Schema) -> str:
-    shapes = (key_prefix, whole_key, row_comparison, any_column, combination)
-    return rng.choices(shapes, (8, 2, 2, 3, 4))[0](rng, schema)
+    shapes = (key_prefix, whole_key, row_comparison, value_test, combination)
+    return rng.choices(shapes, (8, 2, 2, 4, 4))[0](rng, schema)

@@ -8,20 +8,22 @@ what was consumed. World.check_queue compares them.
 from random import Random
 
 from cluster import Connection, Failure, Outcome
-from schema import MESSAGES, OPTION_VALUES, QUEUE
-from world import CONFLICTS, PATIENT, World, compare_rows
+from schema import MESSAGES, OPTION_VALUES, QUEUE, hunk_clause
+from world import CONFLICTS, PATIENT, TABLE, World, compare_rows
 
 TABLETS = 3
 
 
 def creation(rng: Random) -> list[str]:
     options = {name: rng.choice(values) for name, values in OPTION_VALUES.items()}
+    options["bloom_filter_columns"] = rng.choice(("id", "id, padding", ""))
     listed = ", ".join(f"{name} '{value}'" for name, value in options.items())
     return [
         f'CREATE FOREIGN TABLE {QUEUE} ("$tablet_index" int8, "$row_index" int8, '
-        '"$timestamp" int8, "$cumulative_data_weight" int8, id serial8, padding text) '
+        '"$timestamp" int8, "$cumulative_data_weight" int8, id serial8, '
+        f"padding text {hunk_clause(rng)}) "
         f"SERVER dyntable OPTIONS (tablet_count '{TABLETS}', {listed})",
-        f"CREATE TABLE {MESSAGES} (tablet int8, id int8)",
+        f"CREATE TABLE {MESSAGES} (tablet int8, id int8, digest int DEFAULT 0)",
         "CREATE TABLE heap.trims (tablet int8, count int8)",
         "CREATE TABLE heap.consumed (tablet int8, row_index int8)",
         "CREATE TABLE heap.pushed (number int8)",
@@ -32,10 +34,11 @@ def creation(rng: Random) -> list[str]:
 
 def appending(world: World, rng: Random, count: int) -> str:
     tablet = rng.choice(("NULL", rng.randrange(world.tablet_count), f"g % {world.tablet_count}"))
+    padding = rng.choice(("repeat('x', g % 90)", f"document(g + {rng.randrange(200)})"))
     return (
         f'WITH added AS (INSERT INTO {QUEUE} ("$tablet_index", padding) '
-        f"SELECT {tablet}::int8, repeat('x', g % 90) FROM generate_series(1, {count}) g "
-        f'RETURNING "$tablet_index", id) INSERT INTO {MESSAGES} TABLE added'
+        f"SELECT {tablet}::int8, {padding} FROM generate_series(1, {count}) g "
+        f'RETURNING "$tablet_index", id, hashtext(padding)) INSERT INTO {MESSAGES} TABLE added'
     )
 
 
@@ -124,28 +127,31 @@ def read_queue(world: World, rng: Random) -> bool:
 
     conditions = []
     for _ in range(2):
-        tablet, index, timestamp, weight = map(int, rng.choice(places)[:4])
+        tablet, index, timestamp, weight, number = map(int, rng.choice(places)[:5])
         operator = rng.choice(("<", "<=", "=", ">=", ">"))
         conditions.append(rng.choice((
             f'("$tablet_index", "$row_index") {operator} ({tablet}, {index})',
             f'"$timestamp" {operator} {timestamp}',
             f'"$cumulative_data_weight" {operator} {weight}',
+            f"id {operator} {number}",
+            f"padding {rng.choice((f'{operator} document({index})', 'IS NULL'))}",
         )))
     order = rng.choice(("ASC", "DESC"))
+    output = rng.choice(('"$timestamp"', '"$cumulative_data_weight"', "id", "hashtext(padding)"))
     sql = (
-        f'SELECT "$row_index", "$timestamp" FROM {QUEUE} '
+        f'SELECT "$row_index", {output} FROM {TABLE} q '
         f"WHERE {rng.choice((' AND ', ' OR ')).join(conditions)} "
         f'ORDER BY "$tablet_index" {order}, "$row_index" {order}'
     )
     connection.run("SET LOCAL dyntable.enable_pushdown = off")
-    plain = connection.run(sql)
+    plain = connection.run(sql.replace(TABLE, f"(TABLE {QUEUE} OFFSET 0)"))
     connection.run("SET LOCAL dyntable.enable_pushdown = on")
-    compare_rows(sql, plain, connection.run(sql), ordered=True)
+    compare_rows(sql, plain, connection.run(sql.replace(TABLE, QUEUE)), ordered=True)
     return True
 
 
 def maintain_queue(world: World, rng: Random) -> bool:
-    world.admin.run(f"SELECT dyntable.{rng.choice(('flush', 'flush', 'compact'))}('{QUEUE}')")
+    world.maintain(world.admin, rng.choice(("flush", "flush", "compact")), QUEUE)
     if problems := world.admin.run(f"SELECT * FROM dyntable.verify('{QUEUE}')"):
         raise Failure(f"dyntable.verify('{QUEUE}') found {problems[:5]}")
     world.check_queue(world.admin)

@@ -112,11 +112,13 @@ def read(world: World, rng: Random) -> bool:
 
 def read_by_generic_plan(world: World, rng: Random) -> bool:
     connection = world.reading_session(rng).connection
-    column = world.schema.keys[0]
+    others = [column for column in world.schema.columns if not column.type.large]
+    column = rng.choice((world.schema.keys[0], rng.choice(others)))
     type_name = operand_type(rng, column)
     query = Query(
         f"SELECT {join_names(world.schema.keys)}, n FROM {TABLE} t "
-        f"WHERE k0 {rng.choice(('=', '=', '<', '>='))} $1 {random_collation(rng, column.type)}"
+        f"WHERE {column.name} {rng.choice(('=', '=', '<', '>='))} $1 "
+        f"{random_collation(rng, column.type)}"
     )
     connection.run("SET LOCAL plan_cache_mode = force_generic_plan")
     connection.run(f"PREPARE heap({type_name}) AS {query.on(UNINDEXED_HEAP)}")

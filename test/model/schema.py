@@ -1,6 +1,6 @@
 """A random table definition, and rows for it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import prod
 from random import Random
 
@@ -16,7 +16,14 @@ MESSAGES = "heap.messages"
 
 HASHED_TYPES = ("bool", "int2", "int4", "int8", "text", "bytea", "uuid")
 
-OPTION_VALUES = {
+FORMAT_VALUES = {
+    "optimize_for": ("scan", "lookup"),
+    "row_index_stride": ("16", "16", "50", "4096"),
+    "bloom_filter_fpp": ("0.0001", "0.01", "0.5"),
+    "dictionary_compression": ("on", "on", "on", "off"),
+    "in_memory_mode": ("none", "none", "compressed", "uncompressed"),
+}
+OPTION_VALUES = FORMAT_VALUES | {
     "compression": ("none", "lz4", "zstd", "zstd:1"),
     "block_size": ("256B", "4kB", "64kB"),
     "desired_chunk_size": ("8kB", "128kB", "64MB"),
@@ -43,6 +50,9 @@ class Column:
     def definition(self) -> str:
         return f"{self.name} {self.type.name} {self.clauses}".strip()
 
+    def definition_with_hunks(self, rng: Random) -> str:
+        return f"{self.name} {self.type.name} {hunk_clause(rng)} {self.clauses}"
+
     @property
     def output(self) -> str:
         return f"md5({self.name})" if self.type.large else self.name
@@ -59,6 +69,18 @@ COUNTER = Column("n", BY_NAME["int2"], 50, "NOT NULL CHECK (n > -10000)", nullab
 
 def join_names(columns: list[Column], prefix: str = "") -> str:
     return ", ".join(prefix + column.name for column in columns)
+
+
+def some_names(rng: Random, columns: list[Column]) -> str:
+    return join_names([column for column in columns if rng.random() < 0.7])
+
+
+def hunk_limit(rng: Random) -> str:
+    return rng.choice(("1B", "4B", "4B", "200B", "4kB"))
+
+
+def hunk_clause(rng: Random) -> str:
+    return f"OPTIONS (max_inline_hunk_size '{hunk_limit(rng)}')" if rng.random() < 0.6 else ""
 
 
 def random_collation(rng: Random, datatype: DataType) -> str:
@@ -82,17 +104,31 @@ class Schema:
     def key_space(self) -> int:
         return prod(column.span for column in self.keys)
 
+    @property
+    def hunk_candidates(self) -> list[Column]:
+        return [column for column in self.values if column.type.can_have_hunks]
+
+    @property
+    def bloom_candidates(self) -> list[Column]:
+        """A column chunk may not be able to tell a key's later columns apart."""
+        columns = [*self.keys[: 1 if self.keyed else None], COUNTER, *self.values]
+        return [column for column in columns if column.type.can_have_bloom_filter]
+
     def leaves(self, table: str = DYNAMIC) -> list[str]:
         """The tables that hold the rows."""
         return [f"{table}{i}" for i in range(self.partition_count)] or [table]
 
     def new_value_column(self, rng: Random) -> Column:
-        datatype = rng.choice(LARGE_TYPES if rng.random() < 0.2 else VALUE_TYPES)
+        datatype = rng.choice(LARGE_TYPES if rng.random() < 0.3 else VALUE_TYPES)
         clauses = random_collation(rng, datatype)
         if not datatype.large and rng.random() < 0.4:
             clauses += f" DEFAULT {datatype.nth(rng.randrange(2))}"
+        return self.define(Column("", datatype, min(200, datatype.cardinality), clauses))
+
+    def define(self, column: Column) -> Column:
+        """Gives a value column a name that none has had."""
         name = f"v{len(self.ever_defined)}"
-        self.ever_defined[name] = Column(name, datatype, min(200, datatype.cardinality), clauses)
+        self.ever_defined[name] = replace(column, name=name)
         return self.ever_defined[name]
 
     def nth_key(self, index: int | str) -> list[str]:
@@ -133,21 +169,25 @@ class Schema:
         key = join_names(self.keys)
         primary_key = f"PRIMARY KEY ({key})"
         options = [f"{name} '{value}'" for name, value in self.options.items()]
-        keyed_body = f"{body}, {primary_key}" if self.keyed else body
+        options.append(f"bloom_filter_columns '{some_names(rng, self.bloom_candidates)}'")
+        key_clause = f", {primary_key}" if self.keyed else ""
         statements = [f"CREATE TABLE {HISTORY} (moment int8, {body})"]
 
+        dynamic_body = ", ".join(
+            c.definition_with_hunks(rng) if c in self.hunk_candidates else c.definition
+            for c in columns
+        )
         if computed := self.computed_key(rng):
             options.append(f"key 'h, {key}'")
-            dynamic_body = f"{body}, h int8 GENERATED ALWAYS AS ({computed}) STORED"
+            dynamic_body += f", h int8 GENERATED ALWAYS AS ({computed}) STORED"
         elif self.keyed and (self.partition_count or rng.random() < 0.5):
             options.append(f"key '{key}'")
-            dynamic_body = body
         else:
-            dynamic_body = keyed_body
+            dynamic_body += key_clause
         server = f"SERVER dyntable OPTIONS ({', '.join(options)})"
         if not self.partition_count:
             return statements + [
-                f"CREATE TABLE {HEAP} ({keyed_body})",
+                f"CREATE TABLE {HEAP} ({body}{key_clause})",
                 f"CREATE FOREIGN TABLE {DYNAMIC} ({dynamic_body}) {server}",
             ]
 
@@ -159,6 +199,11 @@ class Schema:
             statements += [
                 f"CREATE TABLE {heap} PARTITION OF {HEAP} {constraint} {bound}",
                 f"CREATE FOREIGN TABLE {dynamic} PARTITION OF {DYNAMIC} {bound} {server}",
+            ]
+            statements += [
+                f"ALTER FOREIGN TABLE {dynamic} ALTER {column.name} {clause}"
+                for column in self.hunk_candidates
+                if (clause := hunk_clause(rng))
             ]
         return statements
 
@@ -177,7 +222,7 @@ def random_schema(rng: Random) -> Schema:
     options = {
         name: rng.choice(values)
         for name, values in OPTION_VALUES.items()
-        if name == "min_data_ttl" or rng.random() < 0.7
+        if name == "min_data_ttl" or name in FORMAT_VALUES or rng.random() < 0.7
     }
     schema = Schema(keys, keyed, rng.choice((0, 0, 0, 0, 3)), options)
     schema.values = [schema.new_value_column(rng) for _ in range(rng.randrange(5))]

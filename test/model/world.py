@@ -215,16 +215,38 @@ class World:
             self.tally[f"error {heap.sqlstate}"] += 1
         return not heap.failed
 
-    def check_counters(self, connection: Connection) -> None:
-        sql = f"SELECT k, total, low FROM {COUNTERS}"
-        heap = connection.run(f"SELECT k, sum(delta), min(delta) FROM {DELTAS} GROUP BY k")
-        compare_rows(sql, heap, connection.run(sql), ordered=False)
+    def maintain(self, connection: Connection, function: str, table: str) -> None:
+        """Flushes or compacts, and counts the formats that this leaves."""
+        connection.run(f"SELECT dyntable.{function}('{table}')")
+        formats = set(connection.column(
+            "SELECT unnest(ARRAY[format, CASE WHEN dictionary_id > 0 THEN 'packed values' END]) "
+            f"FROM dyntable.chunk_status('{table}') GROUP BY 1"
+        ))
+        if {"rows", "columns"} <= formats:
+            formats.add("rows and columns")
+        kind = {COUNTERS: "counters", QUEUE: "queue"}.get(table, "twin")
+        self.tally.update(f"{kind} with {name}" for name in formats)
+
+    def check_counters(
+        self,
+        connection: Connection,
+        outputs: str = "k, total, low, hashtext(note)",
+        condition: str = "true",
+    ) -> None:
+        sql = f"SELECT {outputs} FROM {TABLE} c WHERE {condition}"
+        sums = (
+            "(SELECT k, sum(delta) AS total, min(delta) AS low, max(note) AS note "
+            f"FROM {DELTAS} GROUP BY k)"
+        )
+        heap = connection.run(sql.replace(TABLE, sums))
+        compare_rows(sql, heap, connection.run(sql.replace(TABLE, COUNTERS)), ordered=False)
 
     def check_queue(self, connection: Connection) -> None:
         """Each tablet has the rows after its trim, with no gap, and no row ever moves."""
         sql = f"""
             SELECT "$tablet_index", "$row_index", "$timestamp", "$cumulative_data_weight", id,
-                id IN (SELECT id FROM {MESSAGES}) FROM {QUEUE}"""
+                (id, coalesce(hashtext(padding), 0)) IN (SELECT id, digest FROM {MESSAGES})
+            FROM {QUEUE}"""
         rows = connection.run(sql)
         expected = connection.run(f"""
             SELECT tablet, count(*), (SELECT coalesce(max(count), 0) FROM heap.trims t

@@ -11,6 +11,11 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 
 my @fixed_seeds = (1 .. 8);
+my @formats = (
+	(map { ("twin with $_", "queue with $_") } 'rows and columns', 'hunks', 'packed values'),
+	(map { "counters with $_" } qw(columns hunks)),
+	(map { "strides skipped by $_" } 'chunk statistics', 'stride statistics', 'bloom filter'),
+	'hunks read');
 my $steps = $ENV{MODEL_STEPS} || 500;
 
 my $node = init_node('model', conf => "log_statement = none\njit = off");
@@ -74,6 +79,7 @@ else
 	run_seed($_) for @fixed_seeds;
 	is(join(' ', grep { !$tally{$_} } sort keys %tally), '', 'every operation took effect');
 	ok($tally{"error $_"}, "both twins raised $_") for qw(21000 23502 23505 23514 40001 55P03);
+	ok($tally{$_}, "it met: $_") for @formats;
 }
 note "$_: $tally{$_}" for sort keys %tally;
 

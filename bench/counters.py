@@ -30,7 +30,7 @@ def deep_counter(bench: Bench) -> None:
     """reading a key with twice ROWS retained deltas, against one with one (dynamic tables only)"""
     options = bench.options
     deltas = 2 * options.rows
-    for session in (session for session in bench.sessions if session.engine == DYNTABLE):
+    for session in bench.dynamic_sessions():
         create_counters(session)
         session.run(f"""
             SET synchronous_commit = off;

@@ -24,10 +24,6 @@ def load(bench: Bench, session: Session, table: str, rows: int, window: int) -> 
         FROM ({bench.select_rows(0, rows - 1)}) AS s (hash, i, payload)""")
 
 
-def status(session: Session, table: str, column: str) -> int:
-    return session.number(f"SELECT {column} FROM dyntable.tablet_status('{table}')")
-
-
 def garbage(bench: Bench) -> None:
     """bytes rewritten as a cold half of the table expires: by digests, and periodically"""
     rows = min(bench.options.rows, MAX_ROWS)
@@ -36,12 +32,12 @@ def garbage(bench: Bench) -> None:
     options = {"digests": "max_obsolete_timestamp_ratio = 0.5",
                "periodic": f"max_obsolete_timestamp_ratio = 1, auto_compaction_period = '{period}'"}
 
-    for session in (s for s in bench.sessions if s.engine == DYNTABLE):
+    for session in bench.dynamic_sessions():
         session.run("SELECT now() AS loaded \\gset")
         for table in options:
             load(bench, session, table, rows, window)
         session.run("; ".join(f"SELECT dyntable.compact('{table}')" for table in options))
-        before = {table: status(session, table, "compacted_bytes") for table in options}
+        before = {table: session.status(table, "compacted_bytes") for table in options}
 
         session.run("SELECT clock_timestamp() - :'loaded' AS delay \\gset")
         start = time.monotonic()
@@ -52,11 +48,11 @@ def garbage(bench: Bench) -> None:
         while (elapsed := time.monotonic() - start) < 3 * period + 2:
             live = rows - rows // 2 * min(1, elapsed / window)
             for table in options:
-                stored = status(session, table, "flushed_row_count")
+                stored = session.status(table, "flushed_row_count")
                 peaks[table] = max(peaks[table], 100 * (1 - live / stored))
             time.sleep(0.1)
 
-        written = {t: status(session, t, "compacted_bytes") - before[t] for t in options}
+        written = {t: session.status(t, "compacted_bytes") - before[t] for t in options}
         for table in options:
             session.expect(f"SELECT count(*) FROM {table}", rows - rows // 2)
             session.run(f"DROP TABLE {table}")

@@ -8,11 +8,15 @@ from server import DYNTABLE, HEAP
 
 @dataclass(frozen=True)
 class Metric:
-    """What is measured, and the dynamic table's goal: a ratio to heap, or a ceiling."""
+    """What is measured, and the dynamic table's goal: a ratio to the baseline, or a ceiling."""
 
     name: str
     min_ratio: float | None = None
     max_value: float | None = None
+    max_ratio: float | None = None
+    # A ratio below max_ratio that is hoped for, but not required.
+    aim: float | None = None
+    baseline: str = HEAP
 
 
 def spread(values: list[float], digits: int) -> str:
@@ -27,26 +31,41 @@ def spread(values: list[float], digits: int) -> str:
 @dataclass
 class Report:
     samples: dict[Metric, dict[str, list[float]]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
     def add(self, metric: Metric, engine: str, value: float) -> None:
-        self.samples.setdefault(metric, {HEAP: [], DYNTABLE: []})[engine].append(value)
+        self.samples.setdefault(metric, {metric.baseline: [], DYNTABLE: []})[engine].append(value)
         print(f"  {engine:8}  {metric.name}: {value:,.0f}", flush=True)
 
+    def note(self, text: str) -> None:
+        """Says something now, and again below the table."""
+        if text not in self.notes:
+            self.notes.append(text)
+        print(f"  {text}", flush=True)
+
     def row(self, metric: Metric) -> list[str]:
-        heap, dyntable = self.samples[metric][HEAP], self.samples[metric][DYNTABLE]
+        baseline, dyntable = self.samples[metric][metric.baseline], self.samples[metric][DYNTABLE]
         # Round by round, so that a machine's drift cancels out.
-        ratios = [ours / theirs for ours, theirs in zip(dyntable, heap)]
+        ratios = [ours / theirs for ours, theirs in zip(dyntable, baseline)]
         verdict = {True: "met", False: "MISSED"}
         goal = ""
         if metric.min_ratio is not None and ratios:
             goal = f">= {metric.min_ratio:g}x, {verdict[median(ratios) >= metric.min_ratio]}"
+        elif metric.max_ratio is not None and ratios:
+            goal = f"<= {metric.max_ratio:g}x, {verdict[median(ratios) <= metric.max_ratio]}"
+            if metric.aim is not None:
+                goal += f"; aim {metric.aim:g}x, {verdict[median(ratios) <= metric.aim].lower()}"
         elif metric.max_value is not None and dyntable:
             goal = f"<= {metric.max_value:g}, {verdict[max(dyntable) <= metric.max_value]}"
-        return [metric.name, spread(heap, 0), spread(dyntable, 0), spread(ratios, 2), goal]
+        label = f"{metric.baseline}: " if baseline and metric.baseline != HEAP else ""
+        digits = 4 if ratios and median(ratios) < 0.1 else 2
+        return [metric.name, label + spread(baseline, 0), spread(dyntable, 0),
+                spread(ratios, digits), goal]
 
     def __str__(self) -> str:
-        rows = [["median (lowest-highest)", HEAP, DYNTABLE, "ratio", "goal"]]
+        rows = [["median (lowest-highest)", f"{HEAP}, unless named", DYNTABLE, "ratio", "goal"]]
         rows += map(self.row, self.samples)
         widths = [max(map(len, column)) for column in zip(*rows)]
         rows.insert(1, ["-" * width for width in widths])
-        return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+        table = "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+        return "\n\n".join([table, *self.notes])

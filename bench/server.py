@@ -12,7 +12,8 @@ from pathlib import Path
 
 HEAP = "heap"
 DYNTABLE = "dyntable"
-MB = 1024 * 1024
+KB = 1024
+MB = 1024 * KB
 
 
 class BenchError(Exception):
@@ -74,6 +75,14 @@ class Session:
         self.expect(f"SELECT count(*) FROM dyntable.tables WHERE table_name = '{table}'::regclass",
                     int(self.engine == DYNTABLE))
 
+    def status(self, table: str, column: str) -> int:
+        """A column of the table's row in dyntable.tables."""
+        return self.number(f"SELECT {column} FROM dyntable.tablet_status('{table}')")
+
+    def is_compacting(self) -> bool:
+        return self.number("SELECT sum(compactions_due) + (SELECT count(*) FROM dyntable.progress)"
+                           " FROM dyntable.cell_status()") > 0
+
     def settle(self, quiet_seconds: float) -> float:
         """Finishes the background work that writes have caused; returns the seconds it took.
 
@@ -94,6 +103,11 @@ class Session:
             if current - last_position > 16384:
                 last_busy, last_position = time.monotonic(), current
         return last_busy - start + timed(lambda: self.run("CHECKPOINT"))
+
+
+def quoted(path: object) -> str:
+    """A file's name, as an argument of a psql command."""
+    return "'" + str(path).replace("'", "''") + "'"
 
 
 def timed(action: Callable[[], object]) -> float:

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from functools import partial
 
 from report import Metric, Report
-from server import DYNTABLE, MB, Session, private_bytes, timed, watch
+from server import DYNTABLE, MB, Session, private_bytes, quoted, timed, watch
 
 BATCH = 1000
 ROW_BYTES = 120
@@ -34,6 +34,10 @@ class Bench:
         for number in range(self.options.rounds):
             for session in self.sessions[::-1 if number % 2 else 1]:
                 yield number, session
+
+    def dynamic_sessions(self) -> list[Session]:
+        """The dynamic tables' session, unless --only leaves it out."""
+        return [session for session in self.sessions if session.engine == DYNTABLE]
 
     def select_rows(self, first: object, last: object, key: str = "i") -> str:
         """A query for the rows with these serial numbers, under hashed keys."""
@@ -105,7 +109,7 @@ class Bench:
     def copy_of_query(self, session: Session, table: str, query: str) -> Iterator[str]:
         """Writes rows to a file, and gives the command that loads it."""
         with tempfile.NamedTemporaryFile() as file:
-            path = "'" + file.name.replace("'", "''") + "'"
+            path = quoted(file.name)
             session.run(f"\\copy ({query}) TO {path}")
             yield f"\\copy {table} FROM {path}"
 

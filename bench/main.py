@@ -7,8 +7,11 @@ import sys
 from argparse import (SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace,
                       RawDescriptionHelpFormatter)
 
+from calls import calls
 from counters import deep_counter, hot_counter
+from dictionaries import dictionaries
 from garbage import garbage
+from hunks import hunks
 from index_reads import index_read
 from index_writes import index_writes
 from queues import append, consume
@@ -18,7 +21,7 @@ from tablets import plan, reshard, skew
 from workloads import BATCH, LONG, USUAL, Bench
 
 DEFAULT = [index_read, *USUAL, index_writes, hot_counter, append, consume, garbage, skew, reshard,
-           plan]
+           plan, calls, dictionaries, hunks]
 WORKLOADS = {workload.__name__: workload for workload in [*DEFAULT, *LONG, deep_counter]}
 SETTINGS = {"shared_buffers": "256MB", "fsync": "on", "max_wal_size": "4GB"}
 

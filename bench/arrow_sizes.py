@@ -16,6 +16,8 @@ import pyarrow.orc
 import pyarrow.parquet
 
 ZSTD_LEVEL = 3
+# The default of ORC's Java writer.  pyarrow's, 0, turns dictionaries off and gives a larger file.
+ORC_OPTIONS = {"dictionary_key_size_threshold": 0.8}
 TYPES = {"boolean": "bool", "smallint": "int16", "integer": "int32", "bigint": "int64",
          "real": "float32", "double precision": "float64", "text": "string", "date": "date32",
          "timestamp without time zone": "timestamp[us]"}
@@ -36,9 +38,9 @@ def table_sizes(path: str, columns: list[str]) -> list[int]:
     table = pyarrow.csv.read_csv(path, pyarrow.csv.ReadOptions(column_names=list(types)),
                                  convert_options=conversion)
     sizes = []
-    for module in (pyarrow.orc, pyarrow.parquet):
+    for module, options in ((pyarrow.orc, ORC_OPTIONS), (pyarrow.parquet, {})):
         sink = pyarrow.BufferOutputStream()
-        module.write_table(table, sink, compression="zstd")
+        module.write_table(table, sink, compression="zstd", **options)
         sizes.append(sink.getvalue().size)
     return sizes
 

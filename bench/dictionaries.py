@@ -33,7 +33,7 @@ def load(bench: Bench, session: Session, texts: Iterable[str], first: int) -> tu
 def await_background(bench: Bench, session: Session) -> None:
     """Training writes no WAL until it ends, so a quiet WAL is not enough."""
     session.settle(bench.options.quiet + PAUSE_SECONDS)
-    while session.is_compacting():
+    while session.await_compactions():
         session.settle(bench.options.quiet + PAUSE_SECONDS)
 
 

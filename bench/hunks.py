@@ -1,6 +1,5 @@
 """What compaction writes when large values are in hunks, and when they are inline."""
 
-import time
 from random import Random
 
 from report import Metric
@@ -44,8 +43,7 @@ def load(bench: Bench, session: Session, flushes: list[list[int]]) -> None:
                         " DO UPDATE SET n = excluded.n, value = excluded.value")
         session.run("SELECT dyntable.flush('blobs')")
         # So that the runs which get merged do not depend on the machine's speed.
-        while session.is_compacting():
-            time.sleep(0.05)
+        session.await_compactions()
     session.settle(bench.options.quiet)
 
     session.expect(f"SELECT count(*) FROM blobs WHERE value = {VALUE}", len(last_writes))

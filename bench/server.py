@@ -14,6 +14,7 @@ HEAP = "heap"
 DYNTABLE = "dyntable"
 KB = 1024
 MB = 1024 * KB
+COMPACTION_TIMEOUT_SECONDS = 600
 
 
 class BenchError(Exception):
@@ -79,9 +80,18 @@ class Session:
         """A column of the table's row in dyntable.tables."""
         return self.number(f"SELECT {column} FROM dyntable.tablet_status('{table}')")
 
-    def is_compacting(self) -> bool:
-        return self.number("SELECT sum(compactions_due) + (SELECT count(*) FROM dyntable.progress)"
-                           " FROM dyntable.cell_status()") > 0
+    def await_compactions(self) -> bool:
+        """Waits until no job is running and no compaction is due; returns whether it had to."""
+        query = ("SELECT sum(compactions_due) + (SELECT count(*) FROM dyntable.progress)"
+                 " FROM dyntable.cell_status()")
+        deadline = time.monotonic() + COMPACTION_TIMEOUT_SECONDS
+        waited = False
+        while self.number(query) > 0:
+            if time.monotonic() > deadline:
+                raise BenchError("background compaction does not end")
+            time.sleep(0.05)
+            waited = True
+        return waited
 
     def settle(self, quiet_seconds: float) -> float:
         """Finishes the background work that writes have caused; returns the seconds it took.

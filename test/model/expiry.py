@@ -31,8 +31,10 @@ def expire_by_column(world: World, rng: Random) -> bool:
     statements = [alter_leaves(world, f"SET (ttl_column = {COLUMN})")]
     if not has_column(world):
         world.admin.run(alter_twins(f"ADD {COLUMN} {rng.choice(('date', 'timestamptz'))}"))
-    if rng.random() < 0.7:
+    if rng.random() < 0.7 or not world.schema.keyed:
         world.admin.run(statements.pop())
+    if not world.schema.keyed:
+        return False
 
     condition = predicate(rng, world.schema)
     expired = world.admin.run(f"SELECT FROM {HEAP} t WHERE {condition}")

@@ -102,7 +102,7 @@ report_invalid_page(Relation rel, BlockNumber block, const DynPageLabel *label)
 {
 	char part[48] = "the metapage";
 
-	if (label->kind == DYN_PAGE_CHUNK)
+	if (label->kind == DYN_PAGE_CHUNK || label->kind == DYN_PAGE_ANNEX)
 		snprintf(part, sizeof(part), "chunk " UINT64_FORMAT, label->owner);
 	else if (label->kind == DYN_PAGE_JOURNAL)
 		strcpy(part, "the journal");

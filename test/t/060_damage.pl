@@ -4,17 +4,41 @@ use strict;
 use warnings;
 
 use DynFaults;
+use DynFormats;
 use DynTest;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my ($JOURNAL, $CHUNK) = (3, 4);
+my ($JOURNAL, $CHUNK, $ANNEX) = (3, 4, 6);
 my $PAYLOAD_START = 48;
 my $rows = 3000;
 my $rows_per_block = 110;
 my $insert = "INSERT INTO @ SELECT g, md5(g::text) FROM generate_series(1, $rows) g";
 
 sub flush { return "SELECT dyntable.flush('$_[0]');" }
+
+# Under these options, a chunk of documents has several stripes.
+my $stripes = "optimize_for = scan, row_index_stride = 64, desired_chunk_size = '128kB'";
+my $rows_per_stripe = 800;
+my $hunks = "ALTER v OPTIONS (ADD max_inline_hunk_size '100B')";
+
+# documents(TABLE, CHANGES, FIRST, LAST): alters the table, and flushes rows in the new format.
+sub documents
+{
+	my ($table, $changes, $first, $last) = @_;
+
+	return "ALTER TABLE $table $changes;" . on_twins(
+		$table, "INSERT INTO @ SELECT g, document(1, g) FROM generate_series($first, $last) g
+			ON CONFLICT (id) DO UPDATE SET v = excluded.v || '!'") . flush($table);
+}
+
+sub trained
+{
+	my ($table, @changes) = @_;
+
+	return documents($table, join(', ', 'SET (dictionary_compression = on)', @changes), 1, 300)
+	  . "SELECT dyntable.compact('$table');";
+}
 
 # SQL that fills a pair of tables.
 my %fill = (
@@ -37,9 +61,23 @@ my %fill = (
 
 		on_twins($table, $insert) . flush($table) . join '',
 		  map { on_twins($table, "UPDATE @ SET v = repeat(v, 10) WHERE id / 5 = $_") } 1 .. 40;
+	},
+	stripes => sub { documents($_[0], "SET ($stripes)", 1, $rows) },
+	hunks => sub { documents($_[0], $hunks, 1, 300) },
+	packed => sub { trained(@_) },
+	packed_hunks => sub { trained($_[0], $hunks) },
+	formats => sub {
+		my ($table) = @_;
+
+		trained($table) . documents($table, $hunks, 250, 400)
+		  . documents($table, "SET ($stripes), RESET (dictionary_compression)", 350, 500)
+		  . on_twins($table, 'DELETE FROM @ WHERE id % 7 = 0');
 	},);
 
-# The blocks of the journal or of the newest chunk, in order, going by their labels.
+# Where each file's dictionaries start: the one that its chunks use, and the other.
+my %dictionaries;
+
+# The blocks of the journal, or of the newest chunk or annex, in order, going by their labels.
 sub blocks_of
 {
 	my ($file, $kind) = @_;
@@ -72,6 +110,8 @@ sub overwrite
 }
 
 sub chunk_block { return (blocks_of($_[0], $CHUNK))[ $_[1] ] }
+
+sub annex_block { return (blocks_of($_[0], $ANNEX))[ $_[1] ] }
 
 # Those of records that were flushed come first.
 sub journal_block { return (blocks_of($_[0], $JOURNAL))[ $_[1] ] }
@@ -119,7 +159,16 @@ my %cases = (
 	],
 	meta => [ 'journal', sub { flip($_[0], 0, 90) }, 'metapage|manifest', 0 ],
 	meta_zeroes => [ 'overlaid', sub { overwrite($_[0], 0) }, 'metapage', 0 ],
-	meta_loaded => [ 'load', sub { overwrite($_[0], 0) }, 'metapage', 0 ],);
+	meta_loaded => [ 'load', sub { overwrite($_[0], 0) }, 'metapage', 0 ],
+	meta_formats => [ 'formats', sub { overwrite($_[0], 0) }, 'metapage', 0 ],
+	stripe => [ 'stripes', sub { flip($_[0], chunk_block($_[0], 5), 4000) }, 'chunk', $rows_per_stripe ],
+	stripe_zeroes => [ 'stripes', sub { overwrite($_[0], chunk_block($_[0], 5)) }, 'chunk', 2 * $rows_per_stripe ],
+	stripe_root => [ 'stripes', sub { flip_from_end($_[0], 12) }, 'chunk', 0 ],
+	hunk => [ 'hunks', sub { flip($_[0], annex_block($_[0], 5), 4000) }, 'chunk', 1 ],
+	hunk_zeroes => [ 'hunks', sub { overwrite($_[0], annex_block($_[0], 5)) }, 'chunk', 15 ],
+	dictionary => [ 'packed', sub { flip($_[0], $dictionaries{ $_[0] }[0], 1000) }, 'chunk', 300 ],
+	hunk_dictionary => [ 'packed_hunks', sub { flip($_[0], $dictionaries{ $_[0] }[0], 1000) }, 'chunk', 300 ],
+	spare_dictionary => [ 'packed', sub { flip($_[0], $dictionaries{ $_[0] }[1], 1000) }, 'chunk', 0 ],);
 
 srand 20_260_101;
 for my $number (1 .. 6)
@@ -183,11 +232,16 @@ for my $checksums ('on', 'off')
 	my @hopeless = map { ("dropped_$_", "emptied_$_") } qw(meta record);
 	my (%files, %blocks);
 
-	$node->safe_psql('postgres', join '',
+	$node->safe_psql('postgres', join '', $DOCUMENT_FUNCTION,
 		(map { create_twins($_) . $fill{ $cases{$_}[0] }->($_) } @names),
 		(map { create_twins($_) . $fill{journal}->($_) } @hopeless),
 		(map { create_twins($_) . $fill{chunk}->($_) } qw(future sound)));
 	$files{$_} = storage_file($node, $_) for @names, @hopeless, qw(future sound);
+	$dictionaries{ $files{$_} } = [
+		split /\n/, $node->safe_psql('postgres', "WITH c AS (SELECT * FROM dyntable.chunk_status('$_'))
+			SELECT first_block FROM c WHERE format = 'dictionary'
+			ORDER BY chunk_id IN (SELECT dictionary_id FROM c) IS NOT TRUE") ]
+	  for grep { /dictionary/ } @names;
 	$node->stop;
 	system_or_bail('pg_checksums', '--disable', '--no-sync', $node->data_dir) if $checksums eq 'off';
 
@@ -197,9 +251,12 @@ for my $checksums ('on', 'off')
 	flip($files{sound}, journal_block($files{sound}, 0), 100);
 	$node->start;
 
-	is($node->safe_psql('postgres', 'SELECT v FROM bit WHERE id IN (1, 2999)'),
-		$node->safe_psql('postgres', 'SELECT v FROM bit_twin WHERE id IN (1, 2999)'),
-		'the rest of a damaged chunk can be read');
+	is($node->safe_psql('postgres', "SELECT v FROM $_ WHERE id IN (1, 2999)"),
+		$node->safe_psql('postgres', "SELECT v FROM ${_}_twin WHERE id IN (1, 2999)"),
+		"the rest of a damaged chunk can be read: $_")
+	  for qw(bit stripe stripe_zeroes hunk);
+	is($node->safe_psql('postgres', 'SELECT count(id) FROM hunk_zeroes'),
+		300, 'a query that needs no hunk does not meet their damage');
 	is( $node->safe_psql('postgres', q{SELECT string_agg(table_name::text, ' ' ORDER BY 1)
 			FROM dyntable.tables WHERE table_name::text IN ('meta', 'record', 'sound')
 				AND last_error ~ 'is damaged' AND last_error_time IS NOT NULL}),

@@ -6,7 +6,8 @@ use DynFaults;
 use DynTest;
 use Test::More;
 
-my ($JOURNAL, $CHUNK) = (3, 4);
+my ($JOURNAL, $CHUNK, $ANNEX) = (3, 4, 6);
+my @flushed = qw(chunk columns hunks);
 my $node = start_node('main');
 
 sub query { return $node->safe_psql('postgres', "SET client_min_messages = error; $_[0]") }
@@ -47,29 +48,35 @@ query(
 	(   map {
 			qq{CREATE TABLE $_ ("\$row_index" bigint, v text) USING dyntable;
 			SELECT dyntable.register_consumer('$_', 'c');}
-		} qw(chunk journal meta offsets)),
-	insert('chunk', 3000), "SELECT dyntable.flush('chunk');", insert('chunk', 10),
+		} qw(chunk columns hunks journal meta offsets)),
+	"ALTER TABLE columns SET (optimize_for = scan, row_index_stride = 64, block_size = '1kB');",
+	"ALTER TABLE hunks ALTER v OPTIONS (ADD max_inline_hunk_size '8B');",
+	(map { (insert($_, 3000), "SELECT dyntable.flush('$_');", insert($_, 10)) } @flushed),
 	(map { insert('journal', 300) } 1 .. 10), "SELECT dyntable.trim('journal', 0, 3000);",
 	insert('meta', 3000), 'TRUNCATE meta;', insert('meta', 10), "SELECT dyntable.flush('meta');",
 	"SELECT dyntable.advance_consumer('meta', 'c', 0, 3005);",
 	insert('offsets', 10), "SELECT dyntable.flush('offsets');", consume('offsets'),
 	"SELECT dyntable.flush('offsets');");
-my %files = map { $_ => storage_file($node, $_) } qw(chunk journal meta);
+my %files = map { $_ => storage_file($node, $_) } @flushed, qw(journal meta);
 my $queue_file = $node->data_dir . '/' . query(q{SELECT pg_relation_filepath('offsets$queue')});
 $node->stop;
-damage($files{chunk}, $CHUNK, 3);
+damage($files{$_}, $_ eq 'hunks' ? $ANNEX : $CHUNK, 3) for @flushed;
 damage($files{journal}, $JOURNAL, 3);
 write_bytes($files{meta}, 0, "\0" x $BLOCK_SIZE);
 damage($queue_file, $CHUNK, -1);
 $node->start;
 
-my ($first, $last) = salvage('chunk', 'chunk') =~ /\A\(0, (\d+)\)\|\(0, (\d+)\)\z/;
-is( query(
-		qq{SELECT dyntable.compact('chunk');
-		SELECT count(*) FROM generate_series(0, 3009) g FULL JOIN chunk ON g = "\$row_index"
-		WHERE g IS NULL OR v IS NULL AND g NOT BETWEEN $first AND $last}),
-	"\n0", 'the rows outside the reported range keep their indexes');
-like(sql_error($node, consume('chunk')), qr/WARNING:  72000/, 'a consumer hears of the loss');
+for my $table (@flushed)
+{
+	my ($first, $last) = salvage($table, $table) =~ /\A\(0, (\d+)\)\|\(0, (\d+)\)\z/;
+
+	is( query(
+			qq{SELECT dyntable.compact('$table');
+			SELECT count(*) FROM generate_series(0, 3009) g FULL JOIN $table ON g = "\$row_index"
+			WHERE g IS NULL OR v IS NULL AND g NOT BETWEEN $first AND $last}),
+		"\n0", 'the rows outside the reported range keep their indexes');
+	like(sql_error($node, consume($table)), qr/WARNING:  72000/, 'a consumer hears of the loss');
+}
 
 salvage('journal', 'journal');
 is(query(insert('journal', 1) . 'SELECT "$row_index" FROM journal'),

@@ -284,6 +284,8 @@ begin_compaction(Compaction *job, DynTablet *tablet)
 {
 	*job = (Compaction){.tablet = tablet, .start = DynNewTimestamp()};
 	DynSettlePending(tablet);
+	if (DynHasIdleDictionaries(tablet))
+		DynRetireDictionaries(tablet);
 	DynEnterJobContext();
 	DynStartRetention(tablet, &job->retention);
 	job->unflushed = DynUnflushedTimestamp(tablet);
@@ -456,7 +458,7 @@ shard_due(const DynTablet *tablet, int index, DynTimestamp pinned)
 	shard = DynShardManifest(tablet->storage.manifest, index);
 	cleanup = describe_cleanup(tablet, shard, &retention);
 	DynExpiryInit(&retention.expiry, shard, &tablet->options);
-	if (DynWantsTraining(tablet, shard, false))
+	if (DynWantsTraining(tablet, shard, false) || DynHasIdleDictionaries(tablet))
 		due = DYN_NO_TIMESTAMP;
 	else if (DynIsLog(shard))
 		due = DynLogCompactionDue(tablet);

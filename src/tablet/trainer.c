@@ -333,3 +333,31 @@ DynTrainShard(DynTablet *tablet, int index)
 	DynFaultPoint("compaction_after_manifest");
 	DynLeaveJobContext();
 }
+
+bool
+DynHasIdleDictionaries(const DynTablet *tablet)
+{
+	const DynManifest *manifest = tablet->storage.manifest;
+
+	if (tablet->options.uses_dictionaries || tablet->options.uncommitted)
+		return false;
+	for (int i = 0; i < manifest->nannexes; i++)
+	{
+		if (manifest->annexes[i].is_current)
+			return true;
+	}
+	return false;
+}
+
+void
+DynRetireDictionaries(DynTablet *tablet)
+{
+	DynManifest *manifest;
+
+	DynEnterJobContext();
+	manifest = DynBeginEdit(&tablet->storage);
+	for (int i = 0; i < manifest->nannexes; i++)
+		manifest->annexes[i].is_current = false;
+	DynCommitEdit(&tablet->storage, manifest);
+	DynLeaveJobContext();
+}

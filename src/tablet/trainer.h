@@ -17,4 +17,10 @@ extern bool DynWantsTraining(const DynTablet *tablet, const DynManifest *shard,
  */
 extern void DynTrainShard(DynTablet *tablet, int index);
 
+/* Are dictionaries kept for new chunks, although the table has stopped using them? */
+extern bool DynHasIdleDictionaries(const DynTablet *tablet);
+
+/* Each then goes with the last chunk that needs it. */
+extern void DynRetireDictionaries(DynTablet *tablet);
+
 #endif /* DYN_TRAINER_H */

@@ -288,11 +288,16 @@ DynCachePut(const DynCacheKey *key, DynSlice block)
 	uint64 position;
 	uint8 *start;
 
-	if (size > ring_size / 8 || !LWLockConditionalAcquire(partition->lock, LW_EXCLUSIVE))
+	if (size > ring_size / 8)
+		return;
+	if ((key->offset & DYN_CACHE_RESIDENT) != 0)
+	{
+		LWLockAcquire(partition->lock, LW_EXCLUSIVE);
+		pg_atomic_write_u32(has_residents, 1);
+	}
+	else if (!LWLockConditionalAcquire(partition->lock, LW_EXCLUSIVE))
 		return;
 
-	if ((key->offset & DYN_CACHE_RESIDENT) != 0)
-		pg_atomic_write_u32(has_residents, 1);
 	slot = choose_slot(&bucket, key);
 	position = pg_atomic_read_u64(partition->head);
 	if (position % ring_size + size > ring_size)

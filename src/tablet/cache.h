@@ -36,7 +36,7 @@ extern bool DynCacheGetPart(const DynCacheKey *key, uint32 offset, uint32 size,
 							uint8 *part);
 extern void DynCachePrefetchPart(const DynCacheKey *key, uint32 offset, uint32 size);
 
-/* May decline. */
+/* May decline: a resident block, only for its size. */
 extern void DynCachePut(const DynCacheKey *key, DynSlice block);
 
 #endif /* DYN_CACHE_H */

@@ -56,6 +56,35 @@ decode_stored(DynFetcher *fetcher, const DynChunk *chunk, DynBlockRef block,
 		DynChunkDamaged(&fetcher->tablet->storage, chunk, block.offset, problem);
 }
 
+/* A preload cannot tell an index block from data, so it may be here in either form. */
+static bool
+fetch_resident_as_stored(DynFetcher *fetcher, const DynChunk *chunk, DynBlockRef block,
+						 bool is_index, DynBuffer *decoded)
+{
+	DynCacheKey decoded_key = DynBlockKey(fetcher->tablet, chunk, block);
+	DynCacheKey stored_key = decoded_key;
+	bool is_cached;
+
+	if (is_index && DynCacheGet(&decoded_key, decoded))
+		return true;
+	stored_key.offset |= DYN_CACHE_STORED;
+	is_cached = DynCacheGet(&stored_key, &fetcher->stored);
+	if (!is_cached && !read_stored(fetcher, chunk, block))
+		return false;
+	decode_stored(fetcher, chunk, block, decoded);
+
+	if (is_index)
+		DynCachePut(&decoded_key, DynBufferSlice(decoded));
+	else if (is_cached)
+		fetcher->stats->blocks_cached++;
+	else
+	{
+		fetcher->stats->blocks_read++;
+		DynCachePut(&stored_key, DynBufferSlice(&fetcher->stored));
+	}
+	return true;
+}
+
 bool
 DynFetchBlock(DynFetcher *fetcher, const DynChunk *chunk, DynBlockRef block,
 			  bool is_index, DynBuffer *decoded)
@@ -63,19 +92,13 @@ DynFetchBlock(DynFetcher *fetcher, const DynChunk *chunk, DynBlockRef block,
 	DynCacheKey key = DynBlockKey(fetcher->tablet, chunk, block);
 	bool is_resident = (key.offset & DYN_CACHE_RESIDENT) != 0;
 	bool use_cache = fetcher->strategy == NULL;
-	DynBuffer *cached = decoded;
 
 	CHECK_FOR_INTERRUPTS();
-	if (is_resident && !is_index &&
+	if (use_cache && is_resident &&
 		fetcher->tablet->options.memory_mode == DYN_MEMORY_COMPRESSED)
+		return fetch_resident_as_stored(fetcher, chunk, block, is_index, decoded);
+	if (use_cache && DynCacheGet(&key, decoded))
 	{
-		key.offset |= DYN_CACHE_STORED;
-		cached = &fetcher->stored;
-	}
-	if (use_cache && DynCacheGet(&key, cached))
-	{
-		if (cached != decoded)
-			decode_stored(fetcher, chunk, block, decoded);
 		fetcher->stats->blocks_cached += !is_index;
 		return true;
 	}
@@ -87,7 +110,7 @@ DynFetchBlock(DynFetcher *fetcher, const DynChunk *chunk, DynBlockRef block,
 	if (use_cache && (is_index || is_resident || fetcher->cacheable_blocks > 0))
 	{
 		fetcher->cacheable_blocks -= !is_index && !is_resident;
-		DynCachePut(&key, DynBufferSlice(cached));
+		DynCachePut(&key, DynBufferSlice(decoded));
 	}
 	return true;
 }

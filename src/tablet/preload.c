@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "src/runtime/fault.h"
 #include "src/runtime/wait.h"
 #include "src/tablet/fetcher.h"
 #include "src/tablet/job.h"
@@ -57,5 +58,13 @@ DynPreload(DynTablet *tablet)
 		if (!manifest->chunks[i].is_repeat)
 			preload_chunk(&fetcher, &manifest->chunks[i], &scratch);
 	}
+	for (int i = 0; i < manifest->nannexes; i++)
+	{
+		DynDictionary dictionary;
+
+		if (manifest->annexes[i].layout.kind == DYN_CHUNK_DICTIONARY)
+			(void) DynReadDictionary(&fetcher, &manifest->annexes[i], &dictionary);
+	}
 	DynLeaveJobContext();
+	DynFaultPoint("preload_after_chunks");
 }

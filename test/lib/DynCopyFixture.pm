@@ -87,6 +87,20 @@ SELECT dyntable.create_producer_session('inbox', 'p') FROM generate_series(1, 2)
 SELECT dyntable.push_queue('inbox', 'p', 1, 7, '[{"$tablet_index": 0, "body": "NULL"}]');
 ALTER TABLE inbox DROP doomed, SET (tablet_count = 3);
 
+CREATE TABLE calls (id int PRIMARY KEY, doomed int, caller text, transcript text) WITH (
+	optimize_for = scan, row_index_stride = 16, bloom_filter_columns = 'doomed, caller',
+	bloom_filter_fpp = 0.05, in_memory_mode = compressed);
+CREATE TABLE pages (id int PRIMARY KEY, head text, body text) WITH (dictionary_compression = on);
+ALTER TABLE calls ALTER transcript OPTIONS (ADD max_inline_hunk_size '40B');
+ALTER TABLE pages ALTER body OPTIONS (ADD max_inline_hunk_size '100B');
+INSERT INTO calls SELECT g, g, g % 9, repeat(md5(g::text), g % 3) FROM generate_series(1, 99) g;
+INSERT INTO pages SELECT g, sha256(int4send(g % 5)), g || (SELECT string_agg(md5(i::text), ' ')
+	FROM generate_series(1, g % 20) i) FROM generate_series(1, 200) g;
+SELECT dyntable.compact('calls'), dyntable.compact('pages');
+ALTER TABLE calls DROP doomed;
+ALTER TABLE calls RENAME caller TO "Who, calls";
+UPDATE calls SET transcript = transcript || id WHERE id % 10 = 0;
+
 CREATE MATERIALIZED VIEW total AS SELECT sum(balance) FROM accounts;
 GRANT SELECT ON inbox, accounts, accounts_id_seq TO reader;
 GRANT SELECT (mood) ON moods TO reader;
@@ -109,6 +123,8 @@ SELECT format(
 	\$\$SELECT %L, count(*), md5(string_agg(t::text, ',' %s)) FROM ONLY %s t\$\$,
 	concat_ws(' ', relname, relkind, relowner::regrole, relacl,
 		ARRAY(SELECT unnest(ftoptions) ORDER BY 1),
+		ARRAY(SELECT (attname, attfdwoptions) FROM pg_attribute
+			WHERE attrelid = c.oid AND attfdwoptions IS NOT NULL AND NOT attisdropped ORDER BY 1),
 		ARRAY(SELECT conname FROM pg_constraint
 			WHERE conrelid = c.oid AND contype = 'c' ORDER BY 1),
 		ARRAY(SELECT definition || ' ' || state FROM dyntable.indexes

@@ -34,7 +34,8 @@ sub run_clients
 # The padding makes the transfers write several times dyntable.memory_limit.
 query(
 	q{
-	CREATE FOREIGN TABLE accounts (id int PRIMARY KEY, balance bigint, padding text)
+	CREATE FOREIGN TABLE accounts (id int PRIMARY KEY, balance bigint,
+		padding text OPTIONS (max_inline_hunk_size '1kB'))
 		SERVER dyntable OPTIONS (desired_chunk_size '1MB');
 	CREATE FOREIGN TABLE transfers (source int, target int, amount int) SERVER dyntable;
 	CREATE TABLE heap_accounts (id int PRIMARY KEY, balance bigint);

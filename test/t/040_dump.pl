@@ -14,6 +14,9 @@ my $count = 0;
 create_fixture($node, 'postgres');
 my $expected = describe_tables($node, 'postgres');
 like($expected, qr/^accounts f keeper .*\|268\|/m, 'the fixture has rows');
+is( $node->safe_psql('postgres',
+		"SELECT string_agg(DISTINCT format, ' '), bool_or(dictionary_id > 0) FROM dyntable.chunks"),
+	'columns dictionary hunks rows|t', 'in every format');
 
 local $ENV{PGHOST} = $node->host;
 local $ENV{PGPORT} = $node->port;

@@ -12,6 +12,10 @@
 #define MIN_COMPRESSED_INPUT 64
 #define MIN_SAVING_DIVISOR 8
 
+/* The limits of zstd's parameters. */
+#define LONGEST_MIN_MATCH 7
+#define LEAST_HASH_LOG 6
+
 static void *
 check_zstd_context(void *context)
 {
@@ -56,12 +60,26 @@ compress_lz4(DynSlice plain, DynBuffer *out)
 }
 
 static size_t
+code_entropy(uint8 *target, size_t bound, DynSlice plain)
+{
+	ZSTD_CCtx *context = DynZstdCompressor();
+
+	(void) ZSTD_CCtx_reset(context, ZSTD_reset_session_and_parameters);
+	(void) ZSTD_CCtx_setParameter(context, ZSTD_c_strategy, ZSTD_fast);
+	(void) ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, LONGEST_MIN_MATCH);
+	(void) ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, LEAST_HASH_LOG);
+	return ZSTD_compress2(context, target, bound, plain.data, plain.size);
+}
+
+static size_t
 compress_zstd(DynSlice plain, int level, DynBuffer *out)
 {
 	size_t bound = ZSTD_compressBound(plain.size);
 	uint8 *target = DynBufferReserve(out, bound);
-	size_t size = ZSTD_compressCCtx(DynZstdCompressor(), target, bound, plain.data,
-									plain.size, level);
+	size_t size = level == DYN_ENTROPY_LEVEL
+					  ? code_entropy(target, bound, plain)
+					  : ZSTD_compressCCtx(DynZstdCompressor(), target, bound, plain.data,
+										  plain.size, level);
 
 	if (ZSTD_isError(size))
 		elog(ERROR, "zstd compression failed: %s", ZSTD_getErrorName(size));

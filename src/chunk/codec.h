@@ -13,6 +13,12 @@
 extern ZSTD_CCtx *DynZstdCompressor(void);
 extern ZSTD_DCtx *DynZstdDecompressor(void);
 
+/*
+ * As a level of zstd: look for hardly any matches. Where bytes are only skewed, short
+ * ones cost more than a Huffman code alone, and are much slower to decode.
+ */
+#define DYN_ENTROPY_LEVEL PG_INT32_MIN
+
 /* Appends "plain", compressed if that pays, and returns the codec that it used. */
 extern DynCodec DynCompress(DynCodec codec, int level, DynSlice plain, DynBuffer *out);
 

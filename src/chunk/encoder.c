@@ -9,6 +9,7 @@
 
 #include "port/pg_bitutils.h"
 
+#include "src/chunk/codec.h"
 #include "src/chunk/encoder.h"
 
 /* What a compressed piece adds: two frame headers, zstd's own, and its code table. */
@@ -16,8 +17,10 @@
 #define SYMBOLS_PER_TABLE_BYTE 3
 #define MIN_PIECE_SIZE 96
 
-/* Compression must promise to save this part of a piece, and a rival that of the best. */
-#define MIN_SAVING_DIVISOR 7
+/* A Huffman code must promise to save this part, since every cold lookup pays for it. */
+#define MIN_SAVING_DIVISOR 4
+
+/* A rival must save this part of the best so far. */
 #define MIN_LEAD_DIVISOR 16
 
 /* Logarithms are in fixed point, so that every machine makes the same choices. */
@@ -28,6 +31,7 @@ typedef struct Piece
 {
 	size_t start;
 	size_t size;
+	int level;
 	const uint8 *borrowed; /* if set, it goes before the byte at "start" */
 } Piece;
 
@@ -40,9 +44,10 @@ DynEncoderInit(DynEncoder *encoder, DynCodec codec, int level)
 }
 
 static void
-add_piece(DynEncoder *encoder, size_t start, size_t size, const uint8 *borrowed)
+add_piece(DynEncoder *encoder, size_t start, size_t size, int level,
+		  const uint8 *borrowed)
 {
-	Piece piece = {start, size, borrowed};
+	Piece piece = {start, size, level, borrowed};
 
 	DynPutBytes(&encoder->pieces, &piece, sizeof(piece));
 }
@@ -94,7 +99,7 @@ DynCompressIfSkewed(DynEncoder *encoder, size_t start)
 	guess = guess_huffman_size(encoder->bytes.data + start, (uint32) size);
 	if (guess > size - size / MIN_SAVING_DIVISOR)
 		return;
-	add_piece(encoder, start, size, NULL);
+	add_piece(encoder, start, size, DYN_ENTROPY_LEVEL, NULL);
 	encoder->saved += size - guess;
 }
 
@@ -104,13 +109,13 @@ DynCompressFrom(DynEncoder *encoder, size_t start)
 	size_t size = encoder->bytes.size - start;
 
 	if (encoder->codec != DYN_CODEC_NONE && size >= MIN_PIECE_SIZE)
-		add_piece(encoder, start, size, NULL);
+		add_piece(encoder, start, size, encoder->level, NULL);
 }
 
 void
 DynPutBorrowed(DynEncoder *encoder, DynSlice bytes)
 {
-	add_piece(encoder, encoder->bytes.size, bytes.size, bytes.data);
+	add_piece(encoder, encoder->bytes.size, bytes.size, encoder->level, bytes.data);
 }
 
 DynEncoderMark
@@ -184,7 +189,7 @@ DynFlushEncoder(DynEncoder *encoder, DynBlockWriter *blocks)
 		DynBlockWriterAppend(
 			blocks,
 			DynMakeSlice(is_own ? bytes + piece->start : piece->borrowed, piece->size),
-			encoder->codec, encoder->level);
+			encoder->codec, piece->level);
 		done = piece->start + (is_own ? piece->size : 0);
 	}
 	DynBlockWriterAppend(blocks, DynMakeSlice(bytes + done, encoder->bytes.size - done),

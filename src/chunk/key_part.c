@@ -101,17 +101,11 @@ DynTakeKeyPart(DynSlice *key, const DynKeyPart *part, DynCell *cell, DynBuffer *
 	return !reader.failed;
 }
 
-void
-DynPutKeyBytes(DynBuffer *key, const DynKeyPart *part, DynSlice bytes)
+uint8 *
+DynStoreKeyBytes(uint8 *target, const DynKeyPart *part, DynSlice bytes)
 {
-	uint8 *target;
-
 	if (part->form == DYN_PART_BYTES)
-	{
-		DynPutBytes(key, bytes.data, bytes.size);
-		return;
-	}
-	target = DynBufferReserve(key, 2 * bytes.size + 1);
+		return (uint8 *) memcpy(target, bytes.data, bytes.size) + bytes.size;
 	for (size_t i = 0; i < bytes.size; i++)
 	{
 		bool is_escaped = bytes.data[i] <= ESCAPE;
@@ -121,5 +115,5 @@ DynPutKeyBytes(DynBuffer *key, const DynKeyPart *part, DynSlice bytes)
 		*target++ = bytes.data[i] + is_escaped;
 	}
 	*target++ = 0;
-	key->size = target - key->data;
+	return target;
 }

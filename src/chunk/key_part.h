@@ -27,29 +27,29 @@ extern bool DynKeyPartIsValid(const DynKeyPart *part);
 extern DynColumnShape DynKeyPartShape(const DynKeyPart *part);
 
 /*
- * Takes a part off the front of a key, if DynPutKeyPart would give back the same bytes.
- * The cell may point into "scratch".
+ * Takes a part off the front of a key, if storing the cell would give back the same
+ * bytes. The cell may point into "scratch".
  */
 extern bool DynTakeKeyPart(DynSlice *key, const DynKeyPart *part, DynCell *cell,
 						   DynBuffer *scratch);
 
-/* For the forms whose cells are bytes. */
-extern void DynPutKeyBytes(DynBuffer *key, const DynKeyPart *part, DynSlice bytes);
+/* These return where the part ends. One of bytes takes at most twice their size and one.
+ */
+extern uint8 *DynStoreKeyBytes(uint8 *target, const DynKeyPart *part, DynSlice bytes);
 
-static inline void
-DynPutKeyInteger(DynBuffer *key, const DynKeyPart *part, int64 integer)
+/* It needs room for DYN_MAX_VARINT_SIZE bytes. */
+static inline uint8 *
+DynStoreKeyInteger(uint8 *target, const DynKeyPart *part, int64 integer)
 {
 	uint64 word = (uint64) integer;
+	int width = part->width;
 
 	if (part->form == DYN_PART_VARINT)
-	{
-		DynPutVarint(key, word);
-		return;
-	}
-	word <<= (sizeof(word) - part->width) * BITS_PER_BYTE;
+		return DynStoreVarint(target, word);
+	word <<= (sizeof(word) - width) * BITS_PER_BYTE;
 	word = pg_hton64(part->form == DYN_PART_SIGNED ? word ^ (uint64) PG_INT64_MIN : word);
-	memcpy(DynBufferReserve(key, sizeof(word)), &word, sizeof(word));
-	key->size += part->width;
+	memcpy(target, &word, sizeof(word));
+	return target + width;
 }
 
 #endif /* DYN_KEY_PART_H */

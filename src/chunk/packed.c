@@ -8,8 +8,6 @@
  */
 #include "postgres.h"
 
-#include "port/pg_bitutils.h"
-
 #include "src/chunk/packed.h"
 
 #define WORD_BITS 64
@@ -19,12 +17,6 @@
 
 /* Fewer values do not repay a frame. */
 #define MIN_COUNT_FOR_PLANES 128
-
-int
-DynBitWidth(uint64 value)
-{
-	return value == 0 ? 0 : pg_leftmost_one_pos64(value) + 1;
-}
 
 static uint64
 common_divisor(uint64 a, uint64 b)
@@ -181,6 +173,13 @@ DynGetPacked(DynByteReader *reader, uint32 count, DynPacked *packed)
 }
 
 static inline uint64
+load_bits(const uint8 *bytes, size_t bit)
+{
+	return DynLoadFixed(bytes + bit / BITS_PER_BYTE, sizeof(uint64)) >>
+		   (bit % BITS_PER_BYTE);
+}
+
+static inline uint64
 read_bits(DynSlice bits, int width, uint32 position)
 {
 	size_t bit = (size_t) position * width;
@@ -188,13 +187,14 @@ read_bits(DynSlice bits, int width, uint32 position)
 	uint64 word = 0;
 
 	if (likely(byte + sizeof(uint64) <= bits.size))
-		word = DynLoadFixed(bits.data + byte, sizeof(uint64));
+		word = load_bits(bits.data, bit);
 	else
 	{
 		for (size_t i = bits.size; i > byte; i--)
 			word = word << BITS_PER_BYTE | bits.data[i - 1];
+		word >>= bit % BITS_PER_BYTE;
 	}
-	return (word >> (bit % BITS_PER_BYTE)) & ((UINT64CONST(1) << width) - 1);
+	return word & ((UINT64CONST(1) << width) - 1);
 }
 
 int64
@@ -216,17 +216,25 @@ DynReadPacked(const DynPacked *packed, uint32 first, uint32 count, int64 *values
 	int width = packed->width;
 	uint64 top_step = scale.step << (packed->nplanes * BITS_PER_BYTE);
 	uint64 *sums = (uint64 *) values;
+	uint32 done = 0;
 
 	if (width == 0)
 	{
-		for (uint32 i = 0; i < count; i++)
-			sums[i] = scale.base;
+		/* A compiler makes wider stores of these. */
+		for (; done + 4 <= count; done += 4)
+			sums[done] = sums[done + 1] = sums[done + 2] = sums[done + 3] = scale.base;
 	}
-	else
+	else if (DynBitmapSize((size_t) (first + count) * width) + sizeof(uint64) <=
+			 bits.size)
 	{
-		for (uint32 i = 0; i < count; i++)
-			sums[i] = scale.base + top_step * read_bits(bits, width, first + i);
+		uint64 mask = (UINT64CONST(1) << width) - 1;
+
+		/* No load can pass the end. */
+		for (size_t bit = (size_t) first * width; done < count; bit += width)
+			sums[done++] = scale.base + top_step * (load_bits(bits.data, bit) & mask);
 	}
+	for (; done < count; done++)
+		sums[done] = scale.base + top_step * read_bits(bits, width, first + done);
 	for (int plane = 0; plane < packed->nplanes; plane++)
 	{
 		const uint8 *bytes = packed->planes + (size_t) plane * packed->count + first;

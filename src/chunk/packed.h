@@ -6,6 +6,9 @@
 #ifndef DYN_PACKED_H
 #define DYN_PACKED_H
 
+#include "port/pg_bitutils.h"
+#include "port/pg_bswap.h"
+
 #include "src/chunk/encoder.h"
 
 /* A frame of reference: each value is base + step * offset, modulo 2^64. */
@@ -35,21 +38,32 @@ typedef struct DynPacked
 	DynSlice bits;
 } DynPacked;
 
-/* DynPutFixed, in one store. */
+/* DynStoreFixed of a whole word, in one store. */
+static inline void
+DynStoreWord(uint8 *target, uint64 value)
+{
+#ifdef WORDS_BIGENDIAN
+	value = pg_bswap64(value);
+#endif
+	memcpy(target, &value, sizeof(value));
+}
+
+/* As DynPutFixed. */
 static inline void
 DynPutWord(DynBuffer *buffer, uint64 value, int width)
 {
-#ifdef WORDS_BIGENDIAN
-	DynPutFixed(buffer, value, width);
-#else
-	memcpy(DynBufferReserve(buffer, sizeof(value)), &value, sizeof(value));
+	DynStoreWord(DynBufferReserve(buffer, sizeof(value)), value);
 	buffer->size += width;
-#endif
+}
+
+static inline int
+DynBitWidth(uint64 value)
+{
+	return value == 0 ? 0 : pg_leftmost_one_pos64(value) + 1;
 }
 
 /* There must be at least one value. */
 extern void DynFindOffsets(const int64 *values, uint32 count, DynOffsets *offsets);
-extern int DynBitWidth(uint64 value);
 
 extern void DynPutScale(DynBuffer *bytes, DynScale scale);
 extern DynScale DynGetScale(DynByteReader *reader);

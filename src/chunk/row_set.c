@@ -144,6 +144,15 @@ read_bitmap(const uint8 *bitmap, uint32 first, uint32 count, uint8 *flags)
 	return rank;
 }
 
+/* Nearly all take one byte. */
+static inline uint32
+get_distance(DynByteReader *list)
+{
+	if (likely(list->next != list->end && *list->next <= PG_INT8_MAX))
+		return *list->next++;
+	return (uint32) DynGetVarint(list);
+}
+
 static bool
 read_list(const DynRowSet *set, uint32 first, uint32 count, uint8 *flags, DynRank *rank)
 {
@@ -157,9 +166,9 @@ read_list(const DynRowSet *set, uint32 first, uint32 count, uint8 *flags, DynRan
 	memset(flags, 0, count);
 	while (DynBytesLeft(&list) > 0 && position < end && !list.failed)
 	{
-		uint64 from = position + (uint32) DynGetVarint(&list);
+		uint64 from = position + get_distance(&list);
 
-		position = from + (has_lengths ? (uint32) DynGetVarint(&list) : 1);
+		position = from + (has_lengths ? get_distance(&list) : 1);
 		if (position <= first)
 		{
 			before += position - from;

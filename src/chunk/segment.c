@@ -243,6 +243,7 @@ DynReadSegment(DynSlice segment, DynSlice dictionary, const DynColumnShape *shap
 	bool has_integers = DynHasIntegers(shape->type);
 	size_t size = count * (has_integers ? sizeof(int64) : sizeof(DynSlice));
 	uint8 *arrays = DynBufferReserve(&window->arrays, size + count);
+	size_t longest = 0;
 	DynRowSet set;
 	DynRank rank;
 	Range range;
@@ -251,6 +252,7 @@ DynReadSegment(DynSlice segment, DynSlice dictionary, const DynColumnShape *shap
 	window->integers = (int64 *) arrays;
 	window->strings = (DynSlice *) arrays;
 	window->present = arrays + size;
+	window->longest = 0;
 	DynGetRowSet(&reader, rows, &set);
 	if (reader.failed || !DynReadRowSet(&set, first, count, window->present, &rank))
 		return false;
@@ -267,11 +269,14 @@ DynReadSegment(DynSlice segment, DynSlice dictionary, const DynColumnShape *shap
 	}
 	if (!read_strings(&reader, dictionary, range, window))
 		return false;
-	for (uint32 i = 0; i < range.count && shape->length > 0; i++)
+	for (uint32 i = 0; i < range.count; i++)
 	{
-		if (window->strings[i].size != (size_t) shape->length)
+		size = window->strings[i].size;
+		if (unlikely(shape->length > 0 && size != (size_t) shape->length))
 			return false;
+		longest = Max(longest, size);
 	}
+	window->longest = longest;
 	spread(arrays, sizeof(DynSlice), window->present, count, range.count);
 	return true;
 }

@@ -21,6 +21,7 @@ typedef struct DynWindow
 	uint8 *present;
 	int64 *integers;
 	DynSlice *strings;
+	size_t longest;	  /* of the strings */
 	DynBuffer arrays; /* holds those */
 	DynBuffer text;	  /* holds strings that are in no block as they are */
 } DynWindow;

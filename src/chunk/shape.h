@@ -112,14 +112,28 @@ DynStoredSize(int length, const uint8 *start, size_t left)
 	return size <= left ? size : 0;
 }
 
+/* Returns where the header ends. */
+static inline uint8 *
+DynStoreVarlenaHeader(uint8 *target, bool packable, size_t contents)
+{
+	if (packable && contents <= DYN_MAX_SHORT_CONTENTS)
+	{
+		*target =
+			(uint8) ((contents + 1) << DYN_SHORT_HEADER_SHIFT | DYN_SHORT_HEADER_FLAG);
+		return target + 1;
+	}
+	DynStoreFixed(target, (contents + DYN_LONG_HEADER_SIZE) << DYN_LONG_HEADER_SHIFT,
+				  DYN_LONG_HEADER_SIZE);
+	return target + DYN_LONG_HEADER_SIZE;
+}
+
 static inline void
 DynPutVarlenaHeader(DynBuffer *row, bool packable, size_t contents)
 {
-	if (packable && contents <= DYN_MAX_SHORT_CONTENTS)
-		DynPutByte(row, (contents + 1) << DYN_SHORT_HEADER_SHIFT | DYN_SHORT_HEADER_FLAG);
-	else
-		DynPutFixed(row, (contents + DYN_LONG_HEADER_SIZE) << DYN_LONG_HEADER_SHIFT,
-					DYN_LONG_HEADER_SIZE);
+	uint8 *end = DynStoreVarlenaHeader(DynBufferReserve(row, DYN_LONG_HEADER_SIZE),
+									   packable, contents);
+
+	row->size = end - row->data;
 }
 
 /* Appends a row's count and empty bitmap, and returns the bitmap's offset. */
@@ -164,13 +178,24 @@ DynWalkColumn(DynRowWalk *walk, const DynColumnShape *column)
 	return DynMakeSlice(start + header, size - header);
 }
 
-/* Appends what DynWalkColumn took. */
+/* Stores what DynWalkColumn took, and returns where it ends. */
+static inline uint8 *
+DynStoreColumn(uint8 *target, const DynColumnShape *column, DynSlice contents)
+{
+	if (column->length < 0)
+		target = DynStoreVarlenaHeader(target, column->packable, contents.size);
+	if (contents.size > 0)
+		memcpy(target, contents.data, contents.size);
+	return target + contents.size;
+}
+
 static inline void
 DynPutColumn(DynBuffer *row, const DynColumnShape *column, DynSlice contents)
 {
-	if (column->length < 0)
-		DynPutVarlenaHeader(row, column->packable, contents.size);
-	DynPutBytes(row, contents.data, contents.size);
+	uint8 *end = DynStoreColumn(
+		DynBufferReserve(row, DYN_LONG_HEADER_SIZE + contents.size), column, contents);
+
+	row->size = end - row->data;
 }
 
 #endif /* DYN_SHAPE_H */

@@ -18,6 +18,9 @@
 #define FIRST_WINDOW 2
 #define WINDOW_GROWTH 8
 
+/* A search decodes this many rows at once for the cost of about two alone. */
+#define FEW_ROWS 64
+
 /* A row that grew past this is not kept for the next stride. */
 #define MAX_KEPT_ROW ((size_t) 8 * 1024 * 1024)
 
@@ -29,6 +32,10 @@ typedef struct Stream
 	DynHeldBlock segment;
 	DynHeldBlock dictionary;
 	struct Stream *next; /* in one of the reader's lists */
+
+	/* During a search: the window's first row, and whether it has all that are left. */
+	uint32 first;
+	bool has_few_rows;
 } Stream;
 
 struct DynStrideReader
@@ -52,8 +59,9 @@ struct DynStrideReader
 	Stream *references;
 	bool has_opaque;
 	Stream *opaque;
+	size_t columns_room; /* that those of any one row need */
 
-	DynBuffer key;
+	DynBuffer key; /* is empty, with room for any key of the window */
 	DynBuffer row;
 };
 
@@ -106,6 +114,7 @@ static void
 describe_stream(const DynStripe *stripe, int number, Stream *stream)
 {
 	stream->shape = (DynColumnShape){.type = DYN_TYPE_BYTES, .length = -1};
+	stream->has_few_rows = false;
 	stream->part = (DynKeyPart){DYN_PART_BYTES, 0, number - DynColumnStream(stripe, 0)};
 	if (stream->part.column >= 0)
 		stream->shape = DynStripeColumn(stripe, stream->part.column);
@@ -196,44 +205,71 @@ open_key_streams(DynStrideReader *reader)
 	return DYN_CURSOR_OK;
 }
 
-/* False if that makes the key too long. */
-static inline bool
-put_key_part(DynBuffer *key, const Stream *stream, uint32 i)
+/* Decodes rows of a stream of the key, and adds what any one needs to the key's room. */
+static DynCursorStatus
+decode_key_stream(DynStrideReader *reader, Stream *stream, uint32 first, uint32 count,
+				  size_t *room)
+{
+	DynCursorStatus status = decode_stream(reader, stream, first, count);
+
+	if (status != DYN_CURSOR_OK)
+		return status;
+	if (stream->window.longest > DYN_MAX_KEY_SIZE)
+		return segment_damaged(reader, stream);
+	*room += 2 * stream->window.longest + DYN_MAX_VARINT_SIZE;
+	(void) DynBufferReserve(&reader->key, *room);
+	return DYN_CURSOR_OK;
+}
+
+static inline uint8 *
+store_key_part(uint8 *target, const Stream *stream, uint32 i)
 {
 	const DynWindow *window = &stream->window;
 
-	if (!window->present[i])
-		return true;
+	if (unlikely(!window->present[i]))
+		return target;
 	if (stream->shape.type == DYN_TYPE_INTEGER)
-		DynPutKeyInteger(key, &stream->part, window->integers[i]);
-	else if (window->strings[i].size <= DYN_MAX_KEY_SIZE)
-		DynPutKeyBytes(key, &stream->part, window->strings[i]);
-	else
-		return false;
-	return key->size <= DYN_MAX_KEY_SIZE;
+		return DynStoreKeyInteger(target, &stream->part, window->integers[i]);
+	return DynStoreKeyBytes(target, &stream->part, window->strings[i]);
 }
 
-/* Decodes no more of a row's key than it takes to tell. */
+/*
+ * Looks at no more parts of a row's key than it takes to tell. A stream that it needs is
+ * decoded for the rows from "low" to "high" if they are few, and for that row otherwise.
+ */
 static DynCursorStatus
-is_row_below(DynStrideReader *reader, uint32 row, DynSlice target, bool *is_below)
+is_row_below(DynStrideReader *reader, uint32 row, uint32 low, uint32 high,
+			 DynSlice target, bool *is_below)
 {
-	DynBuffer *key = &reader->key;
+	bool are_few = high - low <= FEW_ROWS;
 	int order = 0;
 
-	key->size = 0;
 	for (Stream *stream = reader->key_streams; stream != NULL && order == 0;
 		 stream = stream->next)
 	{
-		DynCursorStatus status = decode_stream(reader, stream, row, 1);
+		DynSlice part;
 
-		if (status != DYN_CURSOR_OK)
-			return status;
-		if (!put_key_part(key, stream, 0))
-			return segment_damaged(reader, stream);
-		order = DynSliceCompare(DynBufferSlice(key),
-								DynMakeSlice(target.data, Min(target.size, key->size)));
+		if (!stream->has_few_rows)
+		{
+			size_t room = 0;
+			DynCursorStatus status;
+
+			stream->first = are_few ? low : row;
+			stream->has_few_rows = are_few;
+			status = decode_key_stream(reader, stream, stream->first,
+									   are_few ? high - low : 1, &room);
+			if (status != DYN_CURSOR_OK)
+				return status;
+		}
+		part.data = reader->key.data;
+		part.size =
+			store_key_part(reader->key.data, stream, row - stream->first) - part.data;
+		order =
+			DynSliceCompare(part, DynMakeSlice(target.data, Min(target.size, part.size)));
+		if (order == 0)
+			target = DynMakeSlice(target.data + part.size, target.size - part.size);
 	}
-	*is_below = order < 0 || (order == 0 && key->size < target.size);
+	*is_below = order < 0 || (order == 0 && target.size > 0);
 	return DYN_CURSOR_OK;
 }
 
@@ -250,7 +286,7 @@ DynStrideSearch(DynStrideReader *reader, DynSlice key, uint32 *row)
 		uint32 middle = low + (high - low) / 2;
 		bool is_below = false;
 
-		status = is_row_below(reader, middle, key, &is_below);
+		status = is_row_below(reader, middle, low, high, key, &is_below);
 		if (is_below)
 			low = middle + 1;
 		else
@@ -291,6 +327,7 @@ move_window(DynStrideReader *reader, uint32 row)
 {
 	uint32 count = reader->next_count;
 	uint32 first = row < reader->first ? row + 1 - Min(count, row + 1) : row;
+	size_t room = 0;
 	DynCursorStatus status;
 
 	reader->next_count = Min(count * WINDOW_GROWTH, DYN_MAX_WINDOW);
@@ -306,7 +343,7 @@ move_window(DynStrideReader *reader, uint32 row)
 		return status;
 	for (Stream *stream = reader->key_streams; stream != NULL; stream = stream->next)
 	{
-		status = decode_stream(reader, stream, first, count);
+		status = decode_key_stream(reader, stream, first, count, &room);
 		if (status != DYN_CURSOR_OK)
 			return status;
 	}
@@ -348,32 +385,35 @@ load_opaque(DynStrideReader *reader, DynVersion *version)
 DynCursorStatus
 DynStrideMoveTo(DynStrideReader *reader, uint32 row, DynVersion *version)
 {
-	bool is_sound = true;
+	uint32 current = row - reader->first;
+	uint8 *end;
 	uint64 tag;
 
-	if (unlikely(row - reader->first >= reader->count))
+	if (unlikely(current >= reader->count))
 	{
 		DynCursorStatus status = move_window(reader, row);
 
 		if (status != DYN_CURSOR_OK)
 			return status;
+		current = row - reader->first;
 	}
-	reader->current = row - reader->first;
-	reader->key.size = 0;
-	for (const Stream *stream = reader->key_streams; stream != NULL && is_sound;
-		 stream = stream->next)
-		is_sound = put_key_part(&reader->key, stream, reader->current);
-
+	reader->current = current;
 	tag = head_field(reader, DYN_HEAD_TAG);
-	if (unlikely(!is_sound || reader->key.size == 0 || tag > DYN_TAG_MASK ||
-				 DynTagKind(tag) > DYN_LAST_VERSION_KIND))
+	*version = (DynVersion){.value = DynMakeSlice("", 0),
+							.timestamp = head_field(reader, DYN_HEAD_TIMESTAMP),
+							.xid = head_field(reader, DYN_HEAD_XID),
+							.sequence = head_field(reader, DYN_HEAD_SEQUENCE),
+							.tag = (uint8) tag};
+
+	end = reader->key.data;
+	for (const Stream *stream = reader->key_streams; stream != NULL;
+		 stream = stream->next)
+		end = store_key_part(end, stream, current);
+	version->key = DynMakeSlice(reader->key.data, end - reader->key.data);
+
+	if (unlikely(version->key.size == 0 || version->key.size > DYN_MAX_KEY_SIZE ||
+				 tag > DYN_TAG_MASK || DynTagKind(tag) > DYN_LAST_VERSION_KIND))
 		return stride_damaged(reader, "stride has an invalid version");
-	version->key = DynBufferSlice(&reader->key);
-	version->value = DynMakeSlice("", 0);
-	version->timestamp = head_field(reader, DYN_HEAD_TIMESTAMP);
-	version->xid = head_field(reader, DYN_HEAD_XID);
-	version->sequence = head_field(reader, DYN_HEAD_SEQUENCE);
-	version->tag = (uint8) tag;
 	return DynTagKind(tag) == DYN_VERSION_ROW ? DYN_CURSOR_OK
 											  : load_opaque(reader, version);
 }
@@ -385,6 +425,7 @@ read_columns(DynStrideReader *reader)
 	DynCursorStatus status =
 		read_stream(reader, DYN_STREAM_REFERENCES, &reader->references);
 	Stream **tail = &reader->columns;
+	size_t room = 0;
 
 	for (int column = 0; column < reader->stripe->ncolumns && status == DYN_CURSOR_OK;
 		 column++)
@@ -392,38 +433,52 @@ read_columns(DynStrideReader *reader)
 		if (!DynScopeHasColumn(reader->frame->scope, column))
 			continue;
 		status = read_stream(reader, DynColumnStream(reader->stripe, column), tail);
-		if (*tail != NULL)
-			tail = &(*tail)->next;
+		if (*tail == NULL)
+			continue;
+		room += (*tail)->window.longest + sizeof(uint64);
+		tail = &(*tail)->next;
 	}
 	*tail = NULL;
+	reader->columns_room = room;
 	reader->has_columns = status == DYN_CURSOR_OK;
 	return status;
 }
 
+/* Appends the ordinary row. */
 static inline bool
 put_columns(DynStrideReader *reader, int ncolumns)
 {
 	DynBuffer *row = &reader->row;
-	size_t bitmap = DynStartRow(row, ncolumns);
+	size_t bitmap_size = DynBitmapSize(ncolumns);
+	uint8 *bitmap = DynStoreVarint(
+		DynBufferReserve(row, DYN_MAX_VARINT_SIZE + bitmap_size + reader->columns_room),
+		ncolumns);
+	uint8 *end = bitmap + bitmap_size;
 	uint32 i = reader->current;
 
+	/* What the varint left of its room takes the excess. */
+	for (size_t done = 0; done < bitmap_size; done += sizeof(uint64))
+		DynStoreWord(bitmap + done, 0);
 	for (const Stream *stream = reader->columns; stream != NULL; stream = stream->next)
 	{
 		const DynWindow *window = &stream->window;
+		int column = stream->part.column;
 
 		if (!window->present[i])
 			continue;
-		if (unlikely(stream->part.column >= ncolumns))
+		if (unlikely(column >= ncolumns))
 			return false;
-		DynSetBit(row->data + bitmap, stream->part.column);
 		if (DynHasIntegers(stream->shape.type))
-			DynPutWord(row, window->integers[i], stream->shape.length);
-		else if (likely(row->size + window->strings[i].size <= MaxAllocSize))
-			DynPutColumn(row, &stream->shape, window->strings[i]);
+		{
+			DynStoreWord(end, window->integers[i]);
+			end += stream->shape.length;
+		}
 		else
-			return false;
+			end = DynStoreColumn(end, &stream->shape, window->strings[i]);
+		DynSetBit(bitmap, column);
 	}
-	return true;
+	row->size = end - row->data;
+	return row->size <= MaxAllocSize;
 }
 
 DynCursorStatus

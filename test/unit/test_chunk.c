@@ -61,18 +61,58 @@ seek_and_wander(const Sample *sample, DynChunkCursor *cursor)
 }
 
 static void
+expect_versions(Sample *sample)
+{
+	DynChunkCursor *cursor = SampleCursor(sample);
+
+	SampleExpectScans(sample);
+	for (int i = 0; i < 40; i++)
+		seek_and_wander(sample, cursor);
+	for (int i = 0; i < sample->count; i += 7)
+		CHECK(SampleMayHold(sample, sample->versions[i].key));
+	UnitFreeAll();
+}
+
+static void
 random_chunks_match_their_versions(void)
 {
-	for (int round = 0; round < 300; round++)
-	{
-		Sample *sample = SampleOfAnyKind(round % 3 == 0 ? 20 : 1200);
-		DynChunkCursor *cursor = SampleCursor(sample);
+	for (int round = 0; round < 150; round++)
+		expect_versions(SampleRandom(round % 3 == 0 ? 20 : 1200));
+}
 
-		SampleExpectScans(sample);
-		for (int i = 0; i < 40; i++)
-			seek_and_wander(sample, cursor);
-		for (int i = 0; i < sample->count; i += 7)
-			CHECK(SampleMayHold(sample, sample->versions[i].key));
+static void
+random_column_chunks_match_their_versions(void)
+{
+	for (int round = 0; round < 60; round++)
+		expect_versions(TableRandom(round % 3 == 0 ? 20 : 900)->sample);
+}
+
+static void
+positions_rise_and_lead_back(void)
+{
+	for (int round = 0; round < 40; round++)
+	{
+		Sample *sample = SampleOfAnyKind(200);
+		DynChunkCursor *cursor = SampleCursor(sample);
+		DynChunkCursor *other = SampleCursor(sample);
+		DynVersion version;
+		double end = 0;
+
+		CHECK(DynChunkCursorSeekPosition(cursor, 0, &version) == DYN_CURSOR_OK);
+		for (int i = 0; i < sample->count; i++)
+		{
+			double start = DynChunkCursorTell(cursor, false);
+
+			CHECK(start >= end);
+			end = DynChunkCursorTell(cursor, true);
+			SampleExpect(sample, other, i,
+						 DynChunkCursorSeekPosition(other, (start + end) / 2, &version),
+						 &version);
+			(void) DynChunkCursorNext(cursor, &version);
+		}
+		CHECK(end == 1);
+		SampleExpect(sample, other, sample->count - 1,
+					 DynChunkCursorSeekPosition(other, 1, &version), &version);
 		UnitFreeAll();
 	}
 }
@@ -191,6 +231,8 @@ int
 main(void)
 {
 	RUN(random_chunks_match_their_versions);
+	RUN(random_column_chunks_match_their_versions);
+	RUN(positions_rise_and_lead_back);
 	RUN(a_lookup_reads_one_block_of_each_level);
 	RUN(filter_rejects_499_in_500_absent_keys);
 	RUN(a_settled_version_costs_under_ten_bytes_with_its_key);

@@ -4,31 +4,11 @@
  */
 #include "postgres.h"
 
-#include "test/unit/support/sample.h"
+#include "src/chunk/column_summary.h"
+#include "test/unit/support/table.h"
 #include "test/unit/support/unit.h"
 
-#define HEADER_OR_FOOTER 32
-
 static size_t root_byte_to_change;
-
-static void
-scramble(DynBlockRef block, DynBuffer *decoded)
-{
-	for (uint64 left = UnitRandomBelow(3); left > 0 && decoded->size > 0; left--)
-	{
-		size_t near = UnitRandomBelow(Min(decoded->size, HEADER_OR_FOOTER));
-		size_t places[] = {near, decoded->size - 1 - near,
-						   UnitRandomBelow(decoded->size)};
-		size_t at = places[UnitRandomBelow(lengthof(places))];
-
-		if (UnitRandomBelow(10) == 0)
-			decoded->size = at;
-		else if (UnitRandomBelow(2) == 0)
-			decoded->data[at] ^= 1 << UnitRandomBelow(8);
-		else
-			UnitRandomFill(decoded->data + at, Min(decoded->size - at, 1 + near % 12), 2);
-	}
-}
 
 /* Moves about, reading every byte that the cursor hands out. */
 static DynCursorStatus
@@ -44,10 +24,21 @@ explore(const Sample *sample, DynChunkCursor *cursor, DynBuffer *copy)
 		CHECK(version.key.size > 0 && version.key.size <= DYN_MAX_KEY_SIZE);
 		CHECK(DynTagKind(version.tag) <= DYN_LAST_VERSION_KIND);
 		DynBufferSet(copy, version.key);
+		if (DynTagKind(version.tag) == DYN_VERSION_ROW)
+			status = DynChunkCursorLoad(cursor, &version);
+		if (status != DYN_CURSOR_OK)
+			break;
+		(void) DynChunkCursorTell(cursor, forward);
 		DynBufferSet(copy, version.value);
 		if (UnitRandomBelow(10) == 0)
 			forward = !forward;
-		status = (forward ? DynChunkCursorNext : DynChunkCursorPrev)(cursor, &version);
+		if (UnitRandomBelow(10) == 0 && DynChunkCursorCanSkip(cursor, version.key))
+			status = DynChunkCursorSkip(cursor, version.key, &version);
+		else if (UnitRandomBelow(50) == 0)
+			status = DynChunkCursorSeekPosition(cursor, step / 40.0, &version);
+		else
+			status =
+				(forward ? DynChunkCursorNext : DynChunkCursorPrev)(cursor, &version);
 	}
 	return status;
 }
@@ -64,7 +55,7 @@ scrambled_blocks_are_survived(void)
 		DynBuffer copy;
 
 		DynBufferInit(&copy);
-		sample->tamper = scramble;
+		sample->tamper = SampleScramble;
 		for (int i = 0; i < 200; i++)
 		{
 			DynCursorStatus status = explore(sample, cursor, &copy);
@@ -79,6 +70,61 @@ scrambled_blocks_are_survived(void)
 		UnitFreeAll();
 	}
 	CHECK(outcomes[DYN_CURSOR_OK] > 1000 && outcomes[DYN_CURSOR_DAMAGED] > 1000);
+}
+
+/* A row takes many blocks, so most must be sound for the damage to be reached. */
+static void
+scramble_seldom(DynBlockRef block, DynBuffer *decoded)
+{
+	if (UnitRandomBelow(8) == 0)
+		SampleScramble(block, decoded);
+}
+
+static void
+scrambled_columns_are_survived(void)
+{
+	int outcomes[DYN_CURSOR_DAMAGED + 1] = {0};
+
+	for (int round = 0; round < 80; round++)
+	{
+		Table *table = TableRandom(300);
+		Sample *sample = table->sample;
+		DynChunkCursor *cursor = SampleCursor(sample);
+		DynCondition condition;
+		DynScope scope = {.nconditions = 1, .conditions = &condition};
+		DynColumnSummary *summaries;
+		const char *problem;
+		DynBuffer copy;
+		int count;
+
+		DynBufferInit(&copy);
+		DynChunkCursorSetScope(cursor, &scope);
+		sample->tamper = scramble_seldom;
+		for (int i = 0; i < 100; i++)
+		{
+			int column = i % table->shape.ncolumns;
+			const DynColumnShape *shape = &table->shape.columns[column];
+
+			condition =
+				(DynCondition){column,
+							   shape->type,
+							   shape->length,
+							   UnitRandomBelow(DYN_TEST_IS_NOT_NULL + 1),
+							   1,
+							   &table->rows[i % sample->count].cells[column].cell};
+			outcomes[explore(sample, cursor, &copy)]++;
+			if (UnitRandomBelow(4) > 0)
+				DynChunkCursorOpen(cursor, &sample->layout);
+		}
+		(void) DynChunkCursorVerify(cursor);
+		sample->tamper = SampleScramble;
+		for (int i = 0; i < 20; i++)
+			CHECK(DynSummarizeColumns(&sample->layout, SampleFetch, sample, &summaries,
+									  &count, &problem) != DYN_CURSOR_DAMAGED ||
+				  problem != NULL);
+		UnitFreeAll();
+	}
+	CHECK(outcomes[DYN_CURSOR_OK] > 500 && outcomes[DYN_CURSOR_DAMAGED] > 500);
 }
 
 static void
@@ -130,6 +176,7 @@ int
 main(void)
 {
 	RUN(scrambled_blocks_are_survived);
+	RUN(scrambled_columns_are_survived);
 	RUN(a_foreign_root_is_named_for_what_it_is);
 	RUN(a_root_outside_the_chunk_is_not_fetched);
 	return UnitFinish();

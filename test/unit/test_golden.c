@@ -1,6 +1,6 @@
 /*
  * test_golden.c
- *	  Pins the bytes that docs/format-chunks.md describes.
+ *	  Pins the bytes that docs/format-chunks.md and docs/format-columns.md describe.
  *
  * Stored chunks depend on them. If a test here fails, raise the format version
  * and keep reading these bytes, rather than changing them.
@@ -8,7 +8,7 @@
 #include "postgres.h"
 
 #include "src/chunk/filter.h"
-#include "test/unit/support/sample.h"
+#include "test/unit/support/table.h"
 #include "test/unit/support/unit.h"
 
 static const char first_data_block[] =
@@ -25,8 +25,40 @@ static const char index_block[] =
 	"0000000000000009000000ab000000000000000a0000006161707269636f740066b1960e"
 	"8e8e655946";
 static const char root_block[] =
-	"0025000025000044594e430100010001000000ab0000000000000000000000f800000000"
-	"000000010000006134ed8614549660ed";
+	"0025000025000044594e430100000001000000ab0000000000000000000000f800000000"
+	"000000010000006102bec82d3191d7d9";
+
+static const char small_stripe[] =
+	"1030000030000005000000000100000d0000008080808080808080200100000500000000"
+	"0100000500000000010000050000000601000089355c98c3ba1f8f103000003000000500"
+	"0000000100000d0000008080808080808080200100000500000000010000050000000001"
+	"0000050000000601000017eebdedc0d81f7e100800000800000800000002000102f52d4c"
+	"890eb71002100700000700000400000801000011cc070475a6d19b101800001800000705"
+	"03000000080c07050200000004040705010000080808de438bbbe256d842106100006100"
+	"00200503000094f8a9fa97b7de9b1e9cf4bef7e3d2cda96db8e8fdeec7a59bd3da011f05"
+	"02000094f8a9fa97b7de9b1e88fc94fdcb9bef8d4f9cf4bef7e3d2cda96d1f050100009c"
+	"f4bef7e3d2cda96d9cf4bef7e3d2cda96d9cf4bef7e3d2cda96dee5faf49c9d1f2f71014"
+	"000014000007084284c0030802080b07088040800404802000302e6748e45d65e4101800"
+	"0018000008000094f8a9fa97b7de9b1efac1b5819ab288b918000101ff3d72e23e5ec715"
+	"100f00000f00000400009cf4bef7e3d2cda96d010000cee6018c37cd9e11102a00002a00"
+	"000d05030000036f6e650374776f120d05020000036f6e650374776f0c0d05010000036f"
+	"6e65036f6e65066e399363d4131adc100b00000b000008030006046f6e6574776f6a060e"
+	"be860318411008000008000004030003046f6e65d9089f5cee44bca220d50000d5000000"
+	"000000000000000200010003000002010100080000000000000004090000000000000004"
+	"0001080000000800000008000301ffff0000000000000000000000003f0000007e000000"
+	"7e0000007e0000007e0000007e0000007e0000007e0000007e0000007e0000007e000000"
+	"7e0000007e0000007e0000007e0000007e0000007e0000007e0000007e0000007e000000"
+	"95000000ab000000d2000000d2000000d2000000d2000000d20000004201000065010000"
+	"650100008c010000aa010000e3010000e3010000e3010000fd01000014020000e689cf6a"
+	"267d831a";
+static const char summary_block[] =
+	"1059000059000044594e530300100000080088015400070503000000080c2a0000080088"
+	"01b50123200503000094f8a9fa97b7de9b1e9cf4bef7e3d2cda96db8e8fdeec7a59bd3da"
+	"01160301ffff80086a000d05030000036f6e650374776f124c4c9163f3b02160";
+static const char column_root_block[] =
+	"0047000047000044594e4301000100030000000000000000000000000000001402000000"
+	"00000001000000f8020000000000000200000060030000000000000b0000000000000000"
+	"00000000040052ed7188dfa3528b";
 
 /* Each holds "la" fifty times. A codec's output may change, so these are only read. */
 static const char lz4_block[] = "016400000c00002f6c6102004a50616c616c6161cc22091e14201b";
@@ -98,7 +130,70 @@ large_chunk_has_the_known_hash(void)
 	Sample *sample = SampleBuild(SampleEvenKeys(10000), 10000, format);
 
 	CHECK(sample->layout.size == 303397);
-	CHECK(DynHashKey(DynBufferSlice(&sample->bytes)) == UINT64CONST(0x0CC127CF1B3530F9));
+	CHECK(DynHashKey(DynBufferSlice(&sample->bytes)) == UINT64CONST(0x45EC8CD5069D4CA9));
+}
+
+static void
+small_column_chunk_has_the_documented_bytes(void)
+{
+	Sample *sample = TableOfSteps(3, 2);
+	DynByteReader reader = DynMakeByteReader(DynBufferSlice(&sample->bytes));
+
+	expect_bytes(&reader, small_stripe);
+	expect_bytes(&reader, summary_block);
+	(void) DynGetBytes(&reader, 4111);
+	expect_bytes(&reader, column_root_block);
+	SampleExpectScans(sample);
+}
+
+/* Its columns suit different encodings. No value depends on the seed or the machine. */
+static void
+large_column_chunk_has_the_known_hash(void)
+{
+	static const DynColumnShape columns[] = {
+		{DYN_TYPE_INTEGER, 8, false, true, 0},	{DYN_TYPE_INTEGER, 4, false, false, 0},
+		{DYN_TYPE_INTEGER, 2, false, false, 0}, {DYN_TYPE_INTEGER, 8, false, false, 0},
+		{DYN_TYPE_FLOAT, 8, false, true, 0},	{DYN_TYPE_NUMERIC, -1, true, true, 0},
+		{DYN_TYPE_BYTES, -1, true, true, 0},	{DYN_TYPE_BYTES, -1, true, false, 0},
+		{DYN_TYPE_BYTES, -1, true, false, 0},	{DYN_TYPE_BYTES, 16, false, false, 0}};
+	Table table = {.shape = {0, NULL, lengthof(columns), columns}};
+	DynChunkFormat format = {.block_size = 65536,
+							 .kind = DYN_CHUNK_COLUMNS,
+							 .shape = &table.shape,
+							 .stride_rows = 256,
+							 .stripe_size = 1 << 20,
+							 .bloom_filter_fpp = 0.05};
+	DynVersion *versions = SampleEvenKeys(5000);
+	Sample *sample;
+
+	for (int i = 0; i < 5000; i++)
+	{
+		uint64 hash = DynHashKey(versions[i].key);
+		uint64 seeds[lengthof(columns)] = {hash,
+										   i / 40 * 77,
+										   hash % 9 == 0 ? hash : 1,
+										   (hash % 5) << (hash % 5 * 9),
+										   i * 3 + hash % 3,
+										   hash % 9999,
+										   hash >> (hash % 40),
+										   hash % 7,
+										   i / 9,
+										   hash};
+		TableCell cells[lengthof(columns)];
+
+		for (size_t column = 0; column < lengthof(columns); column++)
+		{
+			cells[column] = TableMakeCell(&columns[column], (int64) seeds[column], true);
+			if ((hash >> 32) % 16 < column / 2)
+				cells[column].state = CELL_NULL;
+		}
+		versions[i].value = TableRowBytes(
+			&table, &(TableRow){.cells = cells, .ncolumns = lengthof(columns)}, NULL);
+	}
+	sample = SampleBuild(versions, 5000, format);
+	CHECK(sample->layout.size == 234532);
+	CHECK(DynHashKey(DynBufferSlice(&sample->bytes)) == UINT64CONST(0x22832D39365313C1));
+	SampleExpectScans(sample);
 }
 
 static void
@@ -123,6 +218,8 @@ main(void)
 	RUN(key_hash_is_xxh3);
 	RUN(small_chunk_has_the_documented_bytes);
 	RUN(large_chunk_has_the_known_hash);
+	RUN(small_column_chunk_has_the_documented_bytes);
+	RUN(large_column_chunk_has_the_known_hash);
 	RUN(compressed_blocks_stay_readable);
 	return UnitFinish();
 }

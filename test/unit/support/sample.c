@@ -10,6 +10,8 @@
 #include "test/unit/support/sample.h"
 #include "test/unit/support/unit.h"
 
+#define HEADER_OR_FOOTER 32
+
 void
 SampleSink(void *arg, DynSlice bytes)
 {
@@ -135,17 +137,37 @@ SampleFetch(void *arg, DynBlockRef block, bool is_index, DynBuffer *decoded)
 		sample->data_fetches++;
 
 	DynBufferFree(decoded);
-	DynBufferInit(&whole);
+	whole = *decoded;
 	if (sample->gone ||
 		DynDecodeBlock(DynMakeSlice(sample->bytes.data + block.offset, block.size),
 					   block.offset, &whole) != NULL)
 		return false;
 	if (sample->tamper != NULL)
 		sample->tamper(block, &whole);
-	decoded->data = memcpy(palloc(whole.size), whole.data, whole.size);
+	decoded->data =
+		memcpy(MemoryContextAlloc(decoded->context, whole.size), whole.data, whole.size);
 	decoded->size = decoded->capacity = whole.size;
 	DynBufferFree(&whole);
 	return true;
+}
+
+void
+SampleScramble(DynBlockRef block, DynBuffer *decoded)
+{
+	for (uint64 left = UnitRandomBelow(3); left > 0 && decoded->size > 0; left--)
+	{
+		size_t near = UnitRandomBelow(Min(decoded->size, HEADER_OR_FOOTER));
+		size_t places[] = {near, decoded->size - 1 - near,
+						   UnitRandomBelow(decoded->size)};
+		size_t at = places[UnitRandomBelow(lengthof(places))];
+
+		if (UnitRandomBelow(10) == 0)
+			decoded->size = at;
+		else if (UnitRandomBelow(2) == 0)
+			decoded->data[at] ^= 1 << UnitRandomBelow(8);
+		else
+			UnitRandomFill(decoded->data + at, Min(decoded->size - at, 1 + near % 12), 2);
+	}
 }
 
 bool
@@ -198,18 +220,15 @@ SampleExpect(const Sample *sample, DynChunkCursor *cursor, int position,
 	CHECK(status == DYN_CURSOR_OK);
 	if (DynTagKind(version->tag) == DYN_VERSION_ROW)
 		CHECK(DynChunkCursorLoad(cursor, version) == DYN_CURSOR_OK);
-	SampleExpectVersion(&sample->versions[position], version);
+	CHECK(SampleVersionsMatch(&sample->versions[position], version));
 }
 
-void
-SampleExpectVersion(const DynVersion *expected, const DynVersion *version)
+bool
+SampleVersionsMatch(const DynVersion *a, const DynVersion *b)
 {
-	CHECK(DynSliceEqual(version->key, expected->key));
-	CHECK(DynSliceEqual(version->value, expected->value));
-	CHECK(version->timestamp == expected->timestamp);
-	CHECK(version->xid == expected->xid);
-	CHECK(version->sequence == expected->sequence);
-	CHECK(version->tag == expected->tag);
+	return DynSliceEqual(a->key, b->key) && DynSliceEqual(a->value, b->value) &&
+		   a->timestamp == b->timestamp && a->xid == b->xid &&
+		   a->sequence == b->sequence && a->tag == b->tag;
 }
 
 void

@@ -43,13 +43,16 @@ extern bool SampleFetch(void *arg, DynBlockRef block, bool is_index, DynBuffer *
 extern bool SampleFetchDictionary(void *arg, uint64 id, DynDictionary *dictionary);
 extern DynChunkCursor *SampleCursor(Sample *sample);
 
+/* A "tamper" that changes a few bytes or none, or cuts the block short. */
+extern void SampleScramble(DynBlockRef block, DynBuffer *decoded);
+
 /* Asks the chunk's filter. */
 extern bool SampleMayHold(Sample *sample, DynSlice key);
 
 /* Checks a move's outcome against version "position", which may be off either end. */
 extern void SampleExpect(const Sample *sample, DynChunkCursor *cursor, int position,
 						 DynCursorStatus status, DynVersion *version);
-extern void SampleExpectVersion(const DynVersion *expected, const DynVersion *version);
+extern bool SampleVersionsMatch(const DynVersion *a, const DynVersion *b);
 
 /* Checks that the chunk holds exactly its versions, forward and backward. */
 extern void SampleExpectScans(Sample *sample);

@@ -27,8 +27,10 @@ static const char *error_message = NULL;
 void *
 MemoryContextAllocHuge(MemoryContext context, Size size)
 {
-	Allocation *allocation = malloc(sizeof(Allocation) + size);
+	Allocation *allocation;
 
+	CHECK(context != UNUSABLE_CONTEXT);
+	allocation = malloc(sizeof(Allocation) + size);
 	CHECK(allocation != NULL);
 	allocation->size = size;
 	allocation->previous = &allocations;
@@ -73,7 +75,7 @@ pfree(void *pointer)
 void *
 repalloc_huge(void *pointer, Size size)
 {
-	void *moved = MemoryContextAllocHuge(CurrentMemoryContext, size);
+	void *moved = MemoryContextAllocHuge(NULL, size);
 
 	memcpy(moved, pointer, Min(size, ((Allocation *) pointer - 1)->size));
 	pfree(pointer);

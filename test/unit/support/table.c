@@ -496,6 +496,38 @@ TableRandom(int max_count)
 }
 
 Sample *
+TableOfSteps(int count, uint32 stride_rows)
+{
+	static const char *const names[] = {"one", "three", "two"};
+	static const DynKeyPart part = {DYN_PART_UNSIGNED, 8, STEPS_KEY};
+	static const DynColumnShape columns[STEPS_COLUMNS] = {
+		{.type = DYN_TYPE_INTEGER, .length = 8},
+		{.type = DYN_TYPE_INTEGER, .length = 8, .has_bloom_filter = true},
+		{.type = DYN_TYPE_BYTES, .length = -1, .packable = true}};
+	Table table = {.shape = {1, &part, STEPS_COLUMNS, columns}};
+	DynVersion *versions = SampleEvenKeys(count);
+
+	for (int i = 0; i < count; i++)
+	{
+		uint64 hash = (i + 1) * UINT64CONST(0x9E3779B97F4A7C15);
+		const char *name = names[(hash >> 32) % lengthof(names)];
+		TableCell cells[STEPS_COLUMNS] = {
+			[STEPS_HASH] = {CELL_VALUE, {.integer = (int64) (hash >> 3) * 2}},
+			[STEPS_NAME] = {CELL_VALUE, {.bytes = DynMakeSlice(name, strlen(name))}}};
+
+		versions[i].value = TableRowBytes(
+			&table, &(TableRow){.cells = cells, .ncolumns = STEPS_COLUMNS}, NULL);
+	}
+	return SampleBuild(versions, count,
+					   (DynChunkFormat){.block_size = 131072,
+										.kind = DYN_CHUNK_COLUMNS,
+										.shape = &table.shape,
+										.stride_rows = stride_rows,
+										.stripe_size = 1 << 25,
+										.bloom_filter_fpp = 0.01});
+}
+
+Sample *
 SampleOfAnyKind(int max_count)
 {
 	return one_in(2) ? SampleRandom(max_count) : TableRandom(max_count)->sample;

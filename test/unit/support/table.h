@@ -59,6 +59,18 @@ extern Table *TableRandom(int max_count);
 extern DynSlice TableRowBytes(const Table *table, const TableRow *row,
 							  const DynScope *scope);
 
+/* The columns of TableOfSteps. */
+enum
+{
+	STEPS_KEY,	/* a bigint: 0, 2, 4 and so on */
+	STEPS_HASH, /* an even bigint at random, with a Bloom filter */
+	STEPS_NAME, /* one of three texts */
+	STEPS_COLUMNS
+};
+
+/* An uncompressed chunk that is the same on any machine. */
+extern Sample *TableOfSteps(int count, uint32 stride_rows);
+
 /* SampleRandom, or the sample of TableRandom. */
 extern Sample *SampleOfAnyKind(int max_count);
 

@@ -25,6 +25,7 @@ UnitRun(const char *name, void (*test)(void))
 {
 	tests_run++;
 	random_state = seed();
+	CurrentMemoryContext = NULL;
 	if (setjmp(test_exit) == 0)
 	{
 		test();

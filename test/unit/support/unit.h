@@ -15,6 +15,9 @@
 /* A random element of an array. */
 #define PICK(choices) ((choices)[UnitRandomBelow(lengthof(choices))])
 
+/* To allocate in it fails the test. */
+#define UNUSABLE_CONTEXT ((MemoryContext) &CurrentMemoryContext)
+
 /* A string literal as a DynSlice. */
 #define LITERAL(text) DynMakeSlice(text, sizeof(text) - 1)
 

@@ -137,6 +137,16 @@ stride_is_full(const DynColumnWriter *writer, int times)
 		   writer->size >= writer->max_stripe_size * times;
 }
 
+/* A big value starts a stride, so that the rows before it are cheap to read. */
+static bool
+must_end_stride(const DynColumnWriter *writer, const DynVersion *next, bool is_same_key)
+{
+	if (is_same_key)
+		return stride_is_full(writer, OVERRUN);
+	return stride_is_full(writer, 1) ||
+		   next->value.size >= Max(writer->max_segment_size, DYN_BIG_VALUE_SIZE);
+}
+
 static void
 end_stride(DynColumnWriter *writer, bool may_split_key)
 {
@@ -349,7 +359,7 @@ DynColumnWriterAdd(DynColumnWriter *writer, const DynVersion *version, size_t sh
 	bool is_huge =
 		version->value.size >= Max(writer->max_stripe_size, DYN_BIG_VALUE_SIZE);
 
-	if (rows_in_stride(writer) > 0 && stride_is_full(writer, is_same_key ? OVERRUN : 1))
+	if (rows_in_stride(writer) > 0 && must_end_stride(writer, version, is_same_key))
 	{
 		end_stride(writer, is_same_key);
 		if (writer->output.stripe.nstrides == DYN_MAX_STRIDES ||

@@ -209,13 +209,18 @@ memory_to_write(const DynVersion *versions, int count, DynChunkFormat format)
 }
 
 static void
-a_huge_value_is_not_copied(void)
+a_huge_value_is_neither_copied_nor_read_by_neighbors(void)
 {
-	DynColumnShape column = {DYN_TYPE_BYTES, -1, true, true, 0};
+	DynColumnShape column = {
+		.type = DYN_TYPE_BYTES, .length = -1, .packable = true, .has_bloom_filter = true};
 	DynShape shape = {0, NULL, 1, &column};
 	size_t size = 12 * MEGABYTE + 5;
 	DynSlice huge = DynMakeSlice(memset(palloc(size), 'x', size), size);
 	DynVersion *versions = SampleEvenKeys(5);
+	DynChunkCursor *cursor;
+	DynVersion version;
+	Sample *sample;
+	size_t before;
 
 	/* As a column, as a value that fits no shape, and as one that is merely big. */
 	versions[0].value = row_of_one(&shape, 0, LITERAL("small"));
@@ -223,7 +228,16 @@ a_huge_value_is_not_copied(void)
 	versions[2].value = huge;
 	versions[3].value = row_of_one(&shape, 0, DynMakeSlice(huge.data, MEGABYTE / 2));
 	CHECK(memory_to_write(versions, 5, format_for(&shape, MEGABYTE)) < 4 * MEGABYTE);
-	SampleExpectScans(SampleBuild(versions, 5, format_for(&shape, MEGABYTE)));
+
+	sample = SampleBuild(versions, 5, format_for(&shape, MEGABYTE));
+	cursor = SampleCursor(sample);
+	UnitPeakMemory();
+	before = UnitPeakMemory();
+	for (int i = 0; i < 5; i += 4)
+		SampleExpect(sample, cursor, i,
+					 DynChunkCursorSeek(cursor, versions[i].key, &version), &version);
+	CHECK(UnitPeakMemory() - before < MEGABYTE / 4);
+	SampleExpectScans(sample);
 }
 
 static void
@@ -267,7 +281,7 @@ main(void)
 	RUN(a_load_may_be_tried_again);
 	RUN(one_cursor_serves_many_chunks_from_its_own_context);
 	RUN(any_bytes_come_back_under_any_shape);
-	RUN(a_huge_value_is_not_copied);
+	RUN(a_huge_value_is_neither_copied_nor_read_by_neighbors);
 	RUN(a_wide_table_is_written_in_bounded_memory);
 	RUN(the_longest_stride_is_read);
 	return UnitFinish();

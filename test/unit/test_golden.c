@@ -151,11 +151,22 @@ static void
 large_column_chunk_has_the_known_hash(void)
 {
 	static const DynColumnShape columns[] = {
-		{DYN_TYPE_INTEGER, 8, false, true, 0},	{DYN_TYPE_INTEGER, 4, false, false, 0},
-		{DYN_TYPE_INTEGER, 2, false, false, 0}, {DYN_TYPE_INTEGER, 8, false, false, 0},
-		{DYN_TYPE_FLOAT, 8, false, true, 0},	{DYN_TYPE_NUMERIC, -1, true, true, 0},
-		{DYN_TYPE_BYTES, -1, true, true, 0},	{DYN_TYPE_BYTES, -1, true, false, 0},
-		{DYN_TYPE_BYTES, -1, true, false, 0},	{DYN_TYPE_BYTES, 16, false, false, 0}};
+		{.type = DYN_TYPE_INTEGER, .length = 8, .has_bloom_filter = true},
+		{.type = DYN_TYPE_INTEGER, .length = 4},
+		{.type = DYN_TYPE_INTEGER, .length = 2},
+		{.type = DYN_TYPE_INTEGER, .length = 8},
+		{.type = DYN_TYPE_FLOAT, .length = 8, .has_bloom_filter = true},
+		{.type = DYN_TYPE_NUMERIC,
+		 .length = -1,
+		 .packable = true,
+		 .has_bloom_filter = true},
+		{.type = DYN_TYPE_BYTES,
+		 .length = -1,
+		 .packable = true,
+		 .has_bloom_filter = true},
+		{.type = DYN_TYPE_BYTES, .length = -1, .packable = true},
+		{.type = DYN_TYPE_BYTES, .length = -1, .packable = true},
+		{.type = DYN_TYPE_BYTES, .length = 16}};
 	Table table = {.shape = {0, NULL, lengthof(columns), columns}};
 	DynChunkFormat format = {.block_size = 65536,
 							 .kind = DYN_CHUNK_COLUMNS,

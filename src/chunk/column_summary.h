@@ -20,11 +20,11 @@ typedef struct DynColumnStats
 	 * Of the values. Those of a numeric are integers, to be divided by ten to the power
 	 * "scale". Bytes may be cut short: no value then begins with greater ones than "max".
 	 */
-	bool has_bounds;
-	bool is_max_cut;
-	int scale;
 	DynCell min;
 	DynCell max;
+	int scale;
+	bool has_bounds;
+	bool is_max_cut;
 
 	/* Unless it overflowed: of integers and numerics, or of the sizes of bytes. */
 	bool has_sum;

@@ -85,8 +85,10 @@ static void
 write_hunk(DynHunkBuilder *builder, int column, DynSlice value)
 {
 	DynBlockWriter *writer = &builder->writer;
-	DynReference reference = {
-		column, builder->id, {writer->offset, 0}, (uint32) value.size};
+	DynReference reference = {.column = column,
+							  .size = (uint32) value.size,
+							  .chunk = builder->id,
+							  .block.offset = writer->offset};
 
 	if (pack(builder, value))
 		DynBlockWriterAppend(writer, DynBufferSlice(&builder->packed), DYN_CODEC_NONE, 0);

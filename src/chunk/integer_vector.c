@@ -340,8 +340,8 @@ read_sparse(DynByteReader *reader, int layers, uint32 total, uint32 first, uint3
 	choices[0] = DynUnzigzag(DynGetVarint(reader));
 	DynGetRowSet(reader, total, &others);
 	if (reader->failed || !DynReadRowSet(&others, first, count, flags, &rank) ||
-		!read_vector(reader, layers, others.members, rank.before, rank.within,
-					 choices + 1))
+		(rank.within > 0 && !read_vector(reader, layers, others.members, rank.before,
+										 rank.within, choices + 1)))
 		return false;
 	for (uint32 i = 0; i < count; i++)
 	{
@@ -406,8 +406,6 @@ read_vector(DynByteReader *reader, int layers, uint32 total, uint32 first, uint3
 	uint8 layer = DynGetByte(reader);
 	DynPacked packed;
 
-	if (count == 0)
-		return true;
 	if (layer > LAYER_DICTIONARY || (layers & BIT(layer)) == 0)
 		return false;
 	layers &= ~BIT(layer);
@@ -435,7 +433,7 @@ DynReadIntegers(DynSlice vector, uint32 total, uint32 first, uint32 count, int64
 {
 	DynByteReader reader = DynMakeByteReader(vector);
 
-	Assert(count <= DYN_MAX_WINDOW + 1);
+	Assert(count > 0 && count <= DYN_MAX_WINDOW + 1);
 	return (uint64) first + count <= total &&
 		   read_vector(&reader, ALL_LAYERS, total, first, count, values);
 }

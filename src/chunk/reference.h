@@ -16,10 +16,10 @@
 
 typedef struct DynReference
 {
-	int column; /* attnum - 1; it rises along the list */
+	int column;	 /* attnum - 1; it rises along the list */
+	uint32 size; /* of the value */
 	uint64 chunk;
 	DynBlockRef block;
-	uint32 size; /* of the value */
 } DynReference;
 
 static inline bool

@@ -250,7 +250,7 @@ write_values(const DynStreamWriter *stream, const Contents *contents,
 {
 	const DynStripe *stripe = &output->stripe;
 	DynDistinct distinct;
-	bool has_dictionary = stream->has_segments && stream->count > 0 &&
+	bool has_dictionary = stream->has_segments && contents->all.strings != NULL &&
 						  stream->shape.type == DYN_TYPE_BYTES &&
 						  stripe->nstrides >= MIN_STRIDES_PER_ENTRY &&
 						  put_dictionary(contents, output, &distinct);

@@ -25,7 +25,7 @@ TableRandomIntegers(int64 *values, int count)
 	static const uint64 steps[] = {1, 1, 1, 7, 1000000};
 	static const uint64 repeats[] = {1, 1, 3, 40};
 	uint64 range = one_in(2) ? 1 + UnitRandomBelow(300) : UnitRandomMagnitude() | 1;
-	uint64 base = one_in(2) ? 0 : UnitRandomMagnitude() - UnitRandomMagnitude();
+	uint64 base = one_in(2) ? 0 : (uint64) DynUnzigzag(UnitRandomMagnitude());
 	uint64 step = PICK(steps);
 	uint64 repeat = PICK(repeats);
 	uint64 pattern = UnitRandomBelow(7);
@@ -248,8 +248,6 @@ is_in_key(const DynShape *shape, int column)
 static void
 put_key_part(DynBuffer *key, const DynKeyPart *part, DynCell cell)
 {
-	size_t start = key->size;
-
 	if (part->form == DYN_PART_VARINT)
 		DynPutVarint(key, cell.integer);
 	else if (part->form == DYN_PART_BYTES)
@@ -266,9 +264,10 @@ put_key_part(DynBuffer *key, const DynKeyPart *part, DynCell cell)
 	}
 	else
 	{
-		for (int i = part->width - 1; i >= 0; i--)
-			DynPutByte(key, (uint8) ((uint64) cell.integer >> (8 * i)));
-		key->data[start] ^= part->form == DYN_PART_SIGNED ? 0x80 : 0;
+		uint8 flip = part->form == DYN_PART_SIGNED ? 0x80 : 0;
+
+		for (int i = part->width - 1; i >= 0; i--, flip = 0)
+			DynPutByte(key, (uint8) ((uint64) cell.integer >> (8 * i)) ^ flip);
 	}
 }
 
@@ -392,8 +391,7 @@ move_to_hunks(const DynShape *shape, TableRow *row)
 	{
 		if (!one_in(3))
 			continue;
-		DynPutReference(&list,
-						&(DynReference){i, UnitRandom(), {UnitRandomMagnitude(), 9}, 5});
+		DynPutReference(&list, &(DynReference){.column = i, .chunk = UnitRandom()});
 		row->cells[i].state = CELL_UNKNOWN;
 	}
 	row->references = DynBufferSlice(&list);
@@ -512,8 +510,9 @@ TableOfSteps(int count, uint32 stride_rows)
 		uint64 hash = (i + 1) * UINT64CONST(0x9E3779B97F4A7C15);
 		const char *name = names[(hash >> 32) % lengthof(names)];
 		TableCell cells[STEPS_COLUMNS] = {
-			[STEPS_HASH] = {CELL_VALUE, {.integer = (int64) (hash >> 3) * 2}},
-			[STEPS_NAME] = {CELL_VALUE, {.bytes = DynMakeSlice(name, strlen(name))}}};
+			[STEPS_HASH] = {.state = CELL_VALUE, .cell.integer = (int64) (hash >> 3) * 2},
+			[STEPS_NAME] = {.state = CELL_VALUE,
+							.cell.bytes = DynMakeSlice(name, strlen(name))}};
 
 		versions[i].value = TableRowBytes(
 			&table, &(TableRow){.cells = cells, .ncolumns = STEPS_COLUMNS}, NULL);

@@ -18,8 +18,8 @@ typedef enum CellState
 typedef struct TableCell
 {
 	CellState state;
-	DynCell cell; /* a numeric's "integer" is its value times ten to its scale */
 	int scale;
+	DynCell cell;  /* a numeric's "integer" is its value times ten to its scale */
 	double number; /* of a float or a numeric */
 	bool is_odd;   /* a numeric that is no small decimal */
 } TableCell;

@@ -285,7 +285,7 @@ nothing_of_interest_is_excluded(void)
 {
 	DynStrideCounts total = {0};
 
-	for (int round = 0; round < 80; round++)
+	for (int round = 0; round < 160; round++)
 	{
 		Table *table = TableRandom(400);
 		Sample *sample = table->sample;
@@ -293,7 +293,7 @@ nothing_of_interest_is_excluded(void)
 		Query query;
 
 		DynChunkCursorSetScope(cursor, &query.scope);
-		for (int i = 0; i < 12; i++)
+		for (int i = 0; i < 10; i++)
 		{
 			DynStrideCounts counts;
 			bool *excluded;

@@ -372,6 +372,7 @@ DynDecodeManifest(DynSlice bytes)
 
 		manifest->stored_bytes += chunk->is_repeat ? 0 : chunk->layout.size;
 		manifest->decoded_bytes += chunk->is_repeat ? 0 : chunk->layout.decoded_size;
+		manifest->data_blocks += chunk->is_repeat ? 0 : chunk->layout.data_blocks;
 	}
 	return manifest;
 }

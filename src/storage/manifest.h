@@ -198,6 +198,7 @@ typedef struct DynManifest
 	int npending;		 /* runs that are pending */
 	uint64 stored_bytes; /* of the chunks, without annexes */
 	uint64 decoded_bytes;
+	uint64 data_blocks;
 } DynManifest;
 
 /* Sorts the chunks, then appends the manifest's bytes. */

@@ -119,11 +119,15 @@ DynCacheInit(void)
 	DynRegisterShmem(&area);
 }
 
-/* A block is renewed in the last quarter of its ring, and the rings fill unevenly. */
-uint64
-DynCacheResidentCapacity(void)
+/*
+ * A block is renewed in the last quarter of its ring, and the rings fill unevenly. The
+ * buckets fill more unevenly still, so a block counts for two slots.
+ */
+bool
+DynCacheCanKeep(uint64 bytes, uint64 blocks)
 {
-	return (uint64) ring_size * (PARTITIONS / 2) * 2 / 3;
+	return Max(bytes, blocks * 2 * BYTES_PER_SLOT) <=
+		   (uint64) ring_size * (PARTITIONS / 2) * 2 / 3;
 }
 
 static const Partition *

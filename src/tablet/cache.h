@@ -27,8 +27,8 @@ extern uint64 dyn_cache_salt;
 
 extern void DynCacheInit(void);
 
-/* How many bytes of resident blocks it keeps for certain. */
-extern uint64 DynCacheResidentCapacity(void);
+/* Has it room for so many resident blocks, of this size together? */
+extern bool DynCacheCanKeep(uint64 bytes, uint64 blocks);
 
 /* Each copies from the block, or returns false and leaves junk. */
 extern bool DynCacheGet(const DynCacheKey *key, DynBuffer *block);

@@ -18,9 +18,9 @@ DynIsInMemory(const DynTablet *tablet)
 	DynMemoryMode mode = tablet->options.memory_mode;
 
 	return mode != DYN_MEMORY_NONE &&
-		   (mode == DYN_MEMORY_COMPRESSED
-				? manifest->stored_bytes
-				: manifest->decoded_bytes) <= DynCacheResidentCapacity();
+		   DynCacheCanKeep(mode == DYN_MEMORY_COMPRESSED ? manifest->stored_bytes
+														 : manifest->decoded_bytes,
+						   manifest->data_blocks);
 }
 
 DynCacheKey

@@ -256,8 +256,11 @@ run(join '', 'TRUNCATE twin;', upsert('twin', 1, 1, 300),
 		WITH (in_memory_mode = uncompressed, block_size = '16kB');
 	CREATE VIEW large_twin AS SELECT g AS id, repeat(md5(g::text), 100) AS v
 		FROM generate_series(1, 2500) g;
-	INSERT INTO large TABLE large_twin;},
-	on_each('compact', 'large', @resident));
+	INSERT INTO large TABLE large_twin;
+	CREATE TABLE splintered (id int PRIMARY KEY, v int) USING dyntable
+		WITH (in_memory_mode = uncompressed, optimize_for = scan, row_index_stride = 16);
+	INSERT INTO splintered SELECT g, hashint4(g) FROM generate_series(1, 10000) g;},
+	on_each('flush', 'large', 'splintered'), on_each('compact', @resident));
 
 # The pages that a scan and some lookups take from the storage relation, beyond an empty search's.
 sub pages_read
@@ -279,9 +282,9 @@ becomes_true("count(*) = 4 FROM dyntable.tables WHERE is_in_memory AND last_erro
 set_fault($node, '');
 is(pages_read($_), 0, "$_ is read from the cache alone") for @resident;
 
-is(run("SELECT is_in_memory FROM dyntable.tables WHERE table_name = 'large'::regclass"),
-	'f', 'a table that does not fit is not in memory');
-are_whole($node, 'it is read as any other', 'large_twin', 'large');
+is(run("SELECT is_in_memory FROM dyntable.tablet_status('$_')"), 'f', "$_ does not fit")
+  for qw(large splintered);
+are_whole($node, 'such a table is read as any other', 'large_twin', 'large');
 cmp_ok(pages_read('large'), '>', 0, 'from its pages');
 is(pages_read($_), 0, "$_ has stayed in the cache") for @resident;
 are_whole($node, 'in-memory tables have their rows', 'twin', @resident);

@@ -28,7 +28,7 @@ class Query:
 def selection(rng: Random, schema: Schema) -> str:
     outputs = [column.output for column in schema.columns if rng.random() < 0.7] or ["1"]
     if rng.random() < 0.05:
-        outputs.append("md5((to_jsonb(t) - 'moment' - 'h')::text)")
+        outputs.append("md5((to_jsonb(t) - 'moment' - 'h' - 'ends')::text)")
     condition = predicate(rng, schema) if rng.random() < 0.85 else "true"
     return f"SELECT {', '.join(outputs)} FROM {TABLE} t WHERE {condition}"
 

@@ -40,6 +40,7 @@ sub run_seed
 		'--pgdata' => $node->data_dir,
 		'--log' => $node->logfile,
 		'--trace' => $trace);
+	my $offset = -s $node->logfile;
 	my ($counts, $errors);
 
 	if (ok(IPC::Run::run(\@command, '>', \$counts, '2>', \$errors), "seed $seed"))
@@ -53,6 +54,10 @@ sub run_seed
 		diag "The statements are in model_$seed.sql. To replay them:\n"
 		  . "MODEL_SEEDS=$seed MODEL_STEPS=$steps scripts/test tap 010_model";
 	}
+	is( join('',
+			grep { !/fault injected|canceling/ }
+			  slurp_file($node->logfile, $offset) =~ /\] dyntable [a-z]+ (ERROR: .*\n)/g),
+		'', "no background job of seed $seed failed");
 
 	# A failed run may leave anything behind.
 	$node->stop('immediate', fail_ok => 1);

@@ -44,6 +44,11 @@ SELECT condition, w.* FROM unnest(ARRAY[
 -- Values that are known only when the scan starts, and change with each rescan.
 SELECT wanted, (SELECT k FROM t WHERE rising = wanted) FROM (VALUES (7), (NULL), (4321), (-1)) v (wanted);
 
+-- One that an earlier clause guards is not computed ahead.
+SELECT (SELECT count(*) FROM t WHERE word = v.word AND rising = v.number::int)
+FROM (VALUES ('0005', '5'), ('none', 'five')) v (word, number);
+SELECT count(*) FROM t WHERE word = 'none' AND rising = (SELECT 1 / count(*) FROM t WHERE k < 0);
+
 -- Other columns stay unread.
 CREATE FUNCTION blocks(query text) RETURNS int LANGUAGE plpgsql AS $$
 DECLARE

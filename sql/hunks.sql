@@ -47,6 +47,7 @@ FROM dyntable.tables WHERE table_name = 'files'::regclass;
 DELETE FROM files WHERE k BETWEEN 61 AND 100;
 SELECT dyntable.compact('files');
 SELECT chunk_id = :first AS is_first, kb, garbage FROM hunk_chunks;
+SELECT uncompressed_bytes / 10000 AS values FROM dyntable.tablets WHERE table_name = 'files'::regclass;
 UPDATE files SET body = 'short' WHERE k BETWEEN 1 AND 30;
 SELECT dyntable.compact('files');
 SELECT kb, garbage FROM hunk_chunks;
@@ -103,6 +104,15 @@ END $$;
 SELECT dyntable.compact('files');
 SELECT count(*) <= 16 FROM hunk_chunks;
 SELECT count(*) FROM files WHERE cover = noise(k, 5000)::bytea;
+
+-- A rewrite may fill several chunks.
+TRUNCATE files;
+INSERT INTO files SELECT g, 0, noise(g, 5000)::bytea FROM generate_series(1, 90) g;
+SELECT dyntable.flush('files');
+ALTER TABLE files SET (desired_chunk_size = '8kB', optimize_for = lookup);
+DELETE FROM files WHERE k % 3 > 0;
+SELECT dyntable.compact('files');
+SELECT count(*), count(*) FILTER (WHERE cover = noise(k, 5000)::bytea) AS right FROM files;
 
 -- Trimming a queue frees them.
 CREATE FOREIGN TABLE mail (body text OPTIONS (max_inline_hunk_size '100')) SERVER dyntable;

@@ -23,6 +23,7 @@ typedef struct DynColumnShape
 	bool packable; /* a varlena that may have a one-byte header */
 	bool has_bloom_filter;
 	bool is_dropped;
+	bool is_gone; /* the drop has committed, so nobody will read its values again */
 	uint32 max_inline_size; /* longer contents go to hunks; 0 for no limit */
 } DynColumnShape;
 

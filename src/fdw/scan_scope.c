@@ -10,7 +10,7 @@
 #include "access/sysattr.h"
 #include "access/table.h"
 #include "miscadmin.h"
-#include "optimizer/clauses.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/array.h"
 #include "utils/lsyscache.h"
@@ -66,6 +66,49 @@ can_test(DynKeyOperator op, DynComparison comparison)
 						 test >= DYN_TEST_IS_NULL);
 }
 
+static bool
+varies_by_row(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Param))
+		return ((const Param *) node)->paramkind != PARAM_EXTERN;
+	return IsA(node, Var) || IsA(node, PlaceHolderVar) || IsA(node, SubPlan) ||
+		   IsA(node, AlternativeSubPlan) ||
+		   expression_tree_walker(node, varies_by_row, context);
+}
+
+static bool
+is_set_by_initplan(const PlannerInfo *root, const Param *param)
+{
+	ListCell *cell;
+
+	for (; root != NULL && param->paramkind == PARAM_EXEC; root = root->parent_root)
+	{
+		foreach (cell, root->init_plans)
+		{
+			if (list_member_int(lfirst_node(SubPlan, cell)->setParam, param->paramid))
+				return true;
+		}
+	}
+	return false;
+}
+
+/*
+ * The value is computed before any row is tested, so it must raise no error that an
+ * earlier clause would have prevented. The planner itself runs stable functions of
+ * constants.
+ */
+static bool
+is_safe_value(const PlannerInfo *root, Expr *value)
+{
+	while (IsA(value, RelabelType))
+		value = ((RelabelType *) value)->arg;
+	if (IsA(value, Param))
+		return !is_set_by_initplan(root, (const Param *) value);
+	return IsA(value, Var) || !varies_by_row((Node *) value, NULL);
+}
+
 static List *
 sieve_column(PlannerInfo *root, RelOptInfo *rel, const DynSchema *schema,
 			 AttrNumber attnum, RestrictInfo *clause, List **values)
@@ -89,9 +132,7 @@ sieve_column(PlannerInfo *root, RelOptInfo *rel, const DynSchema *schema,
 		const DynMatchedCondition *matched = lfirst(cell);
 		const DynKeyCondition *condition = &matched->condition;
 
-		/* The filter runs a subplan too. */
-		if (!can_test(condition->op, comparison) ||
-			contain_subplans((Node *) matched->value))
+		if (!can_test(condition->op, comparison) || !is_safe_value(root, matched->value))
 			continue;
 		sieve =
 			lappend(sieve, list_make5_oid(attnum, condition->op, condition->key_type,

@@ -177,3 +177,21 @@ DynRewriteReason(const DynManifest *manifest, const DynChunk *chunk)
 	}
 	return chunk->fit == DYN_FIT_OUTDATED ? DYN_ORIGIN_DICTIONARY : reason;
 }
+
+double
+DynRawBytes(const DynManifest *manifest, const DynChunk *chunk, bool only_poor)
+{
+	double bytes = 0;
+
+	if (!only_poor || chunk->fit == DYN_FIT_POOR)
+		bytes = (double) DynChunkPart(chunk, chunk->raw_bytes);
+	for (int i = 0; i < chunk->nuses; i++)
+	{
+		const DynChunk *annex = DynFindAnnex(manifest, chunk->uses[i].annex);
+
+		if (!only_poor || annex->fit == DYN_FIT_POOR)
+			bytes += (double) DynChunkPart(chunk, chunk->uses[i].bytes) *
+					 (double) annex->raw_bytes / (double) annex->layout.size;
+	}
+	return bytes;
+}

@@ -30,6 +30,10 @@ extern const DynChunk *DynCurrentDictionary(const DynManifest *manifest, DynSlic
 /* What a chunk, or a view of one, refers to in hunk chunks. */
 extern uint64 DynHunkBytes(const DynChunk *chunk);
 
+/* What its keys and values take when whole; or those that no dictionary suited. */
+extern double DynRawBytes(const DynManifest *manifest, const DynChunk *chunk,
+						  bool only_poor);
+
 /* Why a chunk should be rewritten for its annexes' sake, or DYN_ORIGIN_COUNT. */
 extern DynChunkOrigin DynRewriteReason(const DynManifest *manifest,
 									   const DynChunk *chunk);

@@ -83,8 +83,8 @@ typedef struct DynChunk
 	 * for each part, as a view; all its views repeat the rest of this struct.
 	 */
 	DynKeyRange range;
-	bool clipped;	/* it has keys outside the range */
 	uint32 share;	/* of a view: how much of DYN_WHOLE_SHARE it has; otherwise 0 */
+	bool clipped;	/* it has keys outside the range */
 	bool is_repeat; /* derived: an earlier entry is a view of the same chunk */
 
 	DynTimestamp min_timestamp;
@@ -121,8 +121,8 @@ typedef struct DynChunk
 	DynExtent *extents;
 
 	/* Derived, for an annex. */
-	bool is_used;
 	uint64 live_bytes;
+	bool is_used;
 
 	/* Of a dictionary. While it is current, it serves the keys from range.lower on. */
 	bool is_current;

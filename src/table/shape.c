@@ -4,9 +4,12 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
+#include "access/xact.h"
 #include "catalog/pg_type.h"
 #include "fmgr.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 
 #include "src/runtime/compat.h"
 #include "src/table/column_options.h"
@@ -55,6 +58,21 @@ type_of(const FormData_pg_attribute *attribute)
 	return type == NUMERICOID ? DYN_TYPE_NUMERIC : DYN_TYPE_BYTES;
 }
 
+static bool
+is_drop_committed(Oid relid, AttrNumber attnum)
+{
+	HeapTuple tuple =
+		SearchSysCache2(ATTNUM, ObjectIdGetDatum(relid), Int16GetDatum(attnum));
+	bool is_committed;
+
+	if (!HeapTupleIsValid(tuple))
+		return false;
+	is_committed =
+		!TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(tuple->t_data));
+	ReleaseSysCache(tuple);
+	return is_committed;
+}
+
 static DynColumnShape
 describe_column(const DynTableOptions *options, const DynSchema *schema, Oid relid,
 				AttrNumber attnum)
@@ -66,6 +84,7 @@ describe_column(const DynTableOptions *options, const DynSchema *schema, Oid rel
 							 .is_dropped = attribute->attisdropped};
 	DynColumnOptions own;
 
+	column.is_gone = column.is_dropped && is_drop_committed(relid, attnum);
 	if (column.is_dropped)
 		return column;
 	column.has_bloom_filter = list_member(options->bloom_filter_columns,

@@ -4,9 +4,6 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
-#include "storage/lmgr.h"
-
 #include "src/storage/annex.h"
 #include "src/storage/lease.h"
 #include "src/tablet/chunk_writer.h"
@@ -30,7 +27,6 @@ struct DynChunkWriter
 	DynChunkOrigin origin;
 	MemoryContext context;
 	bool joins_small_hunk_chunks;
-	bool forgets_dropped_columns;
 	DynReadStats stats;
 	DynFetcher fetcher;
 	DynPacker packer;
@@ -72,11 +68,6 @@ DynChunkWriterCreate(DynTablet *tablet, DynChunkOrigin origin)
 		CurrentMemoryContext, "dyntable chunk builder", ALLOCSET_DEFAULT_SIZES);
 	writer->joins_small_hunk_chunks =
 		has_many_small_hunk_chunks(tablet->storage.manifest);
-
-	/* The drop must have committed, and only these have just read the options. */
-	writer->forgets_dropped_columns =
-		(MyBackendType == B_BG_WORKER || origin == DYN_ORIGIN_FORCED) &&
-		!CheckRelationLockedByMe(tablet->storage.rel, AccessExclusiveLock, false);
 
 	DynFetcherInit(&writer->fetcher, tablet, &writer->stats);
 	DynPackerInit(&writer->packer, &writer->fetcher);
@@ -178,7 +169,7 @@ choose_for_copy(const void *arg, const DynReference *reference)
 	if (annex == NULL || reference->column >= shape->ncolumns)
 		return DYN_HUNK_FETCH;
 	column = &shape->columns[reference->column];
-	if (column->is_dropped && writer->forgets_dropped_columns)
+	if (column->is_gone)
 		return DYN_HUNK_DROP;
 	if (DynAnnexIsSpent(annex) ||
 		(writer->joins_small_hunk_chunks && annex->layout.size < SMALL_HUNK_CHUNK_SIZE))

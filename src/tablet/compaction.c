@@ -336,8 +336,10 @@ compact_shard(Compaction *job, int index, Goal goal)
 {
 	DynTablet *tablet = job->tablet;
 	DynRetention *retention = &job->retention;
-	DynMergePlan plan = {
-		.shard = index, .retention = retention, .origin = DYN_ORIGIN_FORCED};
+	DynMergePlan plan = {.shard = index,
+						 .retention = retention,
+						 .origin = DYN_ORIGIN_FORCED,
+						 .may_give_way = goal == WHAT_IS_DUE};
 	const DynManifest *shard;
 	bool has_discarded = false;
 	uint64 *sizes;

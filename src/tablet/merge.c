@@ -259,7 +259,7 @@ should_give_way(const Merge *merge)
 {
 	const DynManifest *manifest = merge->tablet->storage.manifest;
 
-	return merge->plan->origin != DYN_ORIGIN_FORCED &&
+	return merge->plan->may_give_way &&
 		   (manifest->shards[merge->plan->shard].nruns - merge->plan->nruns >
 				DYN_MAX_QUIET_RUNS ||
 			DynSharedJobIsAwaited(DYN_JOB_COMPACTION, merge->tablet->relid));
@@ -292,7 +292,7 @@ rewrite_range(Merge *merge, const DynKeyRange *range)
 		{
 			(void) DynRunWriterCut(merge->writer);
 			swap_in(merge, version.key);
-			if (retention != NULL && should_give_way(merge))
+			if (should_give_way(merge))
 				return false;
 		}
 

@@ -19,9 +19,8 @@ typedef struct DynMergePlan
 	DynTimestamp unflushed; /* with a retention */
 	const DynRunOwner *owner;
 
-	/* Only DYN_ORIGIN_COMPACTION moves chunks, and only DYN_ORIGIN_FORCED never stops
-	 * early. */
-	DynChunkOrigin origin;
+	DynChunkOrigin origin; /* only DYN_ORIGIN_COMPACTION moves chunks */
+	bool may_give_way;	   /* it shares the job's lock, and may stop early */
 	uint64 output_run; /* one whose input leaves a gap for the output; 0 for a new one */
 } DynMergePlan;
 

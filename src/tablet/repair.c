@@ -151,6 +151,17 @@ report_loss(ChunkRepair *self)
 	self->has_loss = false;
 }
 
+static DynHunkChoice
+choose_unless_gone(const void *arg, const DynReference *reference)
+{
+	const DynShape *shape = arg;
+
+	return reference->column < shape->ncolumns &&
+				   shape->columns[reference->column].is_gone
+			   ? DYN_HUNK_DROP
+			   : DYN_HUNK_FETCH;
+}
+
 static void
 keep_version(void *arg, const DynVersion *found)
 {
@@ -167,7 +178,8 @@ keep_version(void *arg, const DynVersion *found)
 	/* The new chunks must refer to no annex of the old. */
 	if (shape != NULL && DynTagKind(version.tag) == DYN_VERSION_ROW &&
 		DynRowHasReferences(version.value) &&
-		DynResolveHunks(&self->hunks, shape, NULL, NULL, &version.value) != DYN_CURSOR_OK)
+		DynResolveHunks(&self->hunks, shape, choose_unless_gone, shape, &version.value) !=
+			DYN_CURSOR_OK)
 	{
 		lose_keys(self, version.key, version.key);
 		return;

@@ -73,7 +73,7 @@ measure_chunks(const DynManifest *manifest, int index, DynShardStatus *status)
 		status->chunk_count++;
 		status->flushed_row_count += DynChunkPart(chunk, chunk->versions);
 		status->data_bytes += DynChunkBytes(chunk) + DynHunkBytes(chunk);
-		status->uncompressed_bytes += DynChunkPart(chunk, chunk->raw_bytes);
+		status->uncompressed_bytes += (uint64) DynRawBytes(shard, chunk, false);
 	}
 	status->overlapping_store_count = DynChunkOverlap(shard);
 	status->backlog_bytes = backlog_of(shard);

@@ -46,25 +46,10 @@ typedef struct Trainer
 	DynDictionary dictionaries[DYN_POLICY_COUNT]; /* without bytes if training failed */
 } Trainer;
 
-/* What the chunk's rows take when whole: all, or what no dictionary suited. */
 static double
 weigh(const DynManifest *manifest, const DynChunk *chunk, bool only_poor)
 {
-	double bytes = 0;
-
-	if (DynChunkIsPending(chunk))
-		return 0;
-	if (!only_poor || chunk->fit == DYN_FIT_POOR)
-		bytes = (double) DynChunkPart(chunk, chunk->raw_bytes);
-	for (int i = 0; i < chunk->nuses; i++)
-	{
-		const DynChunk *annex = DynFindAnnex(manifest, chunk->uses[i].annex);
-
-		if (!only_poor || annex->fit == DYN_FIT_POOR)
-			bytes += (double) DynChunkPart(chunk, chunk->uses[i].bytes) *
-					 (double) annex->raw_bytes / (double) annex->layout.size;
-	}
-	return bytes;
+	return DynChunkIsPending(chunk) ? 0 : DynRawBytes(manifest, chunk, only_poor);
 }
 
 static double

@@ -30,6 +30,7 @@
 #include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rls.h"
@@ -42,6 +43,12 @@
 #include "src/runtime/compat.h"
 #include "src/runtime/settings.h"
 #include "src/table/table.h"
+
+/*
+ * Stands for the clause's sampling method, which it cannot be. The planner asks only
+ * whether it is parallel safe; as_of is not, since a real call chooses its own timestamp.
+ */
+#define AS_OF_MARK F_STATEMENT_TIMESTAMP
 
 /* Finds the columns of the table that a query reads through one call. */
 typedef struct ColumnSearch
@@ -89,8 +96,7 @@ plain_call(const RangeTblEntry *rte, const char *name)
 Expr *
 DynAsOfArgument(const RangeTblEntry *rte)
 {
-	if (rte->tablesample == NULL ||
-		!is_our_function(rte->tablesample->tsmhandler, "as_of"))
+	if (rte->tablesample == NULL || rte->tablesample->tsmhandler != AS_OF_MARK)
 		return NULL;
 	return linitial(rte->tablesample->args);
 }
@@ -320,7 +326,7 @@ rewrite_as_of(Query *query, int index, FuncExpr *call)
 		point = evaluate_once(query, point);
 	rte->inh = true;
 	rte->tablesample = makeNode(TableSampleClause);
-	rte->tablesample->tsmhandler = call->funcid;
+	rte->tablesample->tsmhandler = AS_OF_MARK;
 	rte->tablesample->args = list_make1(point);
 }
 

@@ -13,6 +13,16 @@
 /* After so many empty ranges in a row, a product of lists looks for the next row. */
 #define MISSES_BEFORE_SKIP 32
 
+/*
+ * Cuts are sought in the first ranges of a set, and in one that spans the rest. That has
+ * no upper bound if the set is too long to go through.
+ */
+#define MAX_CUT_RANGES 8
+#define MAX_SPANNED_RANGES 10000
+#define SAMPLES_PER_PIECE 2
+
+static const DynKeyRange everything;
+
 void
 DynKeyScanInit(DynKeyScan *scan, const List *search, DynKeyLayout layout,
 			   DynScanCounters *counters)
@@ -141,9 +151,8 @@ next_common_entry(DynKeyScan *scan, DynRow *entry)
 bool
 DynKeyScanStart(DynKeyScan *scan, DynScan *reader, const NullableDatum *values)
 {
-	static const DynKeyRange everything;
-
 	scan->reader = reader;
+	scan->has_piece = false;
 	values += scan->spec->first_value;
 	switch (scan->spec->access)
 	{
@@ -152,8 +161,10 @@ DynKeyScanStart(DynKeyScan *scan, DynScan *reader, const NullableDatum *values)
 				encode_one_key(scan, values) ? DYN_PHASE_ONE_KEY : DYN_PHASE_FINISHED;
 			break;
 		case DYN_ACCESS_FULL:
-			seek(scan, &everything);
-			scan->phase = DYN_PHASE_IN_RANGE;
+			if (scan->pieces == NULL)
+				seek(scan, &everything);
+			scan->phase =
+				scan->pieces == NULL ? DYN_PHASE_IN_RANGE : DYN_PHASE_BETWEEN_RANGES;
 			break;
 		default:
 			build_key_set(scan, values);
@@ -198,6 +209,44 @@ next_range(DynKeyScan *scan, DynKeyRange *range, bool *is_key)
 	return DynKeySetNext(scan->key_set, range, is_key);
 }
 
+/* Cuts the range off at the end of the piece. False if nothing is left of it. */
+static bool
+clip_to_piece(DynKeyScan *scan, DynKeyRange *range)
+{
+	DynSlice end = scan->piece.upper;
+
+	if (end.size == 0 ||
+		(range->upper.size > 0 && DynSliceCompare(range->upper, end) <= 0))
+		return true;
+	scan->has_piece = false;
+	range->upper = end;
+	return DynSliceCompare(range->lower, end) < 0;
+}
+
+static bool
+next_range_in_pieces(DynKeyScan *scan, DynKeyRange *range, bool *is_key)
+{
+	if (scan->key_set == NULL)
+	{
+		*is_key = false;
+		return DynTakePiece(scan->pieces, range);
+	}
+
+	do
+	{
+		if (!scan->has_piece)
+		{
+			if (!DynTakePiece(scan->pieces, &scan->piece))
+				return false;
+			scan->has_piece = true;
+			DynKeySetSkipTo(scan->key_set, scan->piece.lower);
+		}
+		if (!next_range(scan, range, is_key))
+			return false;
+	} while (!clip_to_piece(scan, range));
+	return true;
+}
+
 static bool
 fetch_row(DynKeyScan *scan, DynRow *row)
 {
@@ -213,7 +262,8 @@ fetch_row(DynKeyScan *scan, DynRow *row)
 				return look_up(scan, DynBufferSlice(&scan->key), row);
 
 			case DYN_PHASE_BETWEEN_RANGES:
-				if (!next_range(scan, &range, &is_key))
+				if (!(scan->pieces != NULL ? next_range_in_pieces(scan, &range, &is_key)
+										   : next_range(scan, &range, &is_key)))
 					scan->phase = DYN_PHASE_FINISHED;
 				else if (!is_key)
 				{
@@ -249,4 +299,39 @@ DynKeyScanNext(DynKeyScan *scan, DynRow *row)
 
 	scan->misses = 0;
 	return found;
+}
+
+static int
+outline_key_set(DynKeySet *set, DynKeyRange *ranges)
+{
+	DynKeyRange range;
+	DynBuffer end;
+	bool is_key;
+	int count = 0;
+
+	DynBufferInit(&end);
+	while (count < MAX_SPANNED_RANGES && DynKeySetNext(set, &range, &is_key))
+	{
+		if (count < MAX_CUT_RANGES)
+			ranges[count] =
+				(DynKeyRange){DynCopySlice(range.lower), DynCopySlice(range.upper)};
+		else
+			DynBufferSet(&end, range.upper);
+		count++;
+	}
+	if (count <= MAX_CUT_RANGES)
+		return count;
+	ranges[MAX_CUT_RANGES - 1].upper =
+		count < MAX_SPANNED_RANGES ? DynBufferSlice(&end) : everything.upper;
+	return MAX_CUT_RANGES;
+}
+
+int
+DynKeyScanCut(DynKeyScan *scan, int parts, DynSlice *cuts)
+{
+	DynKeyRange ranges[MAX_CUT_RANGES] = {everything};
+	int count = scan->key_set != NULL ? outline_key_set(scan->key_set, ranges) : 1;
+
+	return DynScanCut(scan->reader, ranges, count, parts, SAMPLES_PER_PIECE * parts,
+					  cuts);
 }

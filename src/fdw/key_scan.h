@@ -8,6 +8,7 @@
 #include "executor/tuptable.h"
 
 #include "src/fdw/key_set.h"
+#include "src/fdw/pieces.h"
 #include "src/txn/scan.h"
 
 /* What a scan did, over all its rescans. */
@@ -43,6 +44,11 @@ typedef struct DynKeyScan
 	DynKeySet *key_set;			   /* NULL in a full scan */
 	int misses;					   /* ranges begun since the last row */
 
+	/* For a participant of a parallel scan. Its owner sets "pieces" before a start. */
+	DynPieces *pieces;
+	DynKeyRange piece;
+	bool has_piece; /* that may have ranges left */
+
 	/* For DYN_KEY_CONTAINS, where "key" is the least row key that may yet qualify. */
 	List *elements; /* the DynKeyRange of each */
 	DynBuffer position;
@@ -60,6 +66,12 @@ extern bool DynKeyScanStart(DynKeyScan *scan, DynScan *reader,
 							const NullableDatum *values);
 
 extern bool DynKeyScanNext(DynKeyScan *scan, DynRow *row);
+
+/*
+ * After a start, finds up to parts - 1 keys that cut what it would read evenly, and
+ * counts them. Another start must follow.
+ */
+extern int DynKeyScanCut(DynKeyScan *scan, int parts, DynSlice *cuts);
 
 /* Fills a cleared slot. The columns after the first "natts" are null. */
 static inline void

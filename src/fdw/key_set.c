@@ -667,6 +667,7 @@ DynKeySetRemainder(const DynKeySet *set, DynKeyRange *range)
 void
 DynKeySetSkipTo(DynKeySet *set, DynSlice key)
 {
+	set->finished = false;
 	DynBufferSet(&set->frontier, key);
 	if (set->backward)
 		DynPutByte(&set->frontier, 0);

@@ -37,7 +37,10 @@ extern bool DynKeySetIsProduct(const DynKeySet *set);
 /* All keys, in the set or not, beyond the last range. False if there can be none. */
 extern bool DynKeySetRemainder(const DynKeySet *set, DynKeyRange *range);
 
-/* Drops whatever the scan would reach before "key", which lies in the remainder. */
+/*
+ * Drops whatever the scan would reach before "key", which lies in the remainder. If it
+ * lies earlier, the last range comes again, from there on.
+ */
 extern void DynKeySetSkipTo(DynKeySet *set, DynSlice key);
 
 #endif /* DYN_KEY_SET_H */

@@ -4,6 +4,9 @@
  *
  * In one log every column of a row's place ascends. So the bounds come down to ranges
  * of row indexes, which are worked out log by log.
+ *
+ * A parallel scan is cut at rows whose indexes are final. So all of a log's rows that
+ *follow a commit in flight are in one piece, and cannot move into another.
  */
 #include "postgres.h"
 
@@ -54,6 +57,12 @@ struct DynLogRanges
 	RangeSet set;
 	int ranges_begun;
 	bool is_in_range;
+
+	/* For a participant of a parallel scan. */
+	DynPieces *pieces;
+	DynLogCut from; /* the bounds of its piece */
+	DynLogCut to;
+	DynLogRows rest; /* what that left of the last range */
 };
 
 DynLogRanges *
@@ -109,7 +118,7 @@ read_operand(NullableDatum value, Oid type)
 }
 
 void
-DynLogRangesStart(DynLogRanges *scan, const NullableDatum *values)
+DynLogRangesStart(DynLogRanges *scan, const NullableDatum *values, DynPieces *pieces)
 {
 	const List *expressions = scan->plan->fdw_exprs;
 	int count = list_length(expressions) - DynGetScanSpec(scan->plan)->is_as_of;
@@ -124,6 +133,9 @@ DynLogRangesStart(DynLogRanges *scan, const NullableDatum *values)
 	scan->nlogs = DynLogCount(scan->logs->tablet);
 	scan->logs_begun = scan->ranges_begun = scan->set.count = 0;
 	scan->is_in_range = false;
+	scan->pieces = pieces;
+	scan->from = scan->to = (DynLogCut){0};
+	scan->rest = (DynLogRows){0};
 }
 
 static int
@@ -252,7 +264,7 @@ take_next(const DynLogRanges *scan, int *begun, int count)
 }
 
 static bool
-begin_range(DynLogRanges *scan)
+next_range(DynLogRanges *scan, DynLogRows *rows)
 {
 	Range range;
 
@@ -271,8 +283,76 @@ begin_range(DynLogRanges *scan)
 	}
 
 	range = scan->set.ranges[take_next(scan, &scan->ranges_begun, scan->set.count)];
+	*rows = (DynLogRows){scan->log, range.low, range.high};
+	return true;
+}
+
+/* A piece's bounds are the bytes of DynLogCuts. */
+static bool
+take_piece(DynLogRanges *scan)
+{
+	DynKeyRange piece;
+
+	if (!DynTakePiece(scan->pieces, &piece))
+		return false;
+	scan->to = (DynLogCut){.log = PG_INT32_MAX};
+	if (piece.lower.size > 0)
+		memcpy(&scan->from, piece.lower.data, sizeof(DynLogCut));
+	if (piece.upper.size > 0)
+		memcpy(&scan->to, piece.upper.data, sizeof(DynLogCut));
+
+	/* The bounds need not be worked out for the logs in between. */
+	if (scan->from.log >= scan->logs_begun)
+	{
+		scan->logs_begun = Min(scan->from.log, scan->nlogs);
+		scan->ranges_begun = scan->set.count;
+	}
+	return true;
+}
+
+/* Where a cut falls in a log, if before or after all its rows. */
+static uint64
+row_of_cut(DynLogCut cut, int log)
+{
+	return cut.log == log ? cut.row : cut.log < log ? 0 : DYN_ALL_LOG_ROWS;
+}
+
+static bool
+next_range_in_pieces(DynLogRanges *scan, DynLogRows *rows)
+{
+	DynLogRows *rest = &scan->rest;
+
+	for (;;)
+	{
+		rest->low = Max(rest->low, row_of_cut(scan->from, rest->log));
+		if (rest->low >= rest->high)
+		{
+			if (!next_range(scan, rest))
+				return false;
+			continue;
+		}
+
+		*rows = *rest;
+		rows->high = Min(rows->high, row_of_cut(scan->to, rest->log));
+		if (rows->low < rows->high)
+			break;
+		if (!take_piece(scan))
+			return false;
+	}
+	rest->low = rows->high;
+	return true;
+}
+
+static bool
+begin_range(DynLogRanges *scan)
+{
+	DynLogRows rows;
+
+	if (!(scan->pieces != NULL ? next_range_in_pieces(scan, &rows)
+							   : next_range(scan, &rows)))
+		return false;
 	scan->counters->ranges++;
-	DynLogScanSeek(scan->logs, scan->log, range.low, range.high, scan->backward);
+	DynLogScanSeek(scan->logs, rows.log, rows.low, rows.high, scan->backward);
 	return true;
 }
 
@@ -286,4 +366,22 @@ DynLogRangesNext(DynLogRanges *scan, DynRow *row)
 			return false;
 	}
 	return true;
+}
+
+int
+DynLogRangesCut(DynLogRanges *scan, int parts, DynSlice *cuts)
+{
+	DynLogCut *places = palloc(parts * sizeof(DynLogCut));
+	DynLogRows rows;
+	DynBuffer ranges;
+	int count;
+
+	DynBufferInit(&ranges);
+	while (next_range(scan, &rows))
+		DynPutBytes(&ranges, &rows, sizeof(rows));
+	count = DynCutLogs(scan->logs->tablet, (DynLogRows *) ranges.data,
+					   (int) (ranges.size / sizeof(rows)), parts, places);
+	for (int i = 0; i < count; i++)
+		cuts[i] = DynMakeSlice(&places[i], sizeof(DynLogCut));
+	return count;
 }

@@ -13,8 +13,15 @@ typedef struct DynLogRanges DynLogRanges;
 extern DynLogRanges *DynLogRangesBegin(const ForeignScan *plan, DynScan *reader,
 									   DynScanCounters *counters);
 
-/* Starts, or starts over. "values" are the whole plan's, and need not last. */
-extern void DynLogRangesStart(DynLogRanges *scan, const NullableDatum *values);
+/*
+ * Starts, or starts over. "values" are the whole plan's, and need not last. "pieces" is
+ * NULL but for a participant of a parallel scan.
+ */
+extern void DynLogRangesStart(DynLogRanges *scan, const NullableDatum *values,
+							  DynPieces *pieces);
 extern bool DynLogRangesNext(DynLogRanges *scan, DynRow *row);
+
+/* As DynKeyScanCut. */
+extern int DynLogRangesCut(DynLogRanges *scan, int parts, DynSlice *cuts);
 
 #endif /* DYN_LOG_RANGES_H */

@@ -126,6 +126,7 @@ cost_access(PlannerInfo *root, const RelOptInfo *rel, const DynAccess *access,
 		cost.startup += search.startup;
 		cost.run += search.run;
 		cost.merge += search.merge;
+		cost.disk += search.disk;
 	}
 
 	if (access->method == DYN_SCAN_UNION)

@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "access/htup_details.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "utils/selfuncs.h"
@@ -165,10 +166,19 @@ DynCostSearch(PlannerInfo *root, const DynKeyMatch *match, double loops)
 
 	cost.startup = cost_search_values(root, match) + (volume.ranges > 0 ? seek : 0);
 	cost.merge = fraction * key->size.versions * cpu_operator_cost * (1 + log2(stores));
-	cost.run = Max(volume.ranges - 1, 0) * seek + pages * random_cost + cost.merge;
+	cost.disk = pages * random_cost;
 	if (!whole_keys)
-		cost.run += Max(fraction * count_pages(key) - volume.ranges, 0) * sequential_cost;
+		cost.disk +=
+			Max(fraction * count_pages(key) - volume.ranges, 0) * sequential_cost;
+	cost.run = Max(volume.ranges - 1, 0) * seek + cost.disk + cost.merge;
 	return cost;
+}
+
+/* Compression saves no work, so a version counts as at least the smallest heap tuple. */
+double
+DynPagesOfWork(const DynSizeEstimate *size)
+{
+	return Max(size->bytes / BLCKSZ, size->versions / MaxHeapTuplesPerPage);
 }
 
 Cost

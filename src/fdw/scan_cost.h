@@ -14,11 +14,15 @@ typedef struct DynScanCost
 	Cost startup;
 	Cost run;
 	Cost merge; /* the part of "run" that depends on the direction */
+	Cost disk;	/* the part of "run" that parallel workers do not shorten */
 } DynScanCost;
 
 /* "loops" is how often a nested loop repeats the scan. */
 extern DynScanCost DynCostSearch(PlannerInfo *root, const DynKeyMatch *match,
 								 double loops);
+
+/* The size that decides how many workers a full scan is worth. */
+extern double DynPagesOfWork(const DynSizeEstimate *size);
 
 /* Of looking up so many rows of the table. */
 extern Cost DynCostFetches(PlannerInfo *root, const DynKeyInfo *table, double rows,

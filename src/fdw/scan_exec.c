@@ -4,12 +4,14 @@
  */
 #include "postgres.h"
 
+#include "access/parallel.h"
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 
 #include "src/admin/time.h"
 #include "src/fdw/log_ranges.h"
 #include "src/fdw/modify.h"
+#include "src/fdw/parallel.h"
 #include "src/fdw/query_time.h"
 #include "src/fdw/routines.h"
 #include "src/fdw/rowid.h"
@@ -24,7 +26,8 @@ typedef struct TableScan
 	bool is_started;
 
 	DynTimestamp timestamp;
-	MemoryContext reader_context; /* for as_of, whose time may change at a rescan */
+	MemoryContext reader_context; /* if the time is not known until a start */
+	DynParallelScan *parallel;
 	DynScan *reader;
 	DynKeyScan keys;		  /* for DYN_SCAN_TABLE */
 	DynLogRanges *logs;		  /* for DYN_SCAN_LOGS */
@@ -36,6 +39,11 @@ typedef struct TableScan
 	NullableDatum *values;
 	ExprState *expressions[FLEXIBLE_ARRAY_MEMBER];
 } TableScan;
+
+static DynTimestamp settle_time(ForeignScanState *node);
+static int cut_scan(ForeignScanState *node, int parts, DynSlice *cuts);
+
+static const DynParallelLeader parallel_leader = {settle_time, cut_scan};
 
 static ForeignScan *
 plan_of(const ForeignScanState *node)
@@ -102,32 +110,63 @@ begin_scan(ForeignScanState *node, int eflags)
 		scan->sieve_context = AllocSetContextCreate(
 			CurrentMemoryContext, "dyntable sieve", ALLOCSET_SMALL_SIZES);
 
-	/* Not at the first fetch: a cursor reads as of its DECLARE. */
+	scan->parallel =
+		DynParallelBegin(node, &parallel_leader, &scan->counters, &scan->index_counters);
+
+	/* Not at the first fetch, if possible: a cursor reads as of its DECLARE. */
 	scan->table = DynTableOpen(node->ss.ss_currentRelation, AccessShareLock);
-	if (scan->spec->is_as_of)
+	if (scan->spec->is_as_of || (scan->parallel != NULL && IsParallelWorker()))
 		scan->reader_context = AllocSetContextCreate(
-			CurrentMemoryContext, "dyntable as_of", ALLOCSET_DEFAULT_SIZES);
+			CurrentMemoryContext, "dyntable readers", ALLOCSET_DEFAULT_SIZES);
 	else
 		open_readers(node, DynQueryTimestamp(node->ss.ps.state, scan->table));
 }
 
 static void
-move_to_point_in_time(ForeignScanState *node)
+evaluate_value(ForeignScanState *node, int index)
 {
 	TableScan *scan = node->fdw_state;
+
+	if (scan->expressions[index] != NULL)
+		scan->values[index].value = ExecEvalExprSwitchContext(
+			scan->expressions[index], node->ss.ps.ps_ExprContext,
+			&scan->values[index].isnull);
+}
+
+static DynTimestamp
+choose_timestamp(ForeignScanState *node)
+{
+	const TableScan *scan = node->fdw_state;
 	const List *expressions = plan_of(node)->fdw_exprs;
+	int last = list_length(expressions) - 1;
+	DynTimestamp timestamp;
+
+	if (DynParallelTimestamp(scan->parallel, &timestamp))
+		return timestamp;
+	if (!scan->spec->is_as_of)
+		return DynQueryTimestamp(node->ss.ps.state, scan->table);
+	evaluate_value(node, last);
+	return DynTimestampArgument(scan->table, scan->values[last],
+								exprType(llast(expressions)));
+}
+
+static DynTimestamp
+settle_time(ForeignScanState *node)
+{
+	TableScan *scan = node->fdw_state;
 	DynTimestamp timestamp =
-		DynTimestampArgument(scan->table, scan->values[list_length(expressions) - 1],
-							 exprType(llast(expressions)));
+		scan->reader_context != NULL ? choose_timestamp(node) : scan->timestamp;
 	MemoryContext caller;
 
-	if (timestamp == scan->timestamp)
-		return;
+	if (scan->reader != NULL && timestamp == scan->timestamp)
+		return timestamp;
+	scan->is_started = false;
 	close_readers(scan);
 	MemoryContextReset(scan->reader_context);
 	caller = MemoryContextSwitchTo(scan->reader_context);
 	open_readers(node, timestamp);
 	MemoryContextSwitchTo(caller);
+	return timestamp;
 }
 
 static void
@@ -153,23 +192,29 @@ start_scan(ForeignScanState *node)
 {
 	TableScan *scan = node->fdw_state;
 
-	for (int i = 0; i < list_length(plan_of(node)->fdw_exprs); i++)
-	{
-		if (scan->expressions[i] != NULL)
-			scan->values[i].value = ExecEvalExprSwitchContext(scan->expressions[i],
-															  node->ss.ps.ps_ExprContext,
-															  &scan->values[i].isnull);
-	}
-	if (scan->spec->is_as_of)
-		move_to_point_in_time(node);
+	for (int i = 0; i < list_length(plan_of(node)->fdw_exprs) - scan->spec->is_as_of; i++)
+		evaluate_value(node, i);
+	(void) settle_time(node);
 	narrow_scan(node);
+	scan->keys.pieces = DynParallelPieces(scan->parallel);
 	if (scan->index_scan != NULL)
 		DynIndexScanStart(scan->index_scan, scan->values);
 	else if (scan->logs != NULL)
-		DynLogRangesStart(scan->logs, scan->values);
+		DynLogRangesStart(scan->logs, scan->values, scan->keys.pieces);
 	else
 		(void) DynKeyScanStart(&scan->keys, scan->reader, scan->values);
 	scan->is_started = true;
+}
+
+static int
+cut_scan(ForeignScanState *node, int parts, DynSlice *cuts)
+{
+	TableScan *scan = node->fdw_state;
+
+	start_scan(node);
+	scan->is_started = false;
+	return scan->logs != NULL ? DynLogRangesCut(scan->logs, parts, cuts)
+							  : DynKeyScanCut(&scan->keys, parts, cuts);
 }
 
 static TupleTableSlot *
@@ -224,9 +269,12 @@ static void
 explain_scan(ForeignScanState *node, struct ExplainState *es)
 {
 	const TableScan *scan = node->fdw_state;
+	DynScanCounters counters = scan->counters;
+	DynIndexCounters index_counters = scan->index_counters;
 
-	DynExplainScan(plan_of(node), scan->table != NULL ? &scan->counters : NULL,
-				   &scan->index_counters, es);
+	DynAddWorkersCounters(scan->parallel, &counters, &index_counters);
+	DynExplainScan(plan_of(node), scan->table != NULL ? &counters : NULL, &index_counters,
+				   es);
 }
 
 void
@@ -241,4 +289,5 @@ DynSetScanRoutines(FdwRoutine *routine)
 	routine->EndForeignScan = end_scan;
 	routine->ExplainForeignScan = explain_scan;
 	routine->AnalyzeForeignTable = DynAnalyzeTable;
+	DynSetParallelRoutines(routine);
 }

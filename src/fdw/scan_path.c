@@ -174,6 +174,43 @@ add_scan_paths(PlannerInfo *root, RelOptInfo *rel, Relids outer, const DynAccess
 						  list_make2(way, makeBoolean(true))));
 }
 
+/* How many processes' worth of work is done, as core reckons for a heap. */
+static double
+count_participants(int workers)
+{
+	return workers + (parallel_leader_participation ? Max(1 - 0.3 * workers, 0) : 0);
+}
+
+/* Each participant takes its pieces in key order, so the path keeps that order. */
+static void
+add_partial_scan_path(PlannerInfo *root, RelOptInfo *rel, const DynAccess *access)
+{
+	const DynKeyMatch *match = linitial(access->matches);
+	const DynSizeEstimate *size = &match->key->size;
+	const DynScanCost *cost = &access->cost;
+	Cost startup = cost->startup + rel->reltarget->cost.startup;
+	Cost cpu = cost->run - cost->disk + rel->rows * rel->reltarget->cost.per_tuple;
+	int workers;
+	double share;
+	Path *path;
+
+	if (access->way != DYN_WAY_TABLE || match->access >= DYN_ACCESS_LOOKUPS)
+		return;
+	workers = compute_parallel_worker(rel, DynPagesOfWork(size) * cost->rows / size->rows,
+									  -1, max_parallel_workers_per_gather);
+	if (workers <= 0)
+		return;
+
+	share = 1 / count_participants(workers);
+	path = (Path *) DynCreateScanPath(
+		root, rel, clamp_row_est(rel->rows * share), startup,
+		startup + cost->disk + cpu * share, build_pathkeys(root, rel, access, false),
+		NULL, list_make2(makeInteger(access->way), makeBoolean(false)));
+	path->parallel_aware = true;
+	path->parallel_workers = workers;
+	add_partial_path(rel, path);
+}
+
 static void
 add_parameterized_paths(PlannerInfo *root, RelOptInfo *rel, Relids outer)
 {
@@ -290,7 +327,11 @@ DynGetPaths(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 	if (bms_is_empty(rel->lateral_relids))
 	{
 		foreach (cell, info->base_accesses)
+		{
 			add_scan_paths(root, rel, NULL, lfirst(cell), rel->rows);
+			if (rel->consider_parallel)
+				add_partial_scan_path(root, rel, lfirst(cell));
+		}
 	}
 	foreach (cell, outer_sets)
 		add_parameterized_paths(root, rel, lfirst(cell));

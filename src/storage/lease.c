@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "access/parallel.h"
 #include "access/relation.h"
 #include "access/xact.h"
 #include "access/xlog.h"
@@ -84,7 +85,7 @@ open_clock(void)
 	return relation_open(relid, AccessShareLock);
 }
 
-/* Returns InvalidBuffer, and an empty lease, on a standby that has seen none. */
+/* Returns InvalidBuffer, and an empty lease, if there is none and we may not write. */
 static Buffer
 lock_lease(Relation rel, int lock_mode, Lease *lease)
 {
@@ -215,10 +216,23 @@ DynBeginCommitTimestamp(void)
 	return covered(DynClockBeginCommit());
 }
 
+/* A parallel worker takes no lease. Its leader has one for the timestamps of its plan. */
+static DynTimestamp
+present_timestamp(void)
+{
+	Lease lease;
+
+	if (!IsParallelWorker())
+		return DynNewTimestamp();
+	lease = read_lease();
+	return DynClockTick(lease.boot_id == DynClockBootId() ? DYN_NO_TIMESTAMP : lease.end);
+}
+
 DynTimestamp
 DynClosedTimestamp(void)
 {
-	return RecoveryInProgress() ? read_lease().closed : DynClockClosed(DynNewTimestamp());
+	return RecoveryInProgress() ? read_lease().closed
+								: DynClockClosed(present_timestamp());
 }
 
 DynTimestamp
@@ -277,7 +291,7 @@ DynCloseLease(void)
 DynTimestamp
 DynReadableTimestamp(void)
 {
-	return RecoveryInProgress() ? read_lease().closed : DynNewTimestamp();
+	return RecoveryInProgress() ? read_lease().closed : present_timestamp();
 }
 
 /* A standby goes by its own clock too, because an idle primary tells it nothing. */

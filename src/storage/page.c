@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "access/generic_xlog.h"
+#include "access/parallel.h"
 #include "access/xlog.h"
 #include "access/xloginsert.h"
 #include "miscadmin.h"
@@ -218,7 +219,7 @@ bool
 DynEnsureFirstPage(Relation rel, const DynPageLabel *label,
 				   void (*fill)(DynBuffer *payload))
 {
-	bool writable = !RecoveryInProgress();
+	bool writable = !RecoveryInProgress() && !IsParallelWorker();
 	bool is_new;
 	Buffer buffer;
 

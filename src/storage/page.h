@@ -87,7 +87,7 @@ extern XLogRecPtr DynChangePage(Relation rel, Buffer buffer, size_t offset,
 
 /*
  * Gives a relation that has never been written its block 0. Returns false if it
- * has none and cannot get one, which happens during recovery.
+ * has none and cannot get one, which happens during recovery and in a parallel worker.
  */
 extern bool DynEnsureFirstPage(Relation rel, const DynPageLabel *label,
 							   void (*fill)(DynBuffer *payload));

@@ -519,6 +519,23 @@ DynMemtableStep(DynMemCursor *cursor, bool backward)
 	return cursor->leaf->entries[backward ? --cursor->index : cursor->index++];
 }
 
+uint64
+DynMemtableSkip(DynMemCursor *cursor, uint64 count)
+{
+	uint64 left = count;
+
+	for (;;)
+	{
+		uint64 step = Min(left, (uint64) (cursor->leaf->count - cursor->index));
+
+		cursor->index += (int) step;
+		left -= step;
+		if (left == 0 || cursor->leaf->links[RIGHT] == NULL)
+			return count - left;
+		*cursor = (DynMemCursor){cursor->leaf->links[RIGHT], 0};
+	}
+}
+
 void
 DynMemVersionAppendValue(const DynMemVersion *version, DynBuffer *buffer)
 {

@@ -95,6 +95,9 @@ extern DynMemCursor DynMemtableSeek(const DynMemtable *memtable, DynSlice key,
 /* Steps over an entry and returns it, or NULL at the end. */
 extern const DynMemEntry *DynMemtableStep(DynMemCursor *cursor, bool backward);
 
+/* Steps forward over "count" entries, or all that are left, and returns how many. */
+extern uint64 DynMemtableSkip(DynMemCursor *cursor, uint64 count);
+
 extern void DynMemVersionAppendValue(const DynMemVersion *version, DynBuffer *buffer);
 
 /* The value in place, or gathered in "scratch". */

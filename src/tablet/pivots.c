@@ -1,6 +1,6 @@
 /*
  * pivots.c
- *	  Finds keys that cut shards into even parts.
+ *	  Finds keys that cut shards, or what a scan reads, into even parts.
  */
 #include "postgres.h"
 
@@ -12,23 +12,37 @@
 #include "src/tablet/job.h"
 #include "src/tablet/pending.h"
 #include "src/tablet/pivots.h"
+#include "src/tablet/replay.h"
 #include "src/tablet/run_cursor.h"
 #include "src/tablet/straddle.h"
 
 #define MIN_SAMPLES 2048
 #define SAMPLES_PER_PART 16
 
-/* A key, and the bytes from it up to the next sample of its chunk. */
+/* Memory is cheap to sample, and a scan's ranges may hold little of a store. */
+#define MEMORY_OVERSAMPLING 4
+
+/* A key, and how much of its store it stands for. */
 typedef struct Sample
 {
 	DynSlice key;
 	double weight;
 } Sample;
 
+/* The part of a chunk that lies in a range, by positions. */
+typedef struct Extent
+{
+	const DynChunk *chunk;
+	DynKeyRange range;
+	double start;
+	double span;
+} Extent;
+
 typedef struct Sampler
 {
 	DynTablet *tablet;
-	DynManifest *manifest; /* a copy */
+	DynManifest *manifest; /* a copy, for a job; NULL for a reader, whose stores may go */
+	bool is_outdated;	   /* one has gone */
 	DynKeyRange range;
 	DynReadStats stats;
 	DynRunCursor cursor;
@@ -57,48 +71,68 @@ can_sample(const Sampler *sampler, const DynChunk *chunk)
 }
 
 static bool
-is_on_key_in_range(const Sampler *sampler, DynCursorStatus status)
+is_in_range(const DynKeyRange *range, DynSlice key)
 {
-	DynSlice key = sampler->cursor.version.key;
-
-	return DynRunCursorIsOnVersion(&sampler->cursor, status) &&
-		   DynSliceCompare(key, sampler->range.lower) >= 0 &&
-		   (sampler->range.upper.size == 0 ||
-			DynSliceCompare(key, sampler->range.upper) < 0);
+	return DynSliceCompare(key, range->lower) >= 0 &&
+		   (range->upper.size == 0 || DynSliceCompare(key, range->upper) < 0);
 }
 
-/* Takes a sample for every "step" bytes, but no more than there are versions. */
+static bool
+is_on_key_in_range(Sampler *sampler, DynCursorStatus status)
+{
+	const DynRunCursor *cursor = &sampler->cursor;
+
+	sampler->is_outdated = status == DYN_CURSOR_GONE && sampler->manifest == NULL;
+	return !sampler->is_outdated && DynRunCursorIsOnVersion(cursor, status) &&
+		   is_in_range(&cursor->range, cursor->version.key);
+}
+
 static void
-sample_chunk(Sampler *sampler, const DynChunk *chunk, double step)
+add_sample(Sampler *sampler, DynSlice key, double weight)
+{
+	Sample sample = {DynCopySlice(key), weight};
+
+	DynPutBytes(&sampler->samples, &sample, sizeof(sample));
+}
+
+/* Fills in the positions. False if the chunk has no key in the range. */
+static bool
+measure_extent(Sampler *sampler, Extent *extent)
 {
 	DynRunCursor *cursor = &sampler->cursor;
-	double start;
-	double span;
-	double count;
 
-	DynRunCursorOpen(cursor, chunk, 1, &sampler->range);
-	if (!is_on_key_in_range(sampler, DynRunSeek(cursor, sampler->range.lower)))
-		return;
-	start = DynChunkCursorTell(cursor->cursor, false);
-	if (!is_on_key_in_range(sampler, DynRunSeekBefore(cursor, sampler->range.upper)))
-		return;
-	span = DynChunkCursorTell(cursor->cursor, true) - start;
-	count = Max((double) (int64) (span * Min((double) chunk->raw_bytes / step,
-											 (double) chunk->versions) +
-								  0.5),
-				1);
+	DynRunCursorOpen(cursor, extent->chunk, 1, &extent->range);
+	if (!is_on_key_in_range(sampler, DynRunSeek(cursor, extent->range.lower)))
+		return false;
+	extent->start = DynChunkCursorTell(cursor->cursor, false);
+	if (!is_on_key_in_range(sampler, DynRunSeekBefore(cursor, extent->range.upper)))
+		return false;
+	extent->span = DynChunkCursorTell(cursor->cursor, true) - extent->start;
+	return true;
+}
 
-	for (int i = 0; i < count; i++)
+/*
+ * Takes a sample for every "step" of the chunk's "weight", but no more than there are
+ * versions.
+ */
+static void
+sample_extent(Sampler *sampler, const Extent *extent, double weight, double step)
+{
+	DynRunCursor *cursor = &sampler->cursor;
+	double span = extent->span;
+	double count = Max(
+		(double) (int64) (span * Min(weight / step, (double) extent->chunk->versions) +
+						  0.5),
+		1);
+
+	DynRunCursorOpen(cursor, extent->chunk, 1, &extent->range);
+	for (int i = 0; i < count && !sampler->is_outdated; i++)
 	{
 		CHECK_FOR_INTERRUPTS();
 		if (is_on_key_in_range(
-				sampler, DynRunSeekPosition(cursor, start + span * (i + 0.5) / count)))
-		{
-			Sample sample = {DynCopySlice(cursor->version.key),
-							 span * (double) chunk->raw_bytes / count};
-
-			DynPutBytes(&sampler->samples, &sample, sizeof(sample));
-		}
+				sampler,
+				DynRunSeekPosition(cursor, extent->start + span * (i + 0.5) / count)))
+			add_sample(sampler, cursor->version.key, span * weight / count);
 	}
 }
 
@@ -146,13 +180,21 @@ choose_quantiles(const Sample *samples, int count, int parts, DynSlice *pivots)
 	return npivots;
 }
 
+static int
+choose_from_samples(const Sampler *sampler, int parts, DynSlice *pivots)
+{
+	Sample *samples = (Sample *) sampler->samples.data;
+	int count = (int) (sampler->samples.size / sizeof(Sample));
+
+	return choose_quantiles(samples, sort_samples(samples, count), parts, pivots);
+}
+
 int
 DynPivotsBySize(DynTablet *tablet, int first, int count, int parts, DynSlice **pivots)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	const DynManifest *manifest;
 	Sampler sampler;
-	Sample *samples;
 	double bytes = 1;
 	int npivots;
 
@@ -171,15 +213,14 @@ DynPivotsBySize(DynTablet *tablet, int first, int count, int parts, DynSlice **p
 	}
 	for (int i = 0; i < manifest->nchunks; i++)
 	{
-		if (can_sample(&sampler, &manifest->chunks[i]))
-			sample_chunk(&sampler, &manifest->chunks[i],
-						 bytes / Max(MIN_SAMPLES, SAMPLES_PER_PART * parts));
+		Extent extent = {.chunk = &manifest->chunks[i], .range = sampler.range};
+
+		if (can_sample(&sampler, extent.chunk) && measure_extent(&sampler, &extent))
+			sample_extent(&sampler, &extent, (double) extent.chunk->raw_bytes,
+						  bytes / Max(MIN_SAMPLES, SAMPLES_PER_PART * parts));
 	}
 
-	samples = (Sample *) sampler.samples.data;
-	npivots = choose_quantiles(
-		samples, sort_samples(samples, (int) (sampler.samples.size / sizeof(Sample))),
-		parts, *pivots);
+	npivots = choose_from_samples(&sampler, parts, *pivots);
 	caller = MemoryContextSwitchTo(caller);
 	for (int i = 0; i < npivots; i++)
 		(*pivots)[i] = DynCopySlice((*pivots)[i]);
@@ -233,4 +274,155 @@ DynPivotByLoad(DynTablet *tablet, int index, DynSlice *pivot)
 	begin_sampling(&sampler, tablet, index, 1);
 	return find_stored_key(&sampler, pivot) &&
 		   !DynSliceEqual(*pivot, sampler.range.lower);
+}
+
+/* The state of DynCutRanges. Its weights are numbers of versions. */
+typedef struct Cutter
+{
+	Sampler sampler;
+	const DynView *view;
+	double wanted; /* samples */
+	double total;
+	DynBuffer extents;
+} Cutter;
+
+/* "stores" is NULL for the write set. Their lock is let go after each sample. */
+static void
+sample_memtable(Cutter *cutter, const DynMemtable *memtable, const DynStoreList *stores,
+				const DynKeyRange *range)
+{
+	DynSlice key = range->lower;
+	uint64 skipped = 1;
+
+	while (skipped > 0)
+	{
+		DynMemCursor cursor;
+		DynMemCursor first;
+		const DynMemEntry *entry;
+
+		CHECK_FOR_INTERRUPTS();
+		cutter->sampler.is_outdated = stores != NULL && !DynRelockStores(stores);
+		if (cutter->sampler.is_outdated)
+			return;
+
+		first = cursor = DynMemtableSeek(memtable, key, false);
+		entry = DynMemtableStep(&first, false);
+		skipped = 0;
+		if (entry != NULL && is_in_range(range, DynMemEntryKey(entry)))
+		{
+			skipped = DynMemtableSkip(
+				&cursor, 1 + (uint64) ((double) memtable->versions /
+									   (MEMORY_OVERSAMPLING * cutter->wanted)));
+			add_sample(&cutter->sampler, DynMemEntryKey(entry), (double) skipped);
+			cutter->total += (double) skipped;
+			entry = DynMemtableStep(&cursor, false);
+			if (entry != NULL)
+				key = DynCopySlice(DynMemEntryKey(entry));
+			else
+				skipped = 0;
+		}
+		if (stores != NULL)
+			DynUnlockStores(stores);
+	}
+}
+
+static bool
+lies_within(const DynChunk *chunk, const DynKeyRange *range)
+{
+	return is_in_range(range, chunk->range.lower) &&
+		   is_in_range(range, DynChunkMaxKey(chunk));
+}
+
+/* Only a chunk that is cut off has to be read for this. */
+static void
+list_extents(Cutter *cutter, const DynRun *run, const DynKeyRange *range)
+{
+	Sampler *sampler = &cutter->sampler;
+	DynAuthor author = DynChunkAuthor(sampler->tablet, run->chunks);
+
+	sampler->is_outdated = author == DYN_AUTHOR_UNKNOWN;
+	if (author != DYN_AUTHOR_COMMITTED && author != DYN_AUTHOR_SELF)
+		return;
+
+	for (int i = DynFirstChunkFrom(run->chunks, run->nchunks, range->lower);
+		 !sampler->is_outdated && i < run->nchunks &&
+		 DynRangesOverlap(&run->chunks[i].range, range);
+		 i++)
+	{
+		const DynChunk *chunk = &run->chunks[i];
+		Extent extent = {chunk, *range, 0, 1};
+
+		if (DynViewSkipsChunk(cutter->view, chunk) ||
+			((chunk->clipped || !lies_within(chunk, range)) &&
+			 !measure_extent(sampler, &extent)))
+			continue;
+		DynPutBytes(&cutter->extents, &extent, sizeof(extent));
+		cutter->total += extent.span * (double) chunk->versions;
+	}
+}
+
+/* A small chunk's first key will do, so that many chunks make no more reads than few. */
+static void
+sample_extents(Cutter *cutter)
+{
+	const Extent *extents = (const Extent *) cutter->extents.data;
+	Sampler *sampler = &cutter->sampler;
+	double step = cutter->total / cutter->wanted;
+
+	for (size_t i = 0; i < cutter->extents.size / sizeof(Extent) && !sampler->is_outdated;
+		 i++)
+	{
+		const DynChunk *chunk = extents[i].chunk;
+		double weight = extents[i].span * (double) chunk->versions;
+
+		if (weight <= step && is_in_range(&extents[i].range, chunk->range.lower))
+			add_sample(sampler, chunk->range.lower, weight);
+		else
+			sample_extent(sampler, &extents[i], (double) chunk->versions, step);
+	}
+}
+
+static void
+sample_ranges(Cutter *cutter, const DynKeyRange *ranges, int nranges)
+{
+	Sampler *sampler = &cutter->sampler;
+	DynTablet *tablet = sampler->tablet;
+	const DynMemtable *memtables[DYN_MAX_STORES];
+	const DynManifest *manifest;
+	DynStoreList stores;
+	int nmemtables = 0;
+
+	DynLockStores(tablet, &stores);
+	for (int i = 0; i < stores.count && !cutter->view->skips_stores; i++)
+		memtables[nmemtables++] = stores.stores[i]->memtable;
+	DynUnlockStores(&stores);
+	manifest = tablet->storage.manifest;
+
+	for (int r = 0; r < nranges && !sampler->is_outdated; r++)
+	{
+		if (tablet->own_writes != NULL)
+			sample_memtable(cutter, tablet->own_writes, NULL, &ranges[r]);
+		for (int i = 0; i < nmemtables && !sampler->is_outdated; i++)
+			sample_memtable(cutter, memtables[i], &stores, &ranges[r]);
+		for (int i = 0; !sampler->is_outdated && i < manifest->nruns; i++)
+			list_extents(cutter, &manifest->runs[i], &ranges[r]);
+	}
+	sample_extents(cutter);
+}
+
+int
+DynCutRanges(DynTablet *tablet, const DynView *view, const DynKeyRange *ranges,
+			 int nranges, int parts, int samples, DynSlice *cuts)
+{
+	Cutter cutter;
+
+	do
+	{
+		cutter = (Cutter){.sampler.tablet = tablet, .view = view, .wanted = samples};
+		DynRunCursorInit(&cutter.sampler.cursor, tablet, &cutter.sampler.stats);
+		DynBufferInit(&cutter.sampler.samples);
+		DynBufferInit(&cutter.extents);
+		sample_ranges(&cutter, ranges, nranges);
+	} while (cutter.sampler.is_outdated);
+	return choose_from_samples(&cutter.sampler, parts, cuts);
 }

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/parallel.h"
 #include "access/transam.h"
 #include "access/xact.h"
 #include "access/xlog.h"
@@ -249,11 +250,13 @@ DynChunkAuthor(DynTablet *tablet, const DynChunk *chunk)
 		return DYN_AUTHOR_COMMITTED;
 
 	/* A prepared transaction was committed behind our back; settling gives it one. */
-	if (RecoveryInProgress())
+	if (RecoveryInProgress() || IsParallelWorker())
 		ereport(ERROR, (errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 						errmsg("a commit to dynamic table \"%s\" has no timestamp yet",
 							   DynTableName(&tablet->storage)),
-						errhint("Read the table on the primary, then retry.")));
+						RecoveryInProgress()
+							? errhint("Read the table on the primary, then retry.")
+							: errhint("Run dyntable.flush(), then retry.")));
 	DynSettlePending(tablet);
 	return DYN_AUTHOR_UNKNOWN;
 }

@@ -85,3 +85,43 @@ DynLogScanSearch(DynLogScan *scan, int log, DynLogColumn column, int64 value)
 	return DynLogReaderSearch(scan->reader, log, reaches_threshold,
 							  &(Threshold){scan->schema, column, value});
 }
+
+/* Returns the number of rows that are left. */
+static uint64
+keep_final_rows(DynTablet *tablet, DynLogRows *ranges, int nranges)
+{
+	DynLogMap map = {0};
+	uint64 total = 0;
+
+	for (int i = 0; i < nranges; i++)
+	{
+		DynLogRows *range = &ranges[i];
+
+		if (i == 0 || range->log != range[-1].log)
+			map = DynMapLatestLog(tablet, range->log);
+		range->low = Max(range->low, map.first);
+		range->high = Max(range->low, Min(range->high, map.final_end.row));
+		total += range->high - range->low;
+	}
+	return total;
+}
+
+int
+DynCutLogs(DynTablet *tablet, DynLogRows *ranges, int nranges, int parts, DynLogCut *cuts)
+{
+	uint64 total = keep_final_rows(tablet, ranges, nranges);
+	uint64 count = Min((uint64) parts, total);
+	uint64 passed = 0;
+	int ncuts = 0;
+
+	for (uint64 part = 1; part < count; part++)
+	{
+		/* total * part / count, which could overflow. */
+		uint64 wanted = total / count * part + total % count * part / count;
+
+		for (; wanted - passed >= ranges->high - ranges->low; ranges++)
+			passed += ranges->high - ranges->low;
+		cuts[ncuts++] = (DynLogCut){ranges->log, ranges->low + wanted - passed};
+	}
+	return ncuts;
+}

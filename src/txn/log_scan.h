@@ -22,6 +22,21 @@ typedef struct DynLogScan
 	DynLogPlace place;
 } DynLogScan;
 
+/* The rows in [low, high) of a log. */
+typedef struct DynLogRows
+{
+	int log;
+	uint64 low;
+	uint64 high;
+} DynLogRows;
+
+/* The place just before a row. */
+typedef struct DynLogCut
+{
+	int log;
+	uint64 row;
+} DynLogCut;
+
 extern DynLogScan *DynLogScanCreate(const DynSchema *schema, DynTablet *tablet,
 									const DynView *view, DynReadStats *stats,
 									DynLogMode mode);
@@ -42,5 +57,12 @@ extern bool DynLogScanNext(DynLogScan *scan, DynRow *row);
  */
 extern uint64 DynLogScanSearch(DynLogScan *scan, int log, DynLogColumn column,
 							   int64 value);
+
+/*
+ * Finds up to parts - 1 places that cut ascending ranges evenly, and counts them. Each is
+ * before a row whose index is final. The ranges are trimmed to such rows.
+ */
+extern int DynCutLogs(DynTablet *tablet, DynLogRows *ranges, int nranges, int parts,
+					  DynLogCut *cuts);
 
 #endif /* DYN_LOG_SCAN_H */

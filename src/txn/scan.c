@@ -9,6 +9,7 @@
 #include "src/table/state.h"
 #include "src/tablet/commits.h"
 #include "src/tablet/load.h"
+#include "src/tablet/pivots.h"
 #include "src/tablet/reader.h"
 #include "src/tablet/search.h"
 #include "src/tablet/size.h"
@@ -278,6 +279,13 @@ bool
 DynScanOutdatesEntries(const DynScan *scan)
 {
 	return scan->view.expiry.nrules > 0;
+}
+
+int
+DynScanCut(DynScan *scan, const DynKeyRange *ranges, int nranges, int parts, int samples,
+		   DynSlice *cuts)
+{
+	return DynCutRanges(scan->tablet, &scan->view, ranges, nranges, parts, samples, cuts);
 }
 
 void

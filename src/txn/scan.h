@@ -68,6 +68,10 @@ extern bool DynScanExpireBy(DynScan *scan, DynTimestamp time);
 /* Whether others may have replaced rows that expired for them, and left their entries. */
 extern bool DynScanOutdatesEntries(const DynScan *scan);
 
+/* As DynCutRanges, for a sorted table. */
+extern int DynScanCut(DynScan *scan, const DynKeyRange *ranges, int nranges, int parts,
+					  int samples, DynSlice *cuts);
+
 /* The table's size, this transaction's writes included, from its metadata. */
 extern void DynEstimateTableSize(const DynTable *table, DynSizeEstimate *estimate);
 

@@ -16,6 +16,10 @@ CREATE FUNCTION dyntable.move_tablet(t regclass, tablet_index bigint, cell bigin
 CREATE FUNCTION dyntable.compact(t regclass, tablet_index bigint) RETURNS void
 	AS 'MODULE_PATHNAME', 'dyntable_compact_tablet' LANGUAGE C STRICT;
 
+CREATE FUNCTION dyntable.key_ranges(t regclass, count bigint) RETURNS TABLE (
+		range_index bigint, condition text, lower_key jsonb, upper_key jsonb)
+	AS 'MODULE_PATHNAME', 'dyntable_key_ranges' LANGUAGE C STRICT ROWS 16;
+
 CREATE FUNCTION dyntable.shard_status(t regclass) RETURNS TABLE (
 		tablet_index bigint, pivot_key jsonb, cell bigint, flushed_row_count bigint,
 		chunk_count bigint, data_bytes bigint, uncompressed_bytes bigint, memory_bytes bigint,

@@ -85,15 +85,22 @@ DynRequirePrivilege(Oid relid, AclMode privilege)
 }
 
 DynTable *
-DynOpenOwnedTable(Oid relid, LOCKMODE storage_lock)
+DynOpenDynamicTable(Oid relid, LOCKMODE storage_lock)
 {
 	DynTable *table;
 
-	check_owned(relid);
+	DynRequireDynamicTable(relid);
 	table = open_table(relid, storage_lock);
 	if (table == NULL)
 		reject_missing(relid);
 	return table;
+}
+
+DynTable *
+DynOpenOwnedTable(Oid relid, LOCKMODE storage_lock)
+{
+	check_owned(relid);
+	return DynOpenDynamicTable(relid, storage_lock);
 }
 
 DynTable *
@@ -177,19 +184,23 @@ DynCloseMonitoredIndex(DynIndex *index)
 }
 
 bool
-DynMayReadKey(const DynTable *table)
+DynMayReadKeyColumns(Oid relid, const DynSchema *schema)
 {
-	Oid relid = RelationGetRelid(table->rel);
-
 	if (pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK)
 		return true;
-	for (int i = 0; i < table->schema->nkeys; i++)
+	for (int i = 0; i < schema->nkeys; i++)
 	{
-		if (pg_attribute_aclcheck(relid, table->schema->keys[i].attnum, GetUserId(),
+		if (pg_attribute_aclcheck(relid, schema->keys[i].attnum, GetUserId(),
 								  ACL_SELECT) != ACLCHECK_OK)
 			return false;
 	}
 	return true;
+}
+
+bool
+DynMayReadKey(const DynTable *table)
+{
+	return DynMayReadKeyColumns(RelationGetRelid(table->rel), table->schema);
 }
 
 bool

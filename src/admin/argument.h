@@ -16,6 +16,9 @@ extern void DynRequireWritable(const char *function);
 /* On the table; or else SELECT on every column, or INSERT on some. */
 extern void DynRequirePrivilege(Oid relid, AclMode privilege);
 
+/* Raises an error unless it is a dynamic table. The caller checks privileges. */
+extern DynTable *DynOpenDynamicTable(Oid relid, LOCKMODE storage_lock);
+
 /* Raises an error unless it is a dynamic table and the user owns it. */
 extern DynTable *DynOpenOwnedTable(Oid relid, LOCKMODE storage_lock);
 
@@ -35,6 +38,7 @@ extern void DynCloseMonitoredTable(DynTable *table);
 
 /* Needs SELECT on the columns of the key. */
 extern bool DynMayReadKey(const DynTable *table);
+extern bool DynMayReadKeyColumns(Oid relid, const DynSchema *schema);
 
 /* A stored key may be that of a row long deleted, so SELECT alone is not enough. */
 extern bool DynMaySeeKeys(const DynTable *table);

@@ -6,6 +6,7 @@
 
 #include <limits.h>
 
+#include "access/parallel.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/plancache.h"
@@ -38,7 +39,8 @@ check_read_timestamp(char **value, void **extra, GucSource source)
 	DynTimestamp timestamp;
 	char *number;
 
-	if (**value == '\0' || DynIsSnapshotName(*value))
+	/* The leader has checked it, and a worker has no time zone abbreviations yet. */
+	if (InitializingParallelWorker || **value == '\0' || DynIsSnapshotName(*value))
 		return true;
 	if (!DynParseTimestamp(*value, &timestamp))
 	{

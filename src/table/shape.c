@@ -8,6 +8,7 @@
 #include "fmgr.h"
 #include "utils/lsyscache.h"
 
+#include "src/runtime/compat.h"
 #include "src/table/column_options.h"
 #include "src/table/key.h"
 #include "src/table/key_codec.h"

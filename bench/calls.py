@@ -37,14 +37,33 @@ def prefix_query(table: str, number: str) -> str:
     return f"SELECT * FROM {table} WHERE caller = {number} ORDER BY {KEY}"
 
 
+def define_calls(session: Session) -> None:
+    """Runs calls.sql in schema public, unless another workload has, and drops what that kept."""
+    if not session.number("SELECT count(to_regclass('public.calls_columns'))"):
+        session.run(f"""
+            BEGIN;
+            SET LOCAL search_path = public;
+            SET LOCAL default_table_access_method = heap;
+            \\i {quoted(Path(__file__).with_name("calls.sql"))}
+            COMMIT""")
+    session.run("DROP TABLE IF EXISTS bench_heap.calls, bench_dyntable.calls")
+
+
+def column_types(session: Session) -> list[str]:
+    """NAME:TYPE for each column."""
+    return session.run("""
+        SELECT attname || ':' || format_type(atttypid, atttypmod) FROM pg_attribute
+        WHERE attrelid = 'public.calls_columns'::regclass AND attnum > 0 ORDER BY attnum""")
+
+
 def load(bench: Bench, rows: int) -> None:
     """Heap gets the rows in time order, as they would arrive, and is the others' source."""
     print(f"  loading {rows:,} call records", flush=True)
+    define_calls(bench.sessions[0])
     bench.sessions[0].run(f"""
         BEGIN;
         SET LOCAL search_path = public;
         SET LOCAL default_table_access_method = heap;
-        \\i {quoted(Path(__file__).with_name("calls.sql"))}
         CREATE TABLE bench_heap.calls AS SELECT * FROM generate_calls({rows});
         ALTER TABLE bench_heap.calls ADD PRIMARY KEY ({KEY});
         COMMIT;
@@ -77,9 +96,7 @@ def check(session: Session, rows: int) -> None:
 
 
 def measure_sizes(bench: Bench, session: Session) -> None:
-    columns = session.run("""
-        SELECT attname || ':' || format_type(atttypid, atttypmod) FROM pg_attribute
-        WHERE attrelid = 'public.calls_columns'::regclass AND attnum > 0 ORDER BY attnum""")
+    columns = column_types(session)
     with tempfile.NamedTemporaryFile() as file:
         session.run(f"\\copy (TABLE bench_heap.calls ORDER BY {KEY}) TO {quoted(file.name)} CSV")
         files = arrow_sizes(bench.report, "ORC and Parquet", "table", file.name, *columns)

@@ -7,7 +7,8 @@ import sys
 from argparse import (SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace,
                       RawDescriptionHelpFormatter)
 
-from calls import calls
+from analytics import analytics
+from calls import MAX_ROWS, calls
 from counters import deep_counter, hot_counter
 from dictionaries import dictionaries
 from garbage import garbage
@@ -21,7 +22,7 @@ from tablets import plan, reshard, skew
 from workloads import BATCH, LONG, USUAL, Bench
 
 DEFAULT = [index_read, *USUAL, index_writes, hot_counter, append, consume, garbage, skew, reshard,
-           plan, calls, dictionaries, hunks]
+           plan, calls, analytics, dictionaries, hunks]
 WORKLOADS = {workload.__name__: workload for workload in [*DEFAULT, *LONG, deep_counter]}
 SETTINGS = {"shared_buffers": "256MB", "fsync": "on", "max_wal_size": "4GB"}
 
@@ -52,6 +53,8 @@ def parse_options() -> Namespace:
         help="clients of read, insert, upsert and memory (%(default)s)")
     add("--large-rows", type=positive, default=20_000_000,
         help="rows in a large transaction (%(default)s)")
+    add("--analytics-rows", type=positive,
+        help=f"call records that analytics reads (ROWS, at most {MAX_ROWS})")
     add("--incompressible", action="store_true", help="use values that lz4 cannot shrink")
     add("--quiet", type=float, default=2, metavar="SECONDS",
         help="how long the WAL must rest for background work to count as done (%(default)s)")
@@ -64,6 +67,7 @@ def parse_options() -> Namespace:
     options = parser.parse_intermixed_args()
     options.workloads = options.workloads or [workload.__name__ for workload in DEFAULT]
     options.writes = options.writes or options.rows // 5
+    options.analytics_rows = options.analytics_rows or min(options.rows, MAX_ROWS)
     options.settings = SETTINGS | dict(options.set)
     for name in options.workloads:
         if name not in WORKLOADS:

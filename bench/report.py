@@ -28,9 +28,22 @@ def spread(values: list[float], digits: int) -> str:
     return f"{middle} ({min(values):,.{digits}f}-{max(values):,.{digits}f})"
 
 
+def verdict(is_met: bool) -> str:
+    return "met" if is_met else "MISSED"
+
+
+def format_table(rows: list[list[str]]) -> str:
+    """The first row is the heading."""
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    lines = [rows[0], ["-" * width for width in widths], *rows[1:]]
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+
+
 @dataclass
 class Report:
     samples: dict[Metric, dict[str, list[float]]] = field(default_factory=dict)
+    # Of workloads that lay out their own.
+    tables: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def add(self, metric: Metric, engine: str, value: float) -> None:
@@ -47,16 +60,15 @@ class Report:
         baseline, dyntable = self.samples[metric][metric.baseline], self.samples[metric][DYNTABLE]
         # Round by round, so that a machine's drift cancels out.
         ratios = [ours / theirs for ours, theirs in zip(dyntable, baseline)]
-        verdict = {True: "met", False: "MISSED"}
         goal = ""
         if metric.min_ratio is not None and ratios:
-            goal = f">= {metric.min_ratio:g}x, {verdict[median(ratios) >= metric.min_ratio]}"
+            goal = f">= {metric.min_ratio:g}x, {verdict(median(ratios) >= metric.min_ratio)}"
         elif metric.max_ratio is not None and ratios:
-            goal = f"<= {metric.max_ratio:g}x, {verdict[median(ratios) <= metric.max_ratio]}"
+            goal = f"<= {metric.max_ratio:g}x, {verdict(median(ratios) <= metric.max_ratio)}"
             if metric.aim is not None:
-                goal += f"; aim {metric.aim:g}x, {verdict[median(ratios) <= metric.aim].lower()}"
+                goal += f"; aim {metric.aim:g}x, {verdict(median(ratios) <= metric.aim).lower()}"
         elif metric.max_value is not None and dyntable:
-            goal = f"<= {metric.max_value:g}, {verdict[max(dyntable) <= metric.max_value]}"
+            goal = f"<= {metric.max_value:g}, {verdict(max(dyntable) <= metric.max_value)}"
         label = f"{metric.baseline}: " if baseline and metric.baseline != HEAP else ""
         digits = 4 if ratios and median(ratios) < 0.1 else 2
         return [metric.name, label + spread(baseline, 0), spread(dyntable, 0),
@@ -65,7 +77,5 @@ class Report:
     def __str__(self) -> str:
         rows = [["median (lowest-highest)", f"{HEAP}, unless named", DYNTABLE, "ratio", "goal"]]
         rows += map(self.row, self.samples)
-        widths = [max(map(len, column)) for column in zip(*rows)]
-        rows.insert(1, ["-" * width for width in widths])
-        table = "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
-        return "\n\n".join([table, *self.notes])
+        tables = [format_table(rows)] if self.samples else []
+        return "\n\n".join([*tables, *self.tables, *self.notes])

@@ -21,33 +21,42 @@ class BenchError(Exception):
     """A workload failed, or gave a wrong answer."""
 
 
-class Session:
-    """A connection in which CREATE TABLE makes one engine's tables, in that engine's schema."""
+class Client:
+    """A database's command-line client, which ends at the first error."""
 
-    def __init__(self, engine: str) -> None:
+    def __init__(self, engine: str, command: list[str], echo: str,
+                 environment: dict[str, str] | None = None) -> None:
         self.engine = engine
-        self.schema = f"bench_{engine}"
-        options = (f"-c search_path={self.schema} -c default_table_access_method={engine}"
-                   " -c client_min_messages=warning")
-        self._environment = {**os.environ, "PGOPTIONS": options}
-        self._psql = subprocess.Popen(
-            ["psql", "-X", "-q", "-A", "-t", "-v", "ON_ERROR_STOP=1"], env=self._environment,
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1)
+        self._echo = echo
+        self._process = subprocess.Popen(command, env=environment, stdin=subprocess.PIPE,
+                                         stdout=subprocess.PIPE, text=True, bufsize=1)
 
     def close(self) -> None:
-        self._psql.communicate()
+        self._process.communicate()
 
     def run(self, command: str) -> list[str]:
-        """Runs SQL or a psql command, and returns the lines that it prints."""
-        assert self._psql.stdin and self._psql.stdout
+        """Runs SQL or a command of the client, and returns the lines that it prints."""
+        assert self._process.stdin and self._process.stdout
         end = "-- end of output --"
-        self._psql.stdin.write(f"{command}\n;\n\\echo '{end}'\n")
+        self._process.stdin.write(f"{command}\n;\n{self._echo} '{end}'\n")
         lines: list[str] = []
-        for line in self._psql.stdout:
+        for line in self._process.stdout:
             if line.rstrip() == end:
                 return lines
             lines.append(line.rstrip())
         raise BenchError(f"failed on {self.engine}: {command}")
+
+
+class Session(Client):
+    """A connection in which CREATE TABLE makes one engine's tables, in that engine's schema."""
+
+    def __init__(self, engine: str) -> None:
+        self.schema = f"bench_{engine}"
+        options = (f"-c search_path={self.schema} -c default_table_access_method={engine}"
+                   " -c client_min_messages=warning")
+        self._environment = {**os.environ, "PGOPTIONS": options}
+        super().__init__(engine, ["psql", "-X", "-q", "-A", "-t", "-v", "ON_ERROR_STOP=1"],
+                         "\\echo", self._environment)
 
     def number(self, query: str) -> int:
         return int(self.run(query)[0])

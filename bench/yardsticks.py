@@ -1,32 +1,45 @@
-"""Runs arrow_sizes.py with an interpreter that has pyarrow, which Debian does not package."""
+"""Programs to compare with that Debian does not package: pyarrow and DuckDB."""
 
 import fcntl
 import os
 import shutil
 import subprocess
 import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
 
 from report import Report
-from server import BenchError
+from server import BenchError, Client
 
 SCRIPT = Path(__file__).with_name("arrow_sizes.py")
+DUCKDB = "DuckDB"
+DUCKDB_THREADS = 2
 
 
-def pyarrow_version(python: Path) -> str:
-    """Empty if the interpreter is missing, or cannot run the script."""
-    if not python.exists():
+def output_of(program: Path, *arguments: str) -> str:
+    """Empty if the program is missing, or fails at once."""
+    if not program.exists():
         return ""
-    return subprocess.run([python, SCRIPT, "version"], capture_output=True, text=True,
+    return subprocess.run([program, *arguments], capture_output=True, text=True,
                           check=False).stdout.strip()
 
 
-def conda_interpreter() -> Path | None:
-    """That of our own environment, which is created if it is missing."""
+def pyarrow_version(python: Path) -> str:
+    return output_of(python, str(SCRIPT), "version")
+
+
+def duckdb_version(program: Path) -> str:
+    return output_of(program, "--version")
+
+
+def conda_program(package: str, name: str, version: Callable[[Path], str]) -> Path | None:
+    """A program in our own environment for the package, which is created if it is missing."""
     folder = Path(os.environ.get("DYNTABLE_CI_CACHE") or "/var/tmp").absolute()
-    prefix = folder / "dyntable-pyarrow"
-    python = prefix / "bin" / "python"
+    prefix = folder / f"dyntable-{package}"
+    program = prefix / "bin" / name
     folder.mkdir(parents=True, exist_ok=True)
     lock = os.open(folder, os.O_RDONLY)
     try:
@@ -34,12 +47,12 @@ def conda_interpreter() -> Path | None:
         if os.path.lexists(prefix) and prefix.lstat().st_uid != os.geteuid():
             print(f"  {prefix} is another user's: set DYNTABLE_CI_CACHE", flush=True)
             return None
-        if not pyarrow_version(python) and shutil.which("micromamba"):
-            print(f"  installing pyarrow in {prefix}", flush=True)
+        if not version(program) and shutil.which("micromamba"):
+            print(f"  installing {package} in {prefix}", flush=True)
             shutil.rmtree(prefix, ignore_errors=True)
             subprocess.run(["micromamba", "create", "-q", "-y", "-p", str(prefix),
-                            "--override-channels", "-c", "conda-forge", "pyarrow"], check=False)
-        return python if pyarrow_version(python) else None
+                            "--override-channels", "-c", "conda-forge", package], check=False)
+        return program if version(program) else None
     finally:
         os.close(lock)
 
@@ -47,7 +60,7 @@ def conda_interpreter() -> Path | None:
 @cache
 def interpreter() -> Path | None:
     own = Path(sys.executable)
-    return own if pyarrow_version(own) else conda_interpreter()
+    return own if pyarrow_version(own) else conda_program("pyarrow", "python", pyarrow_version)
 
 
 def arrow_sizes(report: Report, compared: str, *arguments: str) -> list[int]:
@@ -63,3 +76,22 @@ def arrow_sizes(report: Report, compared: str, *arguments: str) -> list[int]:
     except subprocess.CalledProcessError as error:
         raise BenchError(f"measuring {compared} failed") from error
     return [int(size) for size in output.split()]
+
+
+@contextmanager
+def open_duckdb(report: Report) -> Iterator[Client | None]:
+    """An empty database file.  Without DuckDB nothing, and the report says so."""
+    own = shutil.which("duckdb")
+    program = Path(own) if own else conda_program("duckdb-cli", "duckdb", duckdb_version)
+    if program is None:
+        report.note("SKIPPED the comparison with DuckDB: put duckdb on PATH, or micromamba for"
+                    " the benchmark to install it from conda-forge.")
+        yield None
+        return
+    report.note(f"DuckDB is {duckdb_version(program)}, with {DUCKDB_THREADS} threads.")
+    with tempfile.TemporaryDirectory() as folder:
+        command = [str(program), "-init", os.devnull, "-batch", "-bail", "-list", "-noheader",
+                   "-nullvalue", "", f"{folder}/bench.duckdb"]
+        with closing(Client(DUCKDB, command, ".print")) as client:
+            client.run(f"SET threads = {DUCKDB_THREADS}; SET autoinstall_known_extensions = false")
+            yield client

@@ -67,6 +67,9 @@ $(filter-out src/admin/fingerprint.o,$(OBJS)): %.o: %.c
 	@$(MKDIR_P) $(@D)
 	$(CC) $(CFLAGS) $(CPPFLAGS) -MMD -MP -c -o $@ $<
 
+# Their loops are written for the compiler to vectorise.
+src/chunk/packed.o src/chunk/row_set.o src/vector/kernels.o: CFLAGS += $(CFLAGS_VECTORIZE)
+
 -include $(OBJS:.o=.d)
 
 $(DATA_built): $(SCRIPT_PARTS:%=$(srcdir)/control/%.sql)

@@ -67,6 +67,7 @@ _PG_init(void)
 	DynLauncherInit();
 	DynDdlInit();
 	DynPlanInit();
+	DynAggregateInit();
 	DynHistoryInit();
 	DynModifyInit();
 }

@@ -6,8 +6,7 @@
 
 #include "src/chunk/column_cursor.h"
 #include "src/chunk/column_root.h"
-#include "src/chunk/exclusion.h"
-#include "src/chunk/stride_reader.h"
+#include "src/chunk/vector_reader.h"
 
 typedef struct ColumnCursor
 {
@@ -27,6 +26,11 @@ typedef struct ColumnCursor
 	uint32 rows; /* in the stride */
 	DynExclusion verdict;
 
+	DynStride *vectors; /* made on first use */
+	bool has_open_vectors;
+	bool has_marks; /* from the scope's filter, and alike for the versions of a key */
+	DynBuffer marks;
+
 	/* The stride that was counted last: its stripe's footer, or else 0, and its number.
 	 */
 	uint64 counted_stripe;
@@ -44,6 +48,7 @@ create(DynCursorFrame *frame)
 	cursor->reader = DynStrideReaderCreate(frame);
 	DynExcluderInit(&cursor->excluder, frame);
 	DynBufferInit(&cursor->target);
+	DynBufferInit(&cursor->marks);
 	return cursor;
 }
 
@@ -97,7 +102,63 @@ turn_to_stride(ColumnCursor *cursor, int stride)
 {
 	cursor->stride = stride;
 	cursor->rows = DynStrideRows(&cursor->stripe, stride);
+	cursor->has_open_vectors = cursor->has_marks = false;
 	DynStrideOpen(cursor->reader, &cursor->stripe, stride);
+}
+
+static DynStride *
+open_vectors(void *self)
+{
+	ColumnCursor *cursor = self;
+
+	if (cursor->vectors == NULL)
+		cursor->vectors = DynCreateVectorReader(cursor->frame, cursor->reader);
+	if (!cursor->has_open_vectors)
+		DynOpenVectorReader(cursor->vectors, &cursor->stripe, cursor->stride);
+	cursor->has_open_vectors = true;
+	cursor->vectors->row = cursor->row;
+	cursor->vectors->is_excluded = cursor->verdict != DYN_NOT_EXCLUDED;
+	return cursor->vectors;
+}
+
+/* A row of interest needs the newer versions of its key, which may hide it. */
+static void
+mark_whole_keys(uint8 *marks, const int64 *tags, uint32 rows)
+{
+	for (uint32 row = rows - 1; row > 0; row--)
+		marks[row - 1] |= marks[row] & ((tags[row] & DYN_TAG_SAME_KEY) != 0);
+	for (uint32 row = 1; row < rows; row++)
+		marks[row] |= marks[row - 1] & ((tags[row] & DYN_TAG_SAME_KEY) != 0);
+}
+
+static DynCursorStatus
+filter_stride(ColumnCursor *cursor)
+{
+	const DynScope *scope = cursor->frame->scope;
+	DynStride *stride = open_vectors(cursor);
+	uint8 *marks =
+		memset(DynBufferReserve(&cursor->marks, cursor->rows), 1, cursor->rows);
+	DynCursorStatus status = stride->is_split
+								 ? DYN_CURSOR_END
+								 : scope->filter(scope->filter_arg, stride, marks);
+	DynHeads tags;
+
+	if (status != DYN_CURSOR_OK)
+		return status == DYN_CURSOR_END ? DYN_CURSOR_OK : status;
+	if (memchr(marks, 1, cursor->rows) == NULL)
+	{
+		cursor->verdict = DYN_EXCLUDED_BY_FILTER;
+		return DYN_CURSOR_OK;
+	}
+	status = DynReadHeads(stride, DYN_HEAD_TAG, &tags);
+	if (status != DYN_CURSOR_OK)
+		return status;
+	if (tags.values != NULL)
+		mark_whole_keys(marks, tags.values, cursor->rows);
+	cursor->has_marks = true;
+	cursor->frame->access.counts->filtered_rows +=
+		cursor->rows - DynCountMarks(marks, cursor->rows);
+	return DYN_CURSOR_OK;
 }
 
 /* Turns to the next or the previous stride, and reads none of it. */
@@ -124,14 +185,18 @@ step_stride(ColumnCursor *cursor, bool forward)
 
 /* Sets the verdict, and counts the stride unless a seek has only stayed in it. */
 static DynCursorStatus
-judge_stride(ColumnCursor *cursor)
+judge_stride(ColumnCursor *cursor, bool is_at_end)
 {
+	const DynScope *scope = cursor->frame->scope;
 	DynStrideCounts *counts = cursor->frame->access.counts;
 	DynExclusion previous = cursor->verdict;
 	DynCursorStatus status =
 		DynJudgeStride(&cursor->excluder, DynSummaryOffset(&cursor->root),
 					   &cursor->stripe, cursor->stride, &cursor->verdict);
 
+	if (status == DYN_CURSOR_OK && cursor->verdict == DYN_NOT_EXCLUDED && is_at_end &&
+		scope != NULL && scope->filter != NULL)
+		status = filter_stride(cursor);
 	if (status != DYN_CURSOR_OK)
 		return status;
 	if (counts != NULL &&
@@ -153,7 +218,7 @@ move_to(ColumnCursor *cursor, uint32 row, DynVersion *version)
 static DynCursorStatus
 enter_stride(ColumnCursor *cursor, uint32 row, DynVersion *version)
 {
-	DynCursorStatus status = judge_stride(cursor);
+	DynCursorStatus status = judge_stride(cursor, row == 0 || row + 1 == cursor->rows);
 
 	return status == DYN_CURSOR_OK ? move_to(cursor, row, version) : status;
 }
@@ -325,7 +390,8 @@ is_excluded(const void *self)
 {
 	const ColumnCursor *cursor = self;
 
-	return cursor->verdict != DYN_NOT_EXCLUDED;
+	return cursor->verdict != DYN_NOT_EXCLUDED ||
+		   (cursor->has_marks && !cursor->marks.data[cursor->row]);
 }
 
 static bool
@@ -339,18 +405,34 @@ can_skip(const void *self, DynSlice bound)
 }
 
 static DynCursorStatus
+turn(void *self)
+{
+	ColumnCursor *cursor = self;
+	DynCursorStatus status = step_stride(cursor, true);
+
+	cursor->row = 0;
+	return status == DYN_CURSOR_OK ? judge_stride(cursor, true) : status;
+}
+
+static DynCursorStatus
 skip(void *self, DynSlice bound, DynVersion *version)
 {
 	ColumnCursor *cursor = self;
-	DynCursorStatus status;
+	DynCursorStatus status = DYN_CURSOR_OK;
 
-	do
+	while (status == DYN_CURSOR_OK && can_skip(cursor, bound))
 	{
-		status = step_stride(cursor, true);
-		if (status == DYN_CURSOR_OK)
-			status = judge_stride(cursor);
-	} while (status == DYN_CURSOR_OK && can_skip(cursor, bound));
-	return status == DYN_CURSOR_OK ? move_to(cursor, 0, version) : status;
+		const uint8 *marks = cursor->marks.data;
+		const uint8 *next =
+			cursor->has_marks ? memchr(marks + cursor->row, 1, cursor->rows - cursor->row)
+							  : NULL;
+
+		if (next != NULL)
+			cursor->row = (uint32) (next - marks);
+		else
+			status = turn(cursor);
+	}
+	return status == DYN_CURSOR_OK ? move_to(cursor, cursor->row, version) : status;
 }
 
 static DynCursorStatus
@@ -382,4 +464,6 @@ const DynCursorKind dyn_column_cursor = {.create = create,
 										 .is_excluded = is_excluded,
 										 .can_skip = can_skip,
 										 .skip = skip,
-										 .verify = verify};
+										 .verify = verify,
+										 .stride = open_vectors,
+										 .turn = turn};

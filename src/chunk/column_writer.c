@@ -307,15 +307,17 @@ add_cells(DynColumnWriter *writer, bool is_last)
 }
 
 static void
-add_head(DynColumnWriter *writer, const DynVersion *version, int ncolumns)
+add_head(DynColumnWriter *writer, const DynVersion *version, bool is_same_key,
+		 int ncolumns)
 {
 	DynBuffer *heads = &writer->streams[DYN_STREAM_HEADS].values;
 	size_t start = heads->size;
-	uint64 fields[DYN_HEAD_FIELDS] = {[DYN_HEAD_TAG] = version->tag,
-									  [DYN_HEAD_TIMESTAMP] = version->timestamp,
-									  [DYN_HEAD_XID] = version->xid,
-									  [DYN_HEAD_SEQUENCE] = version->sequence,
-									  [DYN_HEAD_COLUMNS] = ncolumns};
+	uint64 fields[DYN_HEAD_FIELDS] = {
+		[DYN_HEAD_TAG] = version->tag | (is_same_key ? DYN_TAG_SAME_KEY : 0),
+		[DYN_HEAD_TIMESTAMP] = version->timestamp,
+		[DYN_HEAD_XID] = version->xid,
+		[DYN_HEAD_SEQUENCE] = version->sequence,
+		[DYN_HEAD_COLUMNS] = ncolumns};
 
 	for (int field = 0; field < DYN_HEAD_FIELDS; field++)
 		DynPutVarint(heads, fields[field]);
@@ -324,7 +326,8 @@ add_head(DynColumnWriter *writer, const DynVersion *version, int ncolumns)
 
 /* If it is the last of its stripe, big values are only borrowed. */
 static void
-add_version(DynColumnWriter *writer, const DynVersion *version, bool is_last)
+add_version(DynColumnWriter *writer, const DynVersion *version, bool is_same_key,
+			bool is_last)
 {
 	DynVersionKind kind = DynTagKind(version->tag);
 	int ncolumns = 0;
@@ -338,7 +341,7 @@ add_version(DynColumnWriter *writer, const DynVersion *version, bool is_last)
 	else if (version->value.size > 0)
 		add_value(writer, &writer->streams[DYN_STREAM_OPAQUE], version->value, is_last);
 	add_key(writer, version->key, ncolumns);
-	add_head(writer, version, ncolumns);
+	add_head(writer, version, is_same_key, ncolumns);
 
 	if (kind == DYN_VERSION_ROW || kind == DYN_VERSION_PATCH)
 	{
@@ -369,7 +372,7 @@ DynColumnWriterAdd(DynColumnWriter *writer, const DynVersion *version, size_t sh
 	if (rows_in_stride(writer) == 0)
 		start_stride(writer, version->key, shared);
 	DynBufferSet(&writer->last_key, version->key);
-	add_version(writer, version, is_huge);
+	add_version(writer, version, is_same_key, is_huge);
 	if (is_huge)
 	{
 		end_stride(writer, true);

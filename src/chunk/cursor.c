@@ -122,6 +122,18 @@ DynChunkCursorVerify(DynChunkCursor *cursor)
 										: DYN_CURSOR_OK;
 }
 
+DynStride *
+DynChunkCursorStride(DynChunkCursor *cursor)
+{
+	return cursor->kind->stride != NULL ? cursor->kind->stride(cursor->self) : NULL;
+}
+
+DynCursorStatus
+DynChunkCursorTurn(DynChunkCursor *cursor)
+{
+	return cursor->kind->turn(cursor->self);
+}
+
 const char *
 DynChunkCursorProblem(const DynChunkCursor *cursor, uint64 *offset)
 {

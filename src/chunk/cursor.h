@@ -9,14 +9,6 @@
 #include "src/chunk/scope.h"
 #include "src/chunk/version.h"
 
-typedef enum DynCursorStatus
-{
-	DYN_CURSOR_OK,	   /* positioned on a version */
-	DYN_CURSOR_END,	   /* moved off either end */
-	DYN_CURSOR_GONE,   /* a callback returned false */
-	DYN_CURSOR_DAMAGED /* see DynChunkCursorProblem */
-} DynCursorStatus;
-
 /*
  * Replaces the contents of "decoded" with a block's decoded bytes, or returns
  * false if the chunk no longer exists. It may raise an error.
@@ -63,8 +55,8 @@ extern DynCursorStatus DynChunkCursorPrev(DynChunkCursor *cursor, DynVersion *ve
 extern DynCursorStatus DynChunkCursorLoad(DynChunkCursor *cursor, DynVersion *version);
 
 /*
- * Is the cursor in a stride that has no patch and no row of interest to the scope? Such
- * a stride has all the chunk's versions of its keys.
+ * Has the chunk no patch of the cursor's key, and no row under it that is of interest to
+ * the scope? It may not know.
  */
 extern bool DynChunkCursorIsExcluded(const DynChunkCursor *cursor);
 
@@ -72,7 +64,7 @@ extern bool DynChunkCursorIsExcluded(const DynChunkCursor *cursor);
  */
 extern bool DynChunkCursorCanSkip(const DynChunkCursor *cursor, DynSlice bound);
 
-/* If so: to the first later stride of which that is not true, reading none between. */
+/* If so: to the next version of which that is not true, reading none between. */
 extern DynCursorStatus DynChunkCursorSkip(DynChunkCursor *cursor, DynSlice bound,
 										  DynVersion *version);
 

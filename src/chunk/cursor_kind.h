@@ -5,7 +5,7 @@
 #ifndef DYN_CURSOR_KIND_H
 #define DYN_CURSOR_KIND_H
 
-#include "src/chunk/cursor.h"
+#include "src/chunk/vector.h"
 
 /* What the kinds share. It outlasts them. */
 typedef struct DynCursorFrame
@@ -41,6 +41,8 @@ typedef struct DynCursorKind
 	bool (*can_skip)(const void *self, DynSlice bound);
 	DynCursorStatus (*skip)(void *self, DynSlice bound, DynVersion *version);
 	DynCursorStatus (*verify)(void *self);
+	DynStride *(*stride)(void *self);
+	DynCursorStatus (*turn)(void *self);
 } DynCursorKind;
 
 static inline DynCursorStatus

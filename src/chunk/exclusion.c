@@ -59,22 +59,30 @@ column_block(const Column *column, DynStreamSlot slot)
 						  slot);
 }
 
-static DynCursorStatus
-read_stats(const Column *column, int stride, DynColumnStats *stats)
+DynCursorStatus
+DynReadStrideStats(DynCursorFrame *frame, DynHeldBlock *held, const DynStripe *stripe,
+				   int column, int stride, DynColumnStats *stats)
 {
-	DynBlockRef block = column_block(column, DYN_SLOT_STATISTICS);
-	DynHeldBlock *held = &column->blocks->statistics;
+	DynBlockRef block =
+		DynStripeBlock(stripe, DynColumnStream(stripe, column), DYN_SLOT_STATISTICS);
 	DynCursorStatus status =
-		DynHoldBlock(held, column->frame, block.offset, block.offset + block.size, true);
+		DynHoldBlock(held, frame, block.offset, block.offset + block.size, true);
 	DynByteReader reader = DynMakeByteReader(DynBufferSlice(&held->bytes));
 
 	if (status != DYN_CURSOR_OK)
 		return status;
 	for (int i = WHOLE_STRIPE; i < stride; i++)
 		(void) DynGetSlice(&reader);
-	if (DynGetStats(&reader, DynStripeColumn(column->stripe, column->number).type, stats))
+	if (DynGetStats(&reader, DynStripeColumn(stripe, column).type, stats))
 		return DYN_CURSOR_OK;
-	return DynCursorDamaged(column->frame, block.offset, "statistics block is invalid");
+	return DynCursorDamaged(frame, block.offset, "statistics block is invalid");
+}
+
+static DynCursorStatus
+read_stats(const Column *column, int stride, DynColumnStats *stats)
+{
+	return DynReadStrideStats(column->frame, &column->blocks->statistics, column->stripe,
+							  column->number, stride, stats);
 }
 
 static bool
@@ -266,7 +274,8 @@ DynJudgeStride(DynExcluder *excluder, uint64 summary, const DynStripe *stripe, i
 	if (scope == NULL || scope->nconditions == 0 ||
 		(stripe->split_strides >> stride & 1) != 0)
 		return DYN_CURSOR_OK;
-	for (int level = DYN_EXCLUDED_BY_CHUNK; level < DYN_NOT_EXCLUDED; level++)
+	for (int level = DYN_EXCLUDED_BY_CHUNK; level <= DYN_EXCLUDED_BY_BLOOM_FILTER;
+		 level++)
 	{
 		bool excludes;
 		DynCursorStatus status =

@@ -38,6 +38,11 @@ extern DynCursorStatus DynJudgeStride(DynExcluder *excluder, uint64 summary,
 									  const DynStripe *stripe, int stride,
 									  DynExclusion *verdict);
 
+/* Bounds of bytes point into the held block. */
+extern DynCursorStatus DynReadStrideStats(DynCursorFrame *frame, DynHeldBlock *held,
+										  const DynStripe *stripe, int column, int stride,
+										  DynColumnStats *stats);
+
 /* These read and parse all that judging might. */
 extern DynCursorStatus DynVerifySummary(DynExcluder *excluder, uint64 summary);
 extern DynCursorStatus DynVerifyStatistics(DynExcluder *excluder,

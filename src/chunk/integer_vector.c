@@ -437,3 +437,28 @@ DynReadIntegers(DynSlice vector, uint32 total, uint32 first, uint32 count, int64
 	return (uint64) first + count <= total &&
 		   read_vector(&reader, ALL_LAYERS, total, first, count, values);
 }
+
+bool
+DynReadAllIntegers(DynSlice vector, uint32 total, int64 *values)
+{
+	for (uint32 first = 0; first < total; first += DYN_MAX_WINDOW)
+	{
+		if (!DynReadIntegers(vector, total, first, Min(total - first, DYN_MAX_WINDOW),
+							 values + first))
+			return false;
+	}
+	return true;
+}
+
+bool
+DynIsConstantVector(DynSlice vector, int64 *value)
+{
+	DynByteReader reader = DynMakeByteReader(vector);
+	DynPacked packed;
+
+	if (DynGetByte(&reader) != LAYER_PACKED)
+		return false;
+	DynGetPacked(&reader, 1, &packed);
+	*value = (int64) packed.scale.base;
+	return !reader.failed && packed.nplanes == 0 && packed.width == 0;
+}

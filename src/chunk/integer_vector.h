@@ -9,7 +9,7 @@
 #include "src/chunk/encoder.h"
 
 /* The most rows that are read at once. A read of integers may take one more. */
-#define DYN_MAX_WINDOW 256
+#define DYN_MAX_WINDOW 2048
 
 /* There must be at least one value. The reader must be told how many. */
 extern void DynPutIntegers(DynEncoder *encoder, const int64 *values, uint32 total);
@@ -21,5 +21,9 @@ extern DynSlice DynGetSizedIntegers(DynByteReader *reader);
 /* False if the vector is damaged, or the range is not within its total. */
 extern bool DynReadIntegers(DynSlice vector, uint32 total, uint32 first, uint32 count,
 							int64 *values);
+extern bool DynReadAllIntegers(DynSlice vector, uint32 total, int64 *values);
+
+/* May miss that all are alike. */
+extern bool DynIsConstantVector(DynSlice vector, int64 *value);
 
 #endif /* DYN_INTEGER_VECTOR_H */

@@ -244,3 +244,13 @@ DynReadPacked(const DynPacked *packed, uint32 first, uint32 count, int64 *values
 			sums[i] += step * bytes[i];
 	}
 }
+
+bool
+DynAreAllBelow(const int64 *values, uint32 count, uint64 limit)
+{
+	uint64 signs = 0;
+
+	for (uint32 i = 0; i < count; i++)
+		signs |= (uint64) values[i] | (limit - 1 - (uint64) values[i]);
+	return (int64) signs >= 0;
+}

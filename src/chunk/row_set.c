@@ -7,6 +7,7 @@
 #include "postgres.h"
 
 #include "src/chunk/row_set.h"
+#include "src/chunk/vector.h"
 
 typedef enum Form
 {
@@ -200,4 +201,14 @@ DynReadRowSet(const DynRowSet *set, uint32 first, uint32 count, uint8 *flags,
 	else if (!read_list(set, first, count, flags, rank))
 		return false;
 	return rank->before + rank->within <= set->members;
+}
+
+uint32
+DynCountMarks(const uint8 *marks, uint32 count)
+{
+	uint32 total = 0;
+
+	for (uint32 i = 0; i < count; i++)
+		total += marks[i];
+	return total;
 }

@@ -30,6 +30,22 @@ typedef struct DynCondition
 	const DynCell *cells;
 } DynCondition;
 
+typedef enum DynCursorStatus
+{
+	DYN_CURSOR_OK,	   /* positioned on a version */
+	DYN_CURSOR_END,	   /* moved off either end */
+	DYN_CURSOR_GONE,   /* a callback returned false */
+	DYN_CURSOR_DAMAGED /* see DynChunkCursorProblem */
+} DynCursorStatus;
+
+/*
+ * Clears the marks, all 1 at first, of rows that are of no interest. Returns END if it
+ * cannot judge the stride, or what a function in vector.h has failed with.
+ */
+struct DynStride;
+typedef DynCursorStatus (*DynRowFilter)(void *arg, struct DynStride *stride,
+										uint8 *marks);
+
 typedef struct DynScope
 {
 	/* By attnum - 1, or NULL for all. The rest, and any later ones, may read as null. */
@@ -39,6 +55,10 @@ typedef struct DynScope
 	/* A row that fails one of them is of no interest. */
 	int nconditions;
 	const DynCondition *conditions;
+
+	/* May be NULL. It is asked about the strides that a cursor enters at an end. */
+	DynRowFilter filter;
+	void *filter_arg;
 } DynScope;
 
 /* What showed that no row of a stride is of interest. */
@@ -48,6 +68,7 @@ typedef enum DynExclusion
 	DYN_EXCLUDED_BY_STRIPE,
 	DYN_EXCLUDED_BY_STRIDE,
 	DYN_EXCLUDED_BY_BLOOM_FILTER,
+	DYN_EXCLUDED_BY_FILTER,
 	DYN_NOT_EXCLUDED
 } DynExclusion;
 
@@ -55,6 +76,7 @@ typedef enum DynExclusion
 typedef struct DynStrideCounts
 {
 	uint64 strides[DYN_NOT_EXCLUDED + 1];
+	uint64 filtered_rows; /* versions that the scope's filter has excluded */
 } DynStrideCounts;
 
 static inline bool

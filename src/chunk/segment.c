@@ -12,6 +12,7 @@
 #include "src/chunk/row_set.h"
 #include "src/chunk/segment.h"
 #include "src/chunk/string_vector.h"
+#include "src/chunk/stripe.h"
 
 typedef enum Form
 {
@@ -149,6 +150,8 @@ take_rest(DynByteReader *reader)
 static bool
 read_range(DynSlice vector, Range range, int64 *values)
 {
+	if (range.count == range.total)
+		return DynReadAllIntegers(vector, range.total, values);
 	return DynReadIntegers(vector, range.total, range.first, range.count, values);
 }
 
@@ -170,11 +173,12 @@ read_integers(DynByteReader *reader, const DynColumnShape *shape, Range range,
 }
 
 static bool
-read_numerics(DynByteReader *reader, Range range, DynWindow *window)
+read_numerics(DynByteReader *reader, Range range, DynSlice *values, DynBuffer *text)
 {
-	int64 scales[DYN_MAX_WINDOW];
-	int64 integers[DYN_MAX_WINDOW];
-	uint8 *next = DynBufferReserve(&window->text, range.count * DYN_MAX_DECIMAL_SIZE);
+	int64 *scales = (int64 *) DynBufferReserve(
+		text, range.count * (2 * sizeof(int64) + DYN_MAX_DECIMAL_SIZE));
+	int64 *integers = scales + range.count;
+	uint8 *next = (uint8 *) (integers + range.count);
 
 	if (!read_range(DynGetSizedIntegers(reader), range, scales) ||
 		!read_range(take_rest(reader), range, integers))
@@ -183,7 +187,7 @@ read_numerics(DynByteReader *reader, Range range, DynWindow *window)
 	{
 		if (unlikely((uint64) scales[i] > DYN_MAX_DECIMAL_SCALE))
 			return false;
-		window->strings[i] =
+		values[i] =
 			DynMakeSlice(next, DynStoreDecimal(next, integers[i], (int) scales[i]));
 	}
 	return true;
@@ -209,7 +213,7 @@ read_strings(DynByteReader *reader, DynSlice dictionary, Range range, DynWindow 
 	switch (DynGetByte(reader))
 	{
 		case FORM_DECIMAL_NUMERICS:
-			return read_numerics(reader, range, window);
+			return read_numerics(reader, range, window->strings, &window->text);
 		case FORM_STRINGS:
 			return DynReadStrings(take_rest(reader), range.total, range.first,
 								  range.count, window->strings, &window->text);
@@ -233,6 +237,17 @@ spread(void *array, size_t size, const uint8 *present, uint32 rows, uint32 value
 		memcpy(bytes + (rows - 1) * size, bytes + (values - 1) * size, size);
 		values -= present[rows - 1];
 	}
+}
+
+static bool
+have_length(const DynSlice *strings, uint32 count, const DynColumnShape *shape)
+{
+	for (uint32 i = 0; i < count && shape->length > 0; i++)
+	{
+		if (strings[i].size != (size_t) shape->length)
+			return false;
+	}
+	return true;
 }
 
 bool
@@ -267,16 +282,133 @@ DynReadSegment(DynSlice segment, DynSlice dictionary, const DynColumnShape *shap
 		spread(arrays, sizeof(int64), window->present, count, range.count);
 		return true;
 	}
-	if (!read_strings(&reader, dictionary, range, window))
+	if (!read_strings(&reader, dictionary, range, window) ||
+		!have_length(window->strings, range.count, shape))
 		return false;
 	for (uint32 i = 0; i < range.count; i++)
-	{
-		size = window->strings[i].size;
-		if (unlikely(shape->length > 0 && size != (size_t) shape->length))
-			return false;
-		longest = Max(longest, size);
-	}
+		longest = Max(longest, window->strings[i].size);
 	window->longest = longest;
 	spread(arrays, sizeof(DynSlice), window->present, count, range.count);
+	return true;
+}
+
+void
+DynVectorBuffersInit(DynVectorBuffers *buffers, MemoryContext context)
+{
+	DynBuffer empty = {.context = context};
+
+	*buffers = (DynVectorBuffers){empty, empty, empty, empty};
+}
+
+static bool
+read_entries(DynByteReader *reader, DynVectorBuffers *buffers, DynVector *vector)
+{
+	DynStringTable table;
+	DynSlice *entries;
+
+	DynGetStringTable(reader, &table);
+	if (reader->failed || table.count == 0 || table.count > DYN_MAX_STRIDE_ROWS)
+		return false;
+	entries =
+		(DynSlice *) DynBufferReserve(&buffers->strings, sizeof(DynSlice) * table.count);
+	vector->entries = entries;
+	vector->nentries = table.count;
+	return DynListStrings(&table, entries, &buffers->text);
+}
+
+/* Reads the values that are present, side by side. */
+static bool
+read_values(DynByteReader *reader, DynSlice dictionary, const DynColumnShape *shape,
+			uint32 rows, Range range, DynVectorBuffers *buffers, DynVector *vector)
+{
+	int64 *integers = (int64 *) buffers->integers.data;
+	DynByteReader entries = DynMakeByteReader(dictionary);
+	DynByteReader after_form = *reader;
+	uint8 form = DynGetByte(&after_form);
+	DynWindow window = {.text = buffers->text};
+	int64 scale;
+	bool is_sound;
+
+	vector->integers = integers;
+	if (DynHasIntegers(shape->type))
+		return read_integers(reader, shape, range, integers);
+	if (form == FORM_DICTIONARY || form == FORM_STRIPE_DICTIONARY)
+		return read_entries(form == FORM_DICTIONARY ? &after_form : &entries, buffers,
+							vector) &&
+			   have_length(vector->entries, vector->nentries, shape) &&
+			   read_range(take_rest(&after_form), range, integers) &&
+			   DynAreAllBelow(integers, range.count, vector->nentries);
+	if (form == FORM_DECIMAL_NUMERICS && shape->type == DYN_TYPE_NUMERIC &&
+		DynIsConstantVector(DynGetSizedIntegers(&after_form), &scale))
+	{
+		vector->is_decimal = true;
+		vector->scale = (int) scale;
+		return (uint64) scale <= DYN_MAX_DECIMAL_SCALE &&
+			   read_range(take_rest(&after_form), range, integers);
+	}
+
+	window.strings =
+		(DynSlice *) DynBufferReserve(&buffers->strings, sizeof(DynSlice) * rows);
+	is_sound = read_strings(reader, dictionary, range, &window);
+	buffers->text = window.text;
+	vector->integers = NULL;
+	vector->strings = window.strings;
+	return is_sound && have_length(window.strings, range.count, shape);
+}
+
+/* As "spread", but leaves zeroes between. */
+static void
+spread_vector(const DynVector *vector, const uint8 *present, uint32 rows, uint32 values)
+{
+	int64 *integers = unconstify(int64 *, vector->integers);
+	DynSlice *strings = unconstify(DynSlice *, vector->strings);
+
+	for (uint32 row = rows; integers != NULL && row-- > 0;)
+	{
+		values -= present[row];
+		integers[row] = integers[values] & -(int64) present[row];
+	}
+	for (uint32 row = rows; strings != NULL && row-- > 0;)
+	{
+		values -= present[row];
+		strings[row] = present[row] ? strings[values] : DynMakeSlice("", 0);
+	}
+}
+
+bool
+DynReadWholeSegment(DynSlice segment, DynSlice dictionary, const DynColumnShape *shape,
+					uint32 rows, DynVectorBuffers *buffers, DynVector *vector)
+{
+	static const DynSlice nothing = {(const uint8 *) "", 0};
+	DynByteReader reader = DynMakeByteReader(segment);
+	uint8 *present = DynBufferReserve(&buffers->present, rows);
+	uint8 *integers = DynBufferReserve(&buffers->integers, sizeof(int64) * rows);
+	DynRowSet set;
+	DynRank rank;
+
+	if (segment.size == 0)
+	{
+		bool has_strings = shape->type == DYN_TYPE_BYTES;
+
+		*vector = (DynVector){.present = memset(present, 0, rows),
+							  .integers = memset(integers, 0, sizeof(int64) * rows),
+							  .is_decimal = shape->type == DYN_TYPE_NUMERIC,
+							  .entries = has_strings ? &nothing : NULL,
+							  .nentries = has_strings};
+		return true;
+	}
+
+	*vector = (DynVector){0};
+	DynGetRowSet(&reader, rows, &set);
+	if (reader.failed || !DynReadRowSet(&set, 0, rows, present, &rank) ||
+		rank.within != set.members || set.members == 0 ||
+		!read_values(&reader, dictionary, shape, rows,
+					 (Range){set.members, 0, set.members}, buffers, vector))
+		return false;
+	if (set.members < rows)
+	{
+		vector->present = present;
+		spread_vector(vector, present, rows, set.members);
+	}
 	return true;
 }

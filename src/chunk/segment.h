@@ -6,6 +6,7 @@
 #define DYN_SEGMENT_H
 
 #include "src/chunk/encoder.h"
+#include "src/chunk/vector.h"
 
 /* Values that are not null. Only the array that DynHasIntegers chooses is set. */
 typedef struct DynValues
@@ -26,12 +27,6 @@ typedef struct DynWindow
 	DynBuffer text;	  /* holds strings that are in no block as they are */
 } DynWindow;
 
-static inline bool
-DynHasIntegers(DynValueType type)
-{
-	return type == DYN_TYPE_INTEGER || type == DYN_TYPE_FLOAT;
-}
-
 /*
  * "present" has a 1 for each of the rows that has a value, and at least one does. If the
  * stripe has a dictionary, "codes" stand for the values; otherwise it is NULL.
@@ -49,5 +44,22 @@ extern void DynWindowInit(DynWindow *window, MemoryContext context);
 extern bool DynReadSegment(DynSlice segment, DynSlice dictionary,
 						   const DynColumnShape *shape, uint32 rows, uint32 first,
 						   uint32 count, DynWindow *window);
+
+/* What a DynVector points into. */
+typedef struct DynVectorBuffers
+{
+	DynBuffer present;
+	DynBuffer integers;
+	DynBuffer strings;
+	DynBuffer text;
+} DynVectorBuffers;
+
+extern void DynVectorBuffersInit(DynVectorBuffers *buffers, MemoryContext context);
+
+/* The same for all rows, leaving codes and decimals as they are. The segment may be
+ * empty. */
+extern bool DynReadWholeSegment(DynSlice segment, DynSlice dictionary,
+								const DynColumnShape *shape, uint32 rows,
+								DynVectorBuffers *buffers, DynVector *vector);
 
 #endif /* DYN_SEGMENT_H */

@@ -76,6 +76,12 @@ typedef struct DynRowWalk
 #define DYN_LONG_HEADER_SIZE 4
 #define DYN_MAX_SHORT_CONTENTS 126
 
+static inline bool
+DynHasIntegers(DynValueType type)
+{
+	return type == DYN_TYPE_INTEGER || type == DYN_TYPE_FLOAT;
+}
+
 static inline size_t
 DynBitmapSize(size_t bits)
 {

@@ -16,6 +16,7 @@
 #include "src/chunk/stride_reader.h"
 
 #define FIRST_WINDOW 2
+#define LAST_WINDOW 256
 #define WINDOW_GROWTH 8
 
 /* A search decodes this many rows at once for the cost of about two alone. */
@@ -79,15 +80,7 @@ DynStrideReaderCreate(DynCursorFrame *frame)
 void
 DynStrideOpen(DynStrideReader *reader, const DynStripe *stripe, int stride)
 {
-	size_t size = sizeof(Stream *) * DynCountStreams(stripe);
-
-	if (reader->streams.size < size)
-	{
-		size_t more = size - reader->streams.size;
-
-		memset(DynBufferReserve(&reader->streams, more), 0, more);
-		reader->streams.size = size;
-	}
+	DynExtendWithZeroes(&reader->streams, sizeof(Stream *) * DynCountStreams(stripe));
 	if (reader->row.capacity > MAX_KEPT_ROW)
 		DynBufferFree(&reader->row);
 	reader->stripe = stripe;
@@ -159,6 +152,26 @@ open_stream(DynStrideReader *reader, int number, Stream **result)
 	DynDropBlock(&(*slot)->dictionary);
 	(*slot)->dictionary.bytes.size = 0;
 	return DYN_CURSOR_OK;
+}
+
+DynCursorStatus
+DynStrideHold(DynStrideReader *reader, int number, DynHeldSegment *segment)
+{
+	Stream *stream;
+	DynCursorStatus status = open_stream(reader, number, &stream);
+	Stream absent;
+
+	if (status == DYN_CURSOR_OK && stream != NULL)
+		*segment = (DynHeldSegment){stream->shape, DynBufferSlice(&stream->segment.bytes),
+									DynBufferSlice(&stream->dictionary.bytes),
+									stream->segment.offset};
+	else
+	{
+		describe_stream(reader->stripe, number, &absent);
+		*segment = (DynHeldSegment){.shape = absent.shape,
+									.offset = reader->stripe->footer.offset};
+	}
+	return status;
 }
 
 static DynCursorStatus
@@ -325,12 +338,13 @@ read_heads(DynStrideReader *reader, uint32 first, uint32 count)
 static pg_noinline DynCursorStatus
 move_window(DynStrideReader *reader, uint32 row)
 {
-	uint32 count = reader->next_count;
+	bool has_jumped = row > reader->first + 2 * reader->count;
+	uint32 count = has_jumped ? FIRST_WINDOW : reader->next_count;
 	uint32 first = row < reader->first ? row + 1 - Min(count, row + 1) : row;
 	size_t room = 0;
 	DynCursorStatus status;
 
-	reader->next_count = Min(count * WINDOW_GROWTH, DYN_MAX_WINDOW);
+	reader->next_count = Min(count * WINDOW_GROWTH, LAST_WINDOW);
 	count = Min(count, DynStrideRows(reader->stripe, reader->stride) - first);
 	reader->count = 0;
 	reader->has_columns = false;
@@ -398,7 +412,7 @@ DynStrideMoveTo(DynStrideReader *reader, uint32 row, DynVersion *version)
 		current = row - reader->first;
 	}
 	reader->current = current;
-	tag = head_field(reader, DYN_HEAD_TAG);
+	tag = head_field(reader, DYN_HEAD_TAG) & ~(uint64) DYN_TAG_SAME_KEY;
 	*version = (DynVersion){.value = DynMakeSlice("", 0),
 							.timestamp = head_field(reader, DYN_HEAD_TIMESTAMP),
 							.xid = head_field(reader, DYN_HEAD_XID),

@@ -19,6 +19,19 @@ extern DynStrideReader *DynStrideReaderCreate(DynCursorFrame *frame);
  */
 extern void DynStrideOpen(DynStrideReader *reader, const DynStripe *stripe, int stride);
 
+/* A stream's blocks for the stride. "bytes" is empty if no row has a value. */
+typedef struct DynHeldSegment
+{
+	DynColumnShape shape;
+	DynSlice bytes;
+	DynSlice dictionary;
+	uint64 offset;
+} DynHeldSegment;
+
+/* They last until the reader turns to another stride. */
+extern DynCursorStatus DynStrideHold(DynStrideReader *reader, int number,
+									 DynHeldSegment *segment);
+
 /* Counts the versions whose keys are below this one. */
 extern DynCursorStatus DynStrideSearch(DynStrideReader *reader, DynSlice key,
 									   uint32 *row);

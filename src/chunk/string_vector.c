@@ -165,7 +165,9 @@ DynReadStrings(DynSlice vector, uint32 total, uint32 first, uint32 count,
 	uint64 size_and_one = DynGetVarint(&reader);
 	DynSlice stored = DynGetBytes(&reader, alphabet.size > 0 ? characters - characters / 2
 															 : characters);
-	uint64 starts[DYN_MAX_WINDOW + 1];
+	DynSlice rest = DynGetBytes(&reader, DynBytesLeft(&reader));
+	size_t starts_size = sizeof(uint64) * (count + 1);
+	uint64 *starts = (uint64 *) DynBufferReserve(text, starts_size);
 	const uint8 *next;
 
 	if (reader.failed || alphabet.size > ALPHABET_SIZE)
@@ -175,8 +177,9 @@ DynReadStrings(DynSlice vector, uint32 total, uint32 first, uint32 count,
 		for (uint32 i = 0; i <= count; i++)
 			starts[i] = (size_and_one - 1) * (first + i);
 	}
-	else if (!DynReadIntegers(DynGetBytes(&reader, DynBytesLeft(&reader)), total + 1,
-							  first, count + 1, (int64 *) starts))
+	else if (count == total
+				 ? !DynReadAllIntegers(rest, total + 1, (int64 *) starts)
+				 : !DynReadIntegers(rest, total + 1, first, count + 1, (int64 *) starts))
 		return false;
 	for (uint32 i = 0; i < count; i++)
 	{
@@ -192,8 +195,11 @@ DynReadStrings(DynSlice vector, uint32 total, uint32 first, uint32 count,
 	{
 		if (starts[count] - starts[0] > (uint64) count * MAX_NIBBLES)
 			return false;
-		next = DynBufferReserve(text, starts[count] - starts[0]);
-		expand_nibbles(alphabet, stored.data, starts[0], starts[count], text->data);
+		starts =
+			(uint64 *) DynBufferReserve(text, starts_size + starts[count] - starts[0]);
+		next = text->data + starts_size;
+		expand_nibbles(alphabet, stored.data, starts[0], starts[count],
+					   text->data + starts_size);
 	}
 	for (uint32 i = 0; i < count; i++)
 	{
@@ -247,6 +253,23 @@ DynLookUpStrings(const DynStringTable *table, const int64 *codes, uint32 count,
 		if (unlikely(start > end || end > table->bytes.size))
 			return false;
 		values[i] = DynMakeSlice(table->bytes.data + start, end - start);
+	}
+	return true;
+}
+
+bool
+DynListStrings(const DynStringTable *table, DynSlice *entries, DynBuffer *scratch)
+{
+	uint64 *starts =
+		(uint64 *) DynBufferReserve(scratch, sizeof(uint64) * (table->count + 1));
+
+	DynReadPacked(&table->starts, 0, table->count + 1, (int64 *) starts);
+	for (uint32 i = 0; i < table->count; i++)
+	{
+		if (unlikely(starts[i] > starts[i + 1] || starts[i + 1] > table->bytes.size))
+			return false;
+		entries[i] =
+			DynMakeSlice(table->bytes.data + starts[i], starts[i + 1] - starts[i]);
 	}
 	return true;
 }

@@ -19,9 +19,9 @@ typedef struct DynStringTable
 extern void DynPutStrings(DynEncoder *encoder, const DynSlice *values, uint32 total);
 
 /*
- * Reads a range within the total, of at most DYN_MAX_WINDOW. The values point into the
- * vector or into the spare room of "text", which is empty. False if the vector is
- * damaged.
+ * Reads a range within the total: all of it, or at most DYN_MAX_WINDOW. The values point
+ * into the vector or into the spare room of "text", which is empty. False if the vector
+ * is damaged.
  */
 extern bool DynReadStrings(DynSlice vector, uint32 total, uint32 first, uint32 count,
 						   DynSlice *values, DynBuffer *text);
@@ -30,6 +30,11 @@ extern void DynPutStringTable(DynEncoder *encoder, const DynSlice *entries, uint
 
 /* Damage sets reader->failed. */
 extern void DynGetStringTable(DynByteReader *reader, DynStringTable *table);
+
+/* Yields every entry, using the spare room of "scratch". False if the table is damaged.
+ */
+extern bool DynListStrings(const DynStringTable *table, DynSlice *entries,
+						   DynBuffer *scratch);
 
 /* False if a code or the table is damaged. */
 extern bool DynLookUpStrings(const DynStringTable *table, const int64 *codes,

@@ -5,8 +5,7 @@
 #ifndef DYN_STRIPE_H
 #define DYN_STRIPE_H
 
-#include "src/chunk/block.h"
-#include "src/chunk/shape.h"
+#include "src/chunk/vector.h"
 
 #define DYN_MAX_STRIDES 16
 
@@ -16,23 +15,12 @@
 /* The streams of a stripe, in order: these, the parts of the key, and the columns. */
 typedef enum DynStreamNumber
 {
-	DYN_STREAM_HEADS,
+	DYN_STREAM_HEADS, /* a sized vector of integers for each DynHeadField */
 	DYN_STREAM_REFERENCES,
 	DYN_STREAM_OPAQUE, /* values that are not split, unless empty */
 	DYN_STREAM_KEY_REST,
 	DYN_STREAM_FIRST_PART
 } DynStreamNumber;
-
-/* A segment of DYN_STREAM_HEADS is a sized vector of integers for each of these. */
-typedef enum DynHeadField
-{
-	DYN_HEAD_TAG,
-	DYN_HEAD_TIMESTAMP,
-	DYN_HEAD_XID,
-	DYN_HEAD_SEQUENCE,
-	DYN_HEAD_COLUMNS, /* that the row has; 0 if the value is opaque */
-	DYN_HEAD_FIELDS
-} DynHeadField;
 
 /* The blocks of a stream, in order. Any may be missing. */
 typedef enum DynStreamSlot

@@ -10,6 +10,7 @@
 #include "src/fdw/key_set.h"
 #include "src/fdw/pieces.h"
 #include "src/txn/scan.h"
+#include "src/vector/aggregator.h"
 
 /* What a scan did, over all its rescans. */
 typedef struct DynScanCounters
@@ -17,6 +18,7 @@ typedef struct DynScanCounters
 	uint64 lookups;
 	uint64 ranges;
 	DynReadStats reads;
+	DynAggregateCounters aggregates;
 } DynScanCounters;
 
 typedef enum DynKeyScanPhase

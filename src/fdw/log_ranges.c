@@ -6,7 +6,7 @@
  * of row indexes, which are worked out log by log.
  *
  * A parallel scan is cut at rows whose indexes are final. So all of a log's rows that
- *follow a commit in flight are in one piece, and cannot move into another.
+ * follow a commit in flight are in one piece, and cannot move into another.
  */
 #include "postgres.h"
 

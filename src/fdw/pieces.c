@@ -1,7 +1,6 @@
 /*
  * pieces.c
- *	  The key space, cut into pieces that the participants of a parallel scan take in
- *turn.
+ *	  The key space, in pieces that the participants of a parallel scan take in turn.
  *
  * The first piece has no lower bound and the last no upper one. So they cover every key
  * wherever the cuts are, and a cut that is out of date costs only balance.

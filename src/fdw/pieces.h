@@ -1,7 +1,6 @@
 /*
  * pieces.h
- *	  The key space, cut into pieces that the participants of a parallel scan take in
- *turn.
+ *	  The key space, in pieces that the participants of a parallel scan take in turn.
  */
 #ifndef DYN_PIECES_H
 #define DYN_PIECES_H

@@ -25,6 +25,7 @@
 #include "src/fdw/scan_routines.h"
 #include "src/runtime/compat.h"
 #include "src/runtime/settings.h"
+#include "src/table/shape.h"
 #include "src/txn/point_in_time.h"
 #include "src/txn/scan.h"
 
@@ -64,6 +65,12 @@ describe_table(DynRelInfo *info, RelOptInfo *rel, const DynTable *table)
 	estimate_size(size, table, is_analyzed ? 1 : MIN_UNANALYZED_ROWS);
 	info->has_column_chunks =
 		size->has_column_chunks || table->options.format.kind == DYN_CHUNK_COLUMNS;
+	for (AttrNumber attnum = 1; info->has_column_chunks && attnum <= rel->max_attr;
+		 attnum++)
+	{
+		if (DynHasVectors(table->schema, attnum))
+			info->vector_columns = bms_add_member(info->vector_columns, attnum);
+	}
 	if (!is_analyzed)
 		size->bytes = Max(size->bytes, MIN_UNANALYZED_PAGES * BLCKSZ);
 	if (table->schema->nkeys == 0)

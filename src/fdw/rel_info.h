@@ -13,8 +13,9 @@ typedef struct DynRelInfo
 	DynKeyInfo key;	  /* without columns also if dyntable.enable_pushdown is off */
 	DynLogInfo *logs; /* NULL for a sorted table */
 	bool reads_past;
-	bool has_column_chunks; /* or will have */
-	List *indexes;			/* the DynKeyInfo of each that can answer the query */
+	bool has_column_chunks;	   /* or will have */
+	Bitmapset *vector_columns; /* the attnums of those that they hold as vectors */
+	List *indexes;			   /* the DynKeyInfo of each that can answer the query */
 	int forced_way; /* DYN_WAY_TABLE unless dyntable.force_index names one of them */
 
 	/* Set by DynGetRelSize: */

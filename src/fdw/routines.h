@@ -11,6 +11,7 @@ extern void DynSetScanRoutines(FdwRoutine *routine);
 extern void DynSetModifyRoutines(FdwRoutine *routine);
 
 extern void DynPlanInit(void);
+extern void DynAggregateInit(void);
 extern void DynHistoryInit(void);
 extern void DynModifyInit(void);
 

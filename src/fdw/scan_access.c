@@ -14,6 +14,7 @@
 
 #include "src/fdw/rel_info.h"
 #include "src/fdw/scan_access.h"
+#include "src/fdw/vector_plan.h"
 
 /* NULL if the index lacks some of the rows. */
 static DynKeyMatch *
@@ -109,13 +110,12 @@ access_by_index(PlannerInfo *root, RelOptInfo *rel, List *clauses, int way)
 	return access;
 }
 
-static DynScanCost
-cost_access(PlannerInfo *root, const RelOptInfo *rel, const DynAccess *access,
-			double loops)
+DynScanCost
+DynCostUnfiltered(PlannerInfo *root, const RelOptInfo *rel, const DynAccess *access,
+				  double loops)
 {
 	const DynRelInfo *info = rel->fdw_private;
 	DynScanCost cost = {0};
-	QualCost filter;
 	ListCell *cell;
 
 	foreach (cell, access->matches)
@@ -139,10 +139,30 @@ cost_access(PlannerInfo *root, const RelOptInfo *rel, const DynAccess *access,
 	if (access->method == DYN_SCAN_INDEX || access->method == DYN_SCAN_UNION)
 		cost.run += cost.rows * cpu_index_tuple_cost +
 					DynCostFetches(root, &info->key, cost.rows, loops);
+	return cost;
+}
+
+static DynScanCost
+cost_access(PlannerInfo *root, const RelOptInfo *rel, DynAccess *access, double loops)
+{
+	DynScanCost cost = access->cost = DynCostUnfiltered(root, rel, access, loops);
+	List *early = DynChooseVectorClauses(root, rel, access);
+	QualCost filter;
 
 	cost_qual_eval(&filter, access->filter_clauses, root);
 	cost.startup += filter.startup;
 	cost.run += cost.rows * (cpu_tuple_cost + filter.per_tuple);
+	if (early != NIL)
+	{
+		double share = Min(
+			DYN_VECTOR_COST_SHARE +
+				clauselist_selectivity(root, early, (int) rel->relid, JOIN_INNER, NULL),
+			1);
+
+		cost.run *= share;
+		cost.merge *= share;
+		cost.disk *= share;
+	}
 	return cost;
 }
 

@@ -39,4 +39,16 @@ extern List *DynListAccesses(PlannerInfo *root, RelOptInfo *rel, List *clauses,
 /* Whether the clause could narrow some search, given the right other clauses. */
 extern bool DynNarrowsAccess(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *clause);
 
+/* Without the filter, and without making tuples. */
+extern DynScanCost DynCostUnfiltered(PlannerInfo *root, const RelOptInfo *rel,
+									 const DynAccess *access, double loops);
+
+/* Whether it reads the table itself, and not just whole keys. */
+static inline bool
+DynReadsRanges(const DynAccess *access)
+{
+	return access->way == DYN_WAY_TABLE &&
+		   ((const DynKeyMatch *) linitial(access->matches))->access < DYN_ACCESS_LOOKUPS;
+}
+
 #endif /* DYN_SCAN_ACCESS_H */

@@ -9,12 +9,14 @@
 #include "nodes/nodeFuncs.h"
 
 #include "src/admin/time.h"
+#include "src/fdw/aggregate.h"
 #include "src/fdw/log_ranges.h"
 #include "src/fdw/modify.h"
 #include "src/fdw/parallel.h"
 #include "src/fdw/query_time.h"
 #include "src/fdw/routines.h"
 #include "src/fdw/rowid.h"
+#include "src/fdw/scan_filter.h"
 #include "src/fdw/scan_routines.h"
 #include "src/fdw/scan_scope.h"
 
@@ -34,6 +36,7 @@ typedef struct TableScan
 	DynIndexScan *index_scan; /* for the other methods */
 	DynIndexCounters index_counters;
 	MemoryContext sieve_context; /* if there is a sieve */
+	DynScanFilter *filter;		 /* may be NULL */
 
 	/* For each of fdw_exprs. A Const needs no ExprState. */
 	NullableDatum *values;
@@ -115,6 +118,7 @@ begin_scan(ForeignScanState *node, int eflags)
 
 	/* Not at the first fetch, if possible: a cursor reads as of its DECLARE. */
 	scan->table = DynTableOpen(node->ss.ss_currentRelation, AccessShareLock);
+	scan->filter = DynScanFilterBegin(node, scan->table);
 	if (scan->spec->is_as_of || (scan->parallel != NULL && IsParallelWorker()))
 		scan->reader_context = AllocSetContextCreate(
 			CurrentMemoryContext, "dyntable readers", ALLOCSET_DEFAULT_SIZES);
@@ -184,6 +188,8 @@ narrow_scan(ForeignScanState *node)
 						  scan->table->options.format.shape, scan->values);
 		MemoryContextSwitchTo(caller);
 	}
+	if (scan->filter != NULL)
+		DynScanFilterStart(scan->filter, scan->values, &scope);
 	DynScanNarrow(scan->reader, &scope);
 }
 
@@ -217,8 +223,49 @@ cut_scan(ForeignScanState *node, int parts, DynSlice *cuts)
 							  : DynKeyScanCut(&scan->keys, parts, cuts);
 }
 
-static TupleTableSlot *
-iterate_scan(ForeignScanState *node)
+static inline bool
+next_row(TableScan *scan, DynRow *row)
+{
+	return scan->logs != NULL ? DynLogRangesNext(scan->logs, row)
+							  : DynKeyScanNext(&scan->keys, row);
+}
+
+DynFetched
+DynFetchFromScan(ForeignScanState *node, DynColumnBatch *batch, DynRow *row)
+{
+	TableScan *scan = node->fdw_state;
+
+	if (!scan->is_started)
+	{
+		ResetExprContext(node->ss.ps.ps_ExprContext);
+		start_scan(node);
+		DynScanUseBatch(scan->reader, batch);
+	}
+	if (!next_row(scan, row))
+		return DYN_FETCHED_NOTHING;
+	return DynScanTookBatch(scan->reader) ? DYN_FETCHED_BATCH : DYN_FETCHED_ROW;
+}
+
+DynScan *
+DynReaderOfScan(const ForeignScanState *node)
+{
+	return ((const TableScan *) node->fdw_state)->reader;
+}
+
+const DynSchema *
+DynSchemaOfScan(const ForeignScanState *node)
+{
+	return ((const TableScan *) node->fdw_state)->table->schema;
+}
+
+DynScanCounters *
+DynCountersOfScan(const ForeignScanState *node)
+{
+	return &((TableScan *) node->fdw_state)->counters;
+}
+
+static inline TupleTableSlot *
+fill_slot(ForeignScanState *node)
 {
 	TableScan *scan = node->fdw_state;
 	TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
@@ -233,8 +280,7 @@ iterate_scan(ForeignScanState *node)
 		if (!DynIndexScanNext(scan->index_scan, &row.key))
 			return ExecClearTuple(slot);
 	}
-	else if (scan->logs != NULL ? DynLogRangesNext(scan->logs, &row)
-								: DynKeyScanNext(&scan->keys, &row))
+	else if (next_row(scan, &row))
 		DynStoreLeadingColumns(scan->table->schema, DynExcuseScannedOverflow(node, row),
 							   scan->spec->natts, slot);
 	else
@@ -243,6 +289,19 @@ iterate_scan(ForeignScanState *node)
 	slot->tts_tableOid = RelationGetRelid(scan->table->rel);
 	if (scan->spec->assign_row_ids)
 		DynAssignRowId(node->ss.ps.state, slot->tts_tableOid, row.key, &slot->tts_tid);
+	return slot;
+}
+
+static TupleTableSlot *
+iterate_scan(ForeignScanState *node)
+{
+	const TableScan *scan = node->fdw_state;
+	TupleTableSlot *slot;
+
+	do
+		slot = fill_slot(node);
+	while (unlikely(scan->filter != NULL) && !TTS_EMPTY(slot) &&
+		   !DynScanFilterTakes(scan->filter));
 	return slot;
 }
 
@@ -282,6 +341,7 @@ DynSetScanRoutines(FdwRoutine *routine)
 {
 	routine->GetForeignRelSize = DynGetRelSize;
 	routine->GetForeignPaths = DynGetPaths;
+	routine->GetForeignUpperPaths = DynGetUpperPaths;
 	routine->GetForeignPlan = DynGetPlan;
 	routine->BeginForeignScan = begin_scan;
 	routine->IterateForeignScan = iterate_scan;

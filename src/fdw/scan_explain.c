@@ -161,6 +161,9 @@ show_work(const char *prefix, const DynScanCounters *counters, ExplainState *es)
 	const uint64 *counts = reads->strides.strides;
 	const Counter strides[] = {
 		{"Strides Read", "read", counts[DYN_NOT_EXCLUDED]},
+		{"Strides Batched", "batched", reads->batches},
+		{"Strides Answered by Statistics", "statistics",
+		 counters->aggregates.strides_by_statistics},
 	};
 	const Counter skips[] = {
 		{"Strides Skipped by Chunk Statistics", "chunk", counts[DYN_EXCLUDED_BY_CHUNK]},
@@ -170,6 +173,14 @@ show_work(const char *prefix, const DynScanCounters *counters, ExplainState *es)
 		 counts[DYN_EXCLUDED_BY_STRIDE]},
 		{"Strides Skipped by Bloom Filter", "bloom",
 		 counts[DYN_EXCLUDED_BY_BLOOM_FILTER]},
+		{"Strides Skipped by Vector Filter", "vector", counts[DYN_EXCLUDED_BY_FILTER]},
+	};
+	const Counter vectors[] = {
+		{"Rows Removed by Vector Filter", "removed", reads->strides.filtered_rows},
+	};
+	const Counter groups[] = {
+		{"Groups Discarded", "discarded", counters->aggregates.discarded_groups},
+		{"Group Flushes", "flushes", counters->aggregates.early_flushes},
 	};
 	const Counter hunks[] = {
 		{"Hunks Read", "read", reads->hunks_read},
@@ -181,6 +192,8 @@ show_work(const char *prefix, const DynScanCounters *counters, ExplainState *es)
 	show_counters(prefix, "Chunk Blocks", blocks, lengthof(blocks), es);
 	show_counters(prefix, "Strides", strides, lengthof(strides), es);
 	show_counters(prefix, "Strides Skipped By", skips, lengthof(skips), es);
+	show_counters(prefix, "Vector Filter", vectors, lengthof(vectors), es);
+	show_counters(prefix, "Groups", groups, lengthof(groups), es);
 	show_counters(prefix, "Hunks", hunks, lengthof(hunks), es);
 }
 
@@ -262,6 +275,8 @@ DynExplainScan(ForeignScan *plan, const DynScanCounters *counters,
 	if (plan->fdw_recheck_quals != NIL)
 		show_expression(uses_index ? "Index Cond" : "Key Cond",
 						make_ands_explicit(plan->fdw_recheck_quals), plan, es);
+	if (spec->top_column != InvalidAttrNumber)
+		ExplainPropertyInteger("Top Rows", NULL, spec->top.count, es);
 
 	if (!es->analyze || counters == NULL)
 		return;

@@ -154,24 +154,33 @@ build_pathkeys(PlannerInfo *root, RelOptInfo *rel, const DynAccess *access, bool
 	return truncate_useless_pathkeys(root, rel, pathkeys);
 }
 
-static void
-add_scan_paths(PlannerInfo *root, RelOptInfo *rel, Relids outer, const DynAccess *access,
-			   double rows)
+static Path *
+make_path(PlannerInfo *root, RelOptInfo *rel, Relids outer, const DynAccess *access,
+		  double rows, bool backward)
 {
 	const DynScanCost *cost = &access->cost;
 	Cost startup = cost->startup + rel->reltarget->cost.startup;
 	Cost total = startup + cost->run + rows * rel->reltarget->cost.per_tuple;
-	List *descending = build_pathkeys(root, rel, access, true);
-	Node *way = (Node *) makeInteger(access->way);
+	List *pathkeys = build_pathkeys(root, rel, access, backward);
 
-	add_path(rel, (Path *) DynCreateScanPath(root, rel, rows, startup, total,
-											 build_pathkeys(root, rel, access, false),
-											 outer, list_make2(way, makeBoolean(false))));
-	if (descending != NIL)
-		add_path(rel, (Path *) DynCreateScanPath(
-						  root, rel, rows, startup,
-						  total + cost->merge * (BACKWARD_PENALTY - 1), descending, outer,
-						  list_make2(way, makeBoolean(true))));
+	if (backward && pathkeys == NIL)
+		return NULL;
+	if (backward)
+		total += cost->merge * (BACKWARD_PENALTY - 1);
+	return (Path *) DynCreateScanPath(
+		root, rel, rows, startup, total, pathkeys, outer,
+		list_make2(makeInteger(access->way), makeBoolean(backward)));
+}
+
+static void
+add_scan_paths(PlannerInfo *root, RelOptInfo *rel, Relids outer, const DynAccess *access,
+			   double rows)
+{
+	Path *backward = make_path(root, rel, outer, access, rows, true);
+
+	add_path(rel, make_path(root, rel, outer, access, rows, false));
+	if (backward != NULL)
+		add_path(rel, backward);
 }
 
 /* How many processes' worth of work is done, as core reckons for a heap. */
@@ -182,33 +191,39 @@ count_participants(int workers)
 }
 
 /* Each participant takes its pieces in key order, so the path keeps that order. */
-static void
-add_partial_scan_path(PlannerInfo *root, RelOptInfo *rel, const DynAccess *access)
+static Path *
+make_partial_path(PlannerInfo *root, RelOptInfo *rel, const DynAccess *access)
 {
 	const DynKeyMatch *match = linitial(access->matches);
 	const DynSizeEstimate *size = &match->key->size;
 	const DynScanCost *cost = &access->cost;
-	Cost startup = cost->startup + rel->reltarget->cost.startup;
-	Cost cpu = cost->run - cost->disk + rel->rows * rel->reltarget->cost.per_tuple;
 	int workers;
 	double share;
 	Path *path;
 
-	if (access->way != DYN_WAY_TABLE || match->access >= DYN_ACCESS_LOOKUPS)
-		return;
+	if (!DynReadsRanges(access))
+		return NULL;
 	workers = compute_parallel_worker(rel, DynPagesOfWork(size) * cost->rows / size->rows,
 									  -1, max_parallel_workers_per_gather);
 	if (workers <= 0)
-		return;
+		return NULL;
 
 	share = 1 / count_participants(workers);
-	path = (Path *) DynCreateScanPath(
-		root, rel, clamp_row_est(rel->rows * share), startup,
-		startup + cost->disk + cpu * share, build_pathkeys(root, rel, access, false),
-		NULL, list_make2(makeInteger(access->way), makeBoolean(false)));
+	path = make_path(root, rel, NULL, access, rel->rows, false);
+	path->rows = clamp_row_est(rel->rows * share);
+	path->total_cost -=
+		(path->total_cost - path->startup_cost - cost->disk) * (1 - share);
 	path->parallel_aware = true;
 	path->parallel_workers = workers;
-	add_partial_path(rel, path);
+	return path;
+}
+
+Path *
+DynMakeForwardPath(PlannerInfo *root, RelOptInfo *rel, const DynAccess *access,
+				   bool is_partial)
+{
+	return is_partial ? make_partial_path(root, rel, access)
+					  : make_path(root, rel, NULL, access, rel->rows, false);
 }
 
 static void
@@ -328,9 +343,13 @@ DynGetPaths(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 	{
 		foreach (cell, info->base_accesses)
 		{
+			Path *partial = rel->consider_parallel
+								? make_partial_path(root, rel, lfirst(cell))
+								: NULL;
+
 			add_scan_paths(root, rel, NULL, lfirst(cell), rel->rows);
-			if (rel->consider_parallel)
-				add_partial_scan_path(root, rel, lfirst(cell));
+			if (partial != NULL)
+				add_partial_path(rel, partial);
 		}
 	}
 	foreach (cell, outer_sets)

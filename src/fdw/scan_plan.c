@@ -21,6 +21,7 @@
 #include "src/fdw/scan_access.h"
 #include "src/fdw/scan_routines.h"
 #include "src/fdw/scan_scope.h"
+#include "src/fdw/vector_plan.h"
 #include "src/runtime/compat.h"
 #include "src/runtime/settings.h"
 
@@ -291,6 +292,7 @@ DynGetPlan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, Lis
 	size_t spec_size = sizeof(DynScanSpec) + rel->max_attr * sizeof(bool);
 	DynScanSpec *spec = palloc0(spec_size);
 	List *sieve = NIL;
+	List *vector_clauses;
 
 	pull_varattnos((Node *) filter, rel->relid, &columns);
 
@@ -303,6 +305,10 @@ DynGetPlan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, Lis
 	spec->keeps_order = path->path.pathkeys != NIL;
 	if (info->has_column_chunks && dyn_enable_pushdown && !DynUsesIndex(access->method))
 		sieve = DynPlanSieve(root, rel, relid, access->filter_clauses, &values);
+	vector_clauses =
+		DynPlanVectorClauses(DynChooseVectorClauses(root, rel, access), &values);
+	if (!spec->keeps_order && DynReadsRanges(access))
+		spec->top_column = DynFindTopColumn(root, rel, &spec->top);
 	spec->is_as_of = point_in_time != NULL;
 	if (spec->is_as_of)
 		values = lappend(values, point_in_time);
@@ -314,8 +320,8 @@ DynGetPlan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, Lis
 	for (int i = 0; i < spec->natts; i++)
 		spec->columns[i] = has_column(columns, i + 1);
 
-	return make_foreignscan(
-		tlist, filter, rel->relid, values,
-		list_make4(wrap_spec(spec, spec_size), searches, access->bounds, sieve), NIL,
-		key_quals, outer_plan);
+	return make_foreignscan(tlist, filter, rel->relid, values,
+							list_make5(wrap_spec(spec, spec_size), searches,
+									   access->bounds, sieve, vector_clauses),
+							NIL, key_quals, outer_plan);
 }

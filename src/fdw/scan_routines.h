@@ -8,10 +8,29 @@
 #include "foreign/fdwapi.h"
 
 #include "src/fdw/index_scan.h"
+#include "src/fdw/scan_access.h"
 
 /* scan_path.c */
 extern void DynGetRelSize(PlannerInfo *root, RelOptInfo *rel, Oid relid);
 extern void DynGetPaths(PlannerInfo *root, RelOptInfo *rel, Oid relid);
+
+/* A partial one is NULL if it would get no workers. */
+extern Path *DynMakeForwardPath(PlannerInfo *root, RelOptInfo *rel,
+								const DynAccess *access, bool is_partial);
+
+/* scan_exec.c: for a parent that takes the rows as they are, before the filter. */
+typedef enum DynFetched
+{
+	DYN_FETCHED_NOTHING,
+	DYN_FETCHED_ROW,
+	DYN_FETCHED_BATCH
+} DynFetched;
+
+extern DynFetched DynFetchFromScan(ForeignScanState *node, DynColumnBatch *batch,
+								   DynRow *row);
+extern DynScan *DynReaderOfScan(const ForeignScanState *node);
+extern const DynSchema *DynSchemaOfScan(const ForeignScanState *node);
+extern DynScanCounters *DynCountersOfScan(const ForeignScanState *node);
 
 /* scan_plan.c */
 extern ForeignScan *DynGetPlan(PlannerInfo *root, RelOptInfo *rel, Oid relid,

@@ -99,8 +99,8 @@ is_set_by_initplan(const PlannerInfo *root, const Param *param)
  * earlier clause would have prevented. The planner itself runs stable functions of
  * constants.
  */
-static bool
-is_safe_value(const PlannerInfo *root, Expr *value)
+bool
+DynIsSafeValue(const PlannerInfo *root, Expr *value)
 {
 	while (IsA(value, RelabelType))
 		value = ((RelabelType *) value)->arg;
@@ -132,7 +132,7 @@ sieve_column(PlannerInfo *root, RelOptInfo *rel, const DynSchema *schema,
 		const DynMatchedCondition *matched = lfirst(cell);
 		const DynKeyCondition *condition = &matched->condition;
 
-		if (!can_test(condition->op, comparison) || !is_safe_value(root, matched->value))
+		if (!can_test(condition->op, comparison) || !DynIsSafeValue(root, matched->value))
 			continue;
 		sieve =
 			lappend(sieve, list_make5_oid(attnum, condition->op, condition->key_type,

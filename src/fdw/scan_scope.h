@@ -8,6 +8,9 @@
 #include "src/fdw/rel_info.h"
 #include "src/fdw/scan_spec.h"
 
+/* May it be computed when the scan starts, whether or not a row needs it? */
+extern bool DynIsSafeValue(const PlannerInfo *root, Expr *value);
+
 /* The "sieve" of scan_spec.h for some RestrictInfos. Appends its values to *values. */
 extern List *DynPlanSieve(PlannerInfo *root, RelOptInfo *rel, Oid relid,
 						  const List *clauses, List **values);

@@ -7,14 +7,16 @@
  * single key columns. Within an arm, every key column before the last one that
  * it mentions has an equality condition, not counting the inputs of computed columns.
  *
- * In the ForeignScan node, fdw_exprs holds each condition's value, then the sieve's,
- * then the point in time if there is one. fdw_recheck_quals holds the clauses that the
- * conditions came from.
+ * In the ForeignScan node, fdw_exprs holds each condition's value, then the sieve's and
+ * the vector clauses', then the point in time if there is one. fdw_recheck_quals holds
+ *the clauses that the conditions came from.
  */
 #ifndef DYN_SCAN_SPEC_H
 #define DYN_SCAN_SPEC_H
 
 #include "nodes/plannodes.h"
+
+#include "src/vector/top.h"
 
 typedef enum DynKeyOperator
 {
@@ -80,8 +82,10 @@ typedef struct DynScanSpec
 	bool assign_row_ids;
 	bool is_as_of;
 	bool needs_row_indexes; /* or the weights that are summed up with them */
-	int natts;				/* how many leading columns to decode */
-	bool is_narrow;			/* of those, it reads only the ones in "columns" */
+	AttrNumber top_column;	/* if valid, the rows will be sorted by it and cut off */
+	DynTopOrder top;
+	int natts;		/* how many leading columns to decode */
+	bool is_narrow; /* of those, it reads only the ones in "columns" */
 	bool columns[FLEXIBLE_ARRAY_MEMBER];
 } DynScanSpec;
 
@@ -118,6 +122,22 @@ static inline List *
 DynGetSieve(const ForeignScan *plan)
 {
 	return (List *) lfourth(plan->fdw_private);
+}
+
+/*
+ * Clauses of the filter, to be tried on whole strides. A PARAM_SUBLINK in one stands for
+ * the value in that place.
+ */
+static inline List *
+DynGetVectorClauses(const ForeignScan *plan)
+{
+	return (List *) llast(plan->fdw_private);
+}
+
+static inline void
+DynLeaveFilterToParent(ForeignScan *plan)
+{
+	llast(plan->fdw_private) = NIL;
 }
 
 static inline bool

@@ -108,6 +108,16 @@ DynPutBytes(DynBuffer *buffer, const void *data, size_t size)
 	buffer->size += size;
 }
 
+/* Makes it at least this long. */
+static inline void
+DynExtendWithZeroes(DynBuffer *buffer, size_t size)
+{
+	if (buffer->size >= size)
+		return;
+	memset(DynBufferReserve(buffer, size - buffer->size), 0, size - buffer->size);
+	buffer->size = size;
+}
+
 /* Replaces the contents. The slice must not point into the buffer. */
 static inline void
 DynBufferSet(DynBuffer *buffer, DynSlice slice)

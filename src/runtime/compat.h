@@ -83,6 +83,12 @@
 #define DynPermissionsOf(query, rte) (rte)
 #endif
 
+#if PG_VERSION_NUM >= 160000
+#define DynGroupClauses(root) ((root)->processed_groupClause)
+#else
+#define DynGroupClauses(root) ((root)->parse->groupClause)
+#endif
+
 /* Those of ExecutorRun_hook. */
 #if PG_VERSION_NUM >= 180000
 #define DYN_RUN_PARAMETERS ScanDirection direction, uint64 count

@@ -14,6 +14,7 @@
 #include "src/runtime/compat.h"
 #include "src/runtime/fault.h"
 #include "src/runtime/settings.h"
+#include "src/runtime/simd.h"
 #include "src/runtime/time_text.h"
 
 #define MB 1024
@@ -129,10 +130,15 @@ DynSettingsInit(void)
 				   "Time between the balancer's passes; 0 turns them off.",
 				   &dyn_balancer_period_ms, 0, INT_MAX, PGC_SIGHUP, GUC_UNIT_MS);
 
-	DefineCustomBoolVariable("dyntable.enable_pushdown",
-							 "Lets scans of dynamic tables use conditions on the key.",
-							 NULL, &dyn_enable_pushdown, true, PGC_USERSET, GUC_EXPLAIN,
-							 NULL, assign_enable_pushdown, NULL);
+	DefineCustomBoolVariable(
+		"dyntable.enable_pushdown",
+		"Lets scans of dynamic tables use conditions and compute aggregates.", NULL,
+		&dyn_enable_pushdown, true, PGC_USERSET, GUC_EXPLAIN, NULL,
+		assign_enable_pushdown, NULL);
+	DefineCustomBoolVariable(
+		"dyntable.enable_simd",
+		"Lets scans of column chunks use the CPU's AVX2 instructions.", NULL,
+		&dyn_enable_simd, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
 	DefineCustomStringVariable(
 		"dyntable.read_timestamp", "Reads dynamic tables as of this point in time.",
 		"While it is set, dynamic tables are read-only.", &dyn_read_timestamp, "",

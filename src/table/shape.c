@@ -48,12 +48,12 @@ describe_part(const DynKeyColumn *key, DynKeyPart *part)
 	}
 }
 
-static DynValueType
-type_of(const FormData_pg_attribute *attribute)
+DynValueType
+DynValueTypeOf(Oid type, bool by_value)
 {
-	Oid type = attribute->attisdropped ? InvalidOid : getBaseType(attribute->atttypid);
-
-	if (attribute->attbyval)
+	if (OidIsValid(type))
+		type = getBaseType(type);
+	if (by_value)
 		return type == FLOAT4OID || type == FLOAT8OID ? DYN_TYPE_FLOAT : DYN_TYPE_INTEGER;
 	return type == NUMERICOID ? DYN_TYPE_NUMERIC : DYN_TYPE_BYTES;
 }
@@ -78,7 +78,8 @@ describe_column(const DynTableOptions *options, const DynSchema *schema, Oid rel
 				AttrNumber attnum)
 {
 	FormData_pg_attribute *attribute = TupleDescAttr(schema->desc, attnum - 1);
-	DynColumnShape column = {.type = type_of(attribute),
+	DynColumnShape column = {.type =
+								 DynValueTypeOf(attribute->atttypid, attribute->attbyval),
 							 .length = attribute->attlen,
 							 .packable = schema->columns[attnum - 1].packable,
 							 .is_dropped = attribute->attisdropped};
@@ -135,6 +136,16 @@ has_cells(const DynSchema *schema, AttrNumber attnum)
 			return true;
 	}
 	return false;
+}
+
+/* A key holds a name without the padding that its type has. */
+bool
+DynHasVectors(const DynSchema *schema, AttrNumber attnum)
+{
+	const DynColumn *column = &schema->columns[attnum - 1];
+
+	return has_cells(schema, attnum) &&
+		   (column->place == DYN_COLUMN_IN_ROW || column->length != NAMEDATALEN);
 }
 
 DynComparison

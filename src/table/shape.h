@@ -27,4 +27,10 @@ extern DynComparison DynComparisonOf(const DynSchema *schema, AttrNumber attnum,
 /* The value is not null. The cell may point into it, or into the current context. */
 extern DynCell DynCellOfDatum(const DynColumnShape *column, Datum value);
 
+/* The type may be invalid, as a dropped column's is. */
+extern DynValueType DynValueTypeOf(Oid type, bool by_value);
+
+/* Do column chunks hold the column's values so that DynReadVectors can give them? */
+extern bool DynHasVectors(const DynSchema *schema, AttrNumber attnum);
+
 #endif /* DYN_TABLE_SHAPE_H */

@@ -147,14 +147,14 @@ take_sample(DynLoadMap *map, DynSlice key)
 }
 
 static inline void
-count_key(DynLoadMap *map, const DynManifest *manifest, DynMetric rows, DynSlice key,
-		  size_t bytes)
+count_key(DynLoadMap *map, const DynManifest *manifest, DynMetric metric, DynSlice key,
+		  uint64 rows, size_t bytes)
 {
 	if (manifest->nshards > 1)
 		enter_shard_of(map, manifest, key);
-	map->counts[rows]++;
-	map->counts[rows + 1] += bytes;
-	if (unlikely(--map->countdowns[map->current] <= 0))
+	map->counts[metric] += rows;
+	map->counts[metric + 1] += bytes;
+	if (unlikely((map->countdowns[map->current] -= (int) rows) <= 0))
 		take_sample(map, key);
 }
 
@@ -166,18 +166,18 @@ DynCountWrite(DynTablet *tablet, const DynVersion *version, bool is_journaled)
 	if (map == NULL)
 		return;
 	map->is_journaled = is_journaled;
-	count_key(map, tablet->storage.manifest, DYN_METRIC_ROWS_WRITTEN, version->key,
+	count_key(map, tablet->storage.manifest, DYN_METRIC_ROWS_WRITTEN, version->key, 1,
 			  version->key.size + version->value.size);
 }
 
 void
-DynCountScanned(DynTablet *tablet, const DynVersion *version)
+DynCountScanned(DynTablet *tablet, DynSlice key, uint64 rows, uint64 bytes)
 {
 	DynLoadMap *map = get_map(tablet);
 
 	if (map != NULL)
-		count_key(map, tablet->storage.manifest, DYN_METRIC_ROWS_SCANNED, version->key,
-				  version->key.size + version->value.size);
+		count_key(map, tablet->storage.manifest, DYN_METRIC_ROWS_SCANNED, key, rows,
+				  bytes);
 }
 
 uint64
@@ -206,7 +206,7 @@ DynCountLookup(DynTablet *tablet, DynSlice key, size_t bytes, uint64 start)
 
 	if (map == NULL)
 		return;
-	count_key(map, tablet->storage.manifest, DYN_METRIC_ROWS_LOOKED_UP, key, bytes);
+	count_key(map, tablet->storage.manifest, DYN_METRIC_ROWS_LOOKED_UP, key, 1, bytes);
 	map->counts[DYN_METRIC_CPU_MICROSECONDS] += time;
 }
 

@@ -49,7 +49,7 @@ extern void DynLoadInit(void);
 /* These take no lock once the backend knows the shards. DynPublishCounts must follow. */
 extern void DynCountWrite(DynTablet *tablet, const DynVersion *version,
 						  bool is_journaled);
-extern void DynCountScanned(DynTablet *tablet, const DynVersion *version);
+extern void DynCountScanned(DynTablet *tablet, DynSlice key, uint64 rows, uint64 bytes);
 extern uint64 DynStartLookup(void);
 extern void DynCountLookup(DynTablet *tablet, DynSlice key, size_t bytes, uint64 start);
 extern void DynPublishCounts(const DynTablet *tablet);

@@ -47,6 +47,9 @@ struct DynLogReader
 	DynSource *memory_source;
 	DynSource *run_source;
 	DynLogEntry entry;
+
+	bool is_after_batch;
+	uint64 batch_low;
 };
 
 DynLogReader *
@@ -367,6 +370,46 @@ DynLogReaderNext(DynLogReader *reader)
 			reader->source = NULL;
 		}
 	}
+}
+
+/* Only a chunk with a place has rows that need not be counted one by one. */
+bool
+DynLogReaderNextBatch(DynLogReader *reader, DynColumnBatch *batch)
+{
+	const DynLogPiece *piece = &reader->piece;
+	bool is_after_batch = reader->is_after_batch;
+	DynCursorStatus status;
+	DynSlice key;
+
+	reader->is_after_batch = false;
+	if (!reader->is_mapped || reader->serial != reader->tablet->storage.serial ||
+		reader->source != reader->run_source || !piece->chunk->is_placed ||
+		reader->backward || reader->mode == DYN_LOG_STOP ||
+		!(is_after_batch || DynMayOpenBatch(reader->source, &key)))
+		return false;
+
+	status = is_after_batch
+				 ? DynFollowBatch(reader->source, batch)
+				 : DynBatchFromSource(reader->source, batch, reader->view, false);
+	if (status == DYN_CURSOR_OK)
+		status = DynRunCheck(batch->cursor,
+							 DynKeyInStride(batch->stride, batch->end - 1, &key));
+	reader->is_mapped = status != DYN_CURSOR_GONE;
+	if (status != DYN_CURSOR_OK)
+		return false;
+
+	reader->is_after_batch = true;
+	reader->batch_low = reader->low;
+	reader->low =
+		DynShiftPoint(DynDecodeLogKey(key).start, piece->stored, piece->start).row + 1;
+	return true;
+}
+
+void
+DynLogReaderRejectBatch(DynLogReader *reader)
+{
+	reader->low = reader->batch_low;
+	reader->is_mapped = false;
 }
 
 const DynLogMap *

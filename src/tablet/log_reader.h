@@ -5,6 +5,7 @@
 #ifndef DYN_LOG_READER_H
 #define DYN_LOG_READER_H
 
+#include "src/tablet/batch.h"
 #include "src/tablet/log_map.h"
 
 #define DYN_ALL_LOG_ROWS PG_UINT64_MAX
@@ -45,6 +46,13 @@ extern uint64 DynLogReaderSearch(DynLogReader *reader, int log, DynLogTest test,
 
 /* The next row, expired or not, which lasts until the next call; or NULL. */
 extern const DynLogEntry *DynLogReaderNext(DynLogReader *reader);
+
+/* Fills the batch with the next rows if it can. Otherwise DynLogReaderNext must follow.
+ */
+extern bool DynLogReaderNextBatch(DynLogReader *reader, DynColumnBatch *batch);
+
+/* Has the rows of that batch come again. */
+extern void DynLogReaderRejectBatch(DynLogReader *reader);
 
 /* After a seek. Its pointers must not be used. */
 extern const DynLogMap *DynLogReaderMap(DynLogReader *reader);

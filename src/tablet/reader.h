@@ -5,7 +5,7 @@
 #ifndef DYN_READER_H
 #define DYN_READER_H
 
-#include "src/tablet/view.h"
+#include "src/tablet/batch.h"
 
 typedef struct DynReader DynReader;
 
@@ -17,7 +17,14 @@ extern DynReader *DynReaderCreate(DynTablet *tablet, const DynView *view,
 extern void DynReaderSeek(DynReader *reader, const DynKeyRange *range, bool backward,
 						  const DynScope *scope);
 
-/* The next row, which lasts until the next call, or NULL. */
-extern const DynVersion *DynReaderNext(DynReader *reader);
+/* Lets a forward scan yield this batch in place of rows. */
+extern void DynReaderUseBatch(DynReader *reader, DynColumnBatch *batch);
+
+/* The next row, which lasts until the next call, or NULL. A batch has only a key, which
+ * none of its rows is below. */
+extern const DynVersion *DynReaderNext(DynReader *reader, bool *is_batch);
+
+/* Has the rows of the batch just yielded come again. */
+extern void DynReaderRejectBatch(DynReader *reader);
 
 #endif /* DYN_READER_H */

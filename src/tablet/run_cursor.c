@@ -120,8 +120,8 @@ enter_chunk(DynRunCursor *cursor, int index)
 	return true;
 }
 
-static inline DynCursorStatus
-report_damage(const DynRunCursor *cursor, DynCursorStatus status)
+DynCursorStatus
+DynRunCheck(const DynRunCursor *cursor, DynCursorStatus status)
 {
 	if (unlikely(status == DYN_CURSOR_DAMAGED))
 	{
@@ -138,7 +138,7 @@ finish_move(DynRunCursor *cursor, DynCursorStatus status)
 {
 	const DynChunk *chunk = cursor->chunk;
 
-	if (report_damage(cursor, status) == DYN_CURSOR_OK && chunk->is_bulk)
+	if (DynRunCheck(cursor, status) == DYN_CURSOR_OK && chunk->is_bulk)
 	{
 		cursor->command = (CommandId) cursor->version.timestamp;
 		cursor->version.timestamp = chunk->max_timestamp;
@@ -251,7 +251,7 @@ DynRunSkip(DynRunCursor *cursor, DynSlice bound)
 bool
 DynRunLoadRow(DynRunCursor *cursor)
 {
-	return report_damage(cursor, DynChunkCursorLoad(cursor->cursor, &cursor->version)) ==
+	return DynRunCheck(cursor, DynChunkCursorLoad(cursor->cursor, &cursor->version)) ==
 		   DYN_CURSOR_OK;
 }
 
@@ -313,7 +313,7 @@ DynCheckSideBlocks(DynRunCursor *cursor, DynBuffer *scratch)
 		if (!fetch_block(cursor, DynFilterBlock(&chunk->layout, i), true, scratch))
 			return false;
 	}
-	return report_damage(cursor, DynChunkCursorVerify(cursor->cursor)) == DYN_CURSOR_OK;
+	return DynRunCheck(cursor, DynChunkCursorVerify(cursor->cursor)) == DYN_CURSOR_OK;
 }
 
 bool

@@ -41,6 +41,9 @@ extern DynCursorStatus DynRunSeekBefore(DynRunCursor *cursor, DynSlice key);
 extern DynCursorStatus DynRunNext(DynRunCursor *cursor);
 extern DynCursorStatus DynRunPrev(DynRunCursor *cursor);
 
+/* Passes on a status of its chunk cursor, but raises XX001 for damage. */
+extern DynCursorStatus DynRunCheck(const DynRunCursor *cursor, DynCursorStatus status);
+
 /* Follows DynChunkCursorCanSkip. */
 extern DynCursorStatus DynRunSkip(DynRunCursor *cursor, DynSlice bound);
 

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "src/runtime/settings.h"
 #include "src/tablet/source.h"
 
 /* After this many versions of one key, seeking past the rest is cheaper. */
@@ -11,7 +12,9 @@
 
 /* A long scan must not wipe the cache out. */
 #define CACHEABLE_BLOCKS 64
-#define CACHEABLE_COLUMN_BLOCKS 512
+
+/* About a quarter of the cache, at 4 kB each. */
+#define CACHEABLE_COLUMN_BLOCKS (dyn_cache_size_kb / 16)
 
 typedef struct RunSource
 {
@@ -22,6 +25,8 @@ typedef struct RunSource
 	DynCursorStatus status; /* of the cursor's last move */
 	DynBuffer key;			/* the current one */
 	DynBuffer value;		/* going backward, the cursor has left it behind */
+	DynBuffer start;		/* where to start after a batch; otherwise empty */
+	DynBuffer declined;		/* the end of the last stride that gave no batch */
 } RunSource;
 
 static bool
@@ -91,7 +96,9 @@ advance_forward(DynSource *source)
 	if (self->is_started)
 		skip_current_key(self);
 	else
-		self->status = DynRunSeek(&self->cursor, source->plan->range.lower);
+		self->status =
+			DynRunSeek(&self->cursor, self->start.size > 0 ? DynBufferSlice(&self->start)
+														   : source->plan->range.lower);
 	self->is_started = true;
 	return find_next_in_view(self);
 }
@@ -105,6 +112,68 @@ DynSkipExcluded(DynSource *source, DynSlice bound)
 		return source->advance(source);
 	self->status = DynRunSkip(&self->cursor, bound);
 	return find_next_in_view(self);
+}
+
+bool
+DynMayOpenBatch(DynSource *source, DynSlice *end)
+{
+	RunSource *self = (RunSource *) source;
+
+	if (self->cursor.chunk->layout.kind != DYN_CHUNK_COLUMNS ||
+		DynSliceCompare(source->version.key, DynBufferSlice(&self->declined)) < 0)
+		return false;
+	*end = DynChunkCursorStride(self->cursor.cursor)->end;
+	return true;
+}
+
+/* A chunk's last stride ends above its keys, but a view of it may end before. */
+void
+DynDeclineBatch(DynSource *source)
+{
+	RunSource *self = (RunSource *) source;
+	DynSlice end = DynChunkCursorStride(self->cursor.cursor)->end;
+	DynSlice upper = self->cursor.chunk->range.upper;
+
+	DynBufferSet(&self->declined, DynSliceCompare(end, upper) < 0 ? end : upper);
+}
+
+static DynCursorStatus
+open_batch(RunSource *self, DynColumnBatch *batch, const DynView *view, uint32 first)
+{
+	const DynScanPlan *plan = self->source.plan;
+	DynCursorStatus status = DynOpenColumnBatch(batch, &self->cursor, view, self->author,
+												first, plan->range.upper);
+
+	plan->stats->batches += status == DYN_CURSOR_OK && batch->live != NULL;
+	if (status == DYN_CURSOR_END)
+		DynDeclineBatch(&self->source);
+	return status;
+}
+
+DynCursorStatus
+DynBatchFromSource(DynSource *source, DynColumnBatch *batch, const DynView *view,
+				   bool with_current)
+{
+	RunSource *self = (RunSource *) source;
+
+	return open_batch(self, batch, view,
+					  DynChunkCursorStride(self->cursor.cursor)->row + !with_current);
+}
+
+DynCursorStatus
+DynFollowBatch(DynSource *source, DynColumnBatch *batch)
+{
+	RunSource *self = (RunSource *) source;
+	DynCursorStatus status = DYN_CURSOR_END;
+
+	DynBufferSet(&self->start, DynBufferSlice(&batch->end_key));
+	self->is_started = source->is_excluded = false;
+	if (batch->ends_stride &&
+		!DynIsPastRange(source->plan, DynBufferSlice(&self->start)) &&
+		DynSliceCompare(DynBufferSlice(&self->start), self->cursor.chunk->range.upper) <
+			0)
+		status = DynRunCheck(&self->cursor, DynChunkCursorTurn(self->cursor.cursor));
+	return status == DYN_CURSOR_OK ? open_batch(self, batch, batch->view, 0) : status;
 }
 
 static bool
@@ -197,6 +266,8 @@ DynCreateRunSource(const DynScanPlan *plan)
 	DynRunCursorInit(&self->cursor, plan->tablet, plan->stats);
 	DynBufferInit(&self->key);
 	DynBufferInit(&self->value);
+	DynBufferInit(&self->start);
+	DynBufferInit(&self->declined);
 	return &self->source;
 }
 
@@ -212,5 +283,6 @@ DynOpenRunSource(DynSource *source, const DynRun *run, DynAuthor author)
 												? CACHEABLE_COLUMN_BLOCKS
 												: CACHEABLE_BLOCKS;
 	self->author = author;
+	self->start.size = self->declined.size = 0;
 	self->is_started = source->is_excluded = false;
 }

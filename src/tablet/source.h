@@ -5,8 +5,8 @@
 #ifndef DYN_SOURCE_H
 #define DYN_SOURCE_H
 
+#include "src/tablet/batch.h"
 #include "src/tablet/replay.h"
-#include "src/tablet/view.h"
 
 /* What the sources of one scan share. */
 typedef struct DynScanPlan
@@ -39,6 +39,7 @@ typedef struct DynSource
 	/* No version that it yields is outside these. */
 	DynTimestamp oldest;
 	DynTimestamp newest;
+	uint64 weight; /* of a run: the versions in its chunks within the range */
 
 	const DynScanPlan *plan;
 } DynSource;
@@ -58,6 +59,20 @@ extern bool DynCompleteSource(DynSource *source);
  * rows below the bound without reading them.
  */
 extern DynCursorStatus DynSkipExcluded(DynSource *source, DynSlice bound);
+
+/*
+ * For a run source that goes forward: the end of the stride that it is in, unless that is
+ * in no column chunk or has been declined.
+ */
+extern bool DynMayOpenBatch(DynSource *source, DynSlice *end);
+extern void DynDeclineBatch(DynSource *source);
+
+/* Takes the stride from the source's version on, or from the next. END if it declines. */
+extern DynCursorStatus DynBatchFromSource(DynSource *source, DynColumnBatch *batch,
+										  const DynView *view, bool with_current);
+
+/* Opens the batch that follows one. After END, "advance" goes on from the end of that. */
+extern DynCursorStatus DynFollowBatch(DynSource *source, DynColumnBatch *batch);
 
 /* Has a scan in this direction left the range when it comes to this key? */
 static inline bool

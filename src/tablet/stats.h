@@ -17,6 +17,7 @@ typedef struct DynReadStats
 	uint64 blocks_cached;	/* data blocks found in the shared cache */
 	uint64 blocks_skipped;	/* data blocks, of the chunks read, that were not needed */
 	uint64 hunks_read;
+	uint64 batches;
 	DynStrideCounts strides;
 } DynReadStats;
 

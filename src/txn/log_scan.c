@@ -43,12 +43,20 @@ DynLogScanSeek(DynLogScan *scan, int log, uint64 low, uint64 high, bool backward
 bool
 DynLogScanNext(DynLogScan *scan, DynRow *row)
 {
-	const DynLogEntry *entry;
-
-	while ((entry = DynLogReaderNext(scan->reader)) != NULL)
+	for (;;)
 	{
-		const DynVersion *version = &entry->version;
+		const DynLogEntry *entry;
+		const DynVersion *version;
 
+		scan->is_on_batch =
+			scan->batch != NULL && DynLogReaderNextBatch(scan->reader, scan->batch);
+		if (scan->is_on_batch)
+			return true;
+		entry = DynLogReaderNext(scan->reader);
+		if (entry == NULL)
+			return false;
+
+		version = &entry->version;
 		scan->place = (DynLogPlace){entry->key, version->timestamp};
 		scan->has_place = true;
 		if (DynTagKind(version->tag) == DYN_VERSION_ROW &&
@@ -57,11 +65,11 @@ DynLogScanNext(DynLogScan *scan, DynRow *row)
 			*row =
 				(DynRow){DynMakeSlice(&scan->place, sizeof(DynLogPlace)), version->value};
 			scan->rows++;
-			DynCountScanned(scan->tablet, version);
+			DynCountScanned(scan->tablet, version->key, 1,
+							version->key.size + version->value.size);
 			return true;
 		}
 	}
-	return false;
 }
 
 static bool

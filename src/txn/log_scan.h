@@ -16,6 +16,8 @@ typedef struct DynLogScan
 	const DynView *view;
 	DynLogReader *reader;
 	uint64 rows;
+	DynColumnBatch *batch; /* if set, it may stand in for the next row */
+	bool is_on_batch;
 
 	/* Of the last row met since the seek, even if it was expired or a gap. */
 	bool has_place;

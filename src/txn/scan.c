@@ -37,6 +37,9 @@ struct DynScan
 	DynNewest newest;
 	DynReader *reader; /* made for the first range */
 	bool has_range;
+	DynColumnBatch *batch;
+	bool is_on_batch;
+	DynSlice batch_key;
 
 	/* For an ordered table. A range is all its logs, one after the other. */
 	const DynSchema *schema;
@@ -169,7 +172,7 @@ DynScanLookup(DynScan *scan, DynSlice key, DynRow *row)
 	uint64 start = DynStartLookup();
 	uint64 hash = DynHashKey(key);
 
-	scan->has_range = false;
+	scan->has_range = scan->is_on_batch = false;
 	scan->lookups++;
 	DynPredicateLockKey(&scan->view, hash);
 	DynSearchView(&scan->search, &scan->view, key, hash, &scan->newest);
@@ -241,6 +244,7 @@ DynScanSeek(DynScan *scan, const DynKeyRange *range, bool backward)
 		scan->reader = DynReaderCreate(scan->tablet, &scan->view, scan->stats);
 		MemoryContextSwitchTo(caller);
 	}
+	DynReaderUseBatch(scan->reader, scan->batch);
 	DynReaderSeek(scan->reader, range, backward, &scan->scope);
 	scan->has_range = true;
 }
@@ -252,14 +256,52 @@ DynScanNext(DynScan *scan, DynRow *row)
 
 	if (scan->logs != NULL)
 		return next_in_logs(scan, row);
-	version = scan->has_range ? DynReaderNext(scan->reader) : NULL;
+	version = scan->has_range ? DynReaderNext(scan->reader, &scan->is_on_batch) : NULL;
 	if (version == NULL)
 		return false;
+	*row = (DynRow){version->key, version->value};
+	scan->batch_key = version->key;
+	if (unlikely(scan->is_on_batch))
+		return true;
 	scan->rows++;
 	scan->row_timestamp = version->timestamp;
-	DynCountScanned(scan->tablet, version);
-	*row = (DynRow){version->key, version->value};
+	DynCountScanned(scan->tablet, version->key, 1,
+					version->key.size + version->value.size);
 	return true;
+}
+
+void
+DynScanUseBatch(DynScan *scan, DynColumnBatch *batch)
+{
+	scan->batch = batch;
+	if (scan->logs != NULL)
+		scan->logs->batch = batch;
+	if (scan->reader != NULL)
+		DynReaderUseBatch(scan->reader, batch);
+}
+
+bool
+DynScanTookBatch(const DynScan *scan)
+{
+	return scan->logs != NULL ? scan->logs->is_on_batch : scan->is_on_batch;
+}
+
+/* A value counts as a word. */
+void
+DynScanAcceptBatch(DynScan *scan, uint64 rows)
+{
+	scan->rows += rows;
+	DynCountScanned(scan->tablet, scan->batch_key, rows,
+					rows * sizeof(int64) * Max(scan->batch->ncolumns, 1));
+}
+
+void
+DynScanRejectBatch(DynScan *scan)
+{
+	if (scan->logs != NULL)
+		DynLogReaderRejectBatch(scan->logs->reader);
+	else
+		DynReaderRejectBatch(scan->reader);
 }
 
 DynTimestamp

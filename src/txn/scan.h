@@ -54,6 +54,16 @@ extern void DynScanSeek(DynScan *scan, const DynKeyRange *range, bool backward);
 extern bool DynScanNext(DynScan *scan, DynRow *row);
 
 /*
+ * Lets a forward range yield this batch in place of some of its rows. DynScanTookBatch
+ * says whether the last call did, and the row is then meaningless but for a key that is
+ * not above the batch's. A batch must be accepted or rejected; its rows then come again.
+ */
+extern void DynScanUseBatch(DynScan *scan, DynColumnBatch *batch);
+extern bool DynScanTookBatch(const DynScan *scan);
+extern void DynScanAcceptBatch(DynScan *scan, uint64 rows);
+extern void DynScanRejectBatch(DynScan *scan);
+
+/*
  * An ordered table has no key, and its only range is everything. This reads it more
  * narrowly. The first call's mode holds for the scan.
  */

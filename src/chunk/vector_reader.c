@@ -1,0 +1,299 @@
+/*
+ * vector_reader.c
+ *	  Reads a stride of a column chunk a whole column at a time.
+ */
+#include "postgres.h"
+
+#include "src/chunk/integer_vector.h"
+#include "src/chunk/key_part.h"
+#include "src/chunk/segment.h"
+#include "src/chunk/vector_reader.h"
+
+/* What has been read of one stream. Each serial is the reader's, if it is up to date. */
+typedef struct Decoded
+{
+	uint64 vector_serial;
+	DynVectorBuffers buffers;
+	DynVector vector;
+
+	/* Of a column. Its vector is that of the key's part, if it is in the key. */
+	uint64 stats_serial;
+	DynHeldBlock stats_block;
+	DynColumnStats stats;
+	const DynVector *values;
+} Decoded;
+
+typedef struct VectorReader
+{
+	DynStride stride;
+	DynCursorFrame *frame;
+	DynStrideReader *rows;
+	const DynStripe *stripe;
+	int number;
+	uint64 serial;
+
+	DynBuffer streams; /* a pointer to a Decoded for each, NULL until it is needed */
+	DynBuffer heads[DYN_HEAD_FIELDS];
+	uint64 heads_serials[DYN_HEAD_FIELDS];
+	DynBuffer key;
+} VectorReader;
+
+DynStride *
+DynCreateVectorReader(DynCursorFrame *frame, DynStrideReader *reader)
+{
+	VectorReader *self = MemoryContextAlloc(frame->context, sizeof(VectorReader));
+	DynBuffer empty = {.context = frame->context};
+
+	*self =
+		(VectorReader){.frame = frame, .rows = reader, .streams = empty, .key = empty};
+	for (int field = 0; field < DYN_HEAD_FIELDS; field++)
+		self->heads[field] = empty;
+	return &self->stride;
+}
+
+void
+DynOpenVectorReader(DynStride *stride, const DynStripe *stripe, int number)
+{
+	VectorReader *self = (VectorReader *) stride;
+
+	DynExtendWithZeroes(&self->streams, sizeof(Decoded *) * DynCountStreams(stripe));
+	self->stripe = stripe;
+	self->number = number;
+	self->serial++;
+	stride->rows = DynStrideRows(stripe, number);
+	stride->end = stripe->separators[number + 1];
+	stride->is_split = (stripe->split_strides >> number & 1) != 0;
+}
+
+static Decoded *
+find_stream(const VectorReader *self, int number)
+{
+	Decoded **slot = (Decoded **) self->streams.data + number;
+
+	if (*slot == NULL)
+	{
+		*slot = MemoryContextAlloc(self->frame->context, sizeof(Decoded));
+		**slot = (Decoded){0};
+		DynVectorBuffersInit(&(*slot)->buffers, self->frame->context);
+		DynHeldBlockInit(&(*slot)->stats_block, self->frame);
+	}
+	return *slot;
+}
+
+static Decoded *
+find_column(const VectorReader *self, int column)
+{
+	return find_stream(self, DynColumnStream(self->stripe, column));
+}
+
+static DynCursorStatus
+read_vector(VectorReader *self, int number, const DynVector **vector)
+{
+	Decoded *decoded = find_stream(self, number);
+	DynHeldSegment segment;
+	DynCursorStatus status;
+
+	*vector = &decoded->vector;
+	if (decoded->vector_serial == self->serial)
+		return DYN_CURSOR_OK;
+	status = DynStrideHold(self->rows, number, &segment);
+	if (status != DYN_CURSOR_OK)
+		return status;
+	if (!DynReadWholeSegment(segment.bytes, segment.dictionary, &segment.shape,
+							 self->stride.rows, &decoded->buffers, &decoded->vector))
+		return DynCursorDamaged(self->frame, segment.offset, "column segment is invalid");
+	decoded->vector_serial = self->serial;
+	return DYN_CURSOR_OK;
+}
+
+/* -1 if the column is not in the key. */
+static int
+part_of_column(const DynShape *shape, int column)
+{
+	int part = shape->nparts - 1;
+
+	while (part >= 0 && shape->parts[part].column != column)
+		part--;
+	return part;
+}
+
+static bool
+is_stored_as(const DynStripe *stripe, const DynShape *shape, int column)
+{
+	int part = part_of_column(shape, column);
+	DynColumnShape stored;
+
+	if (column >= stripe->ncolumns || part >= stripe->nparts)
+		return false;
+	if (part >= 0 && (DynStripePart(stripe, part).form != shape->parts[part].form ||
+					  DynStripePart(stripe, part).width != shape->parts[part].width))
+		return false;
+	stored = DynStripeColumn(stripe, column);
+	return stored.type == shape->columns[column].type &&
+		   stored.length == shape->columns[column].length;
+}
+
+DynCursorStatus
+DynCheckVectors(DynStride *stride, const DynShape *shape, const int *columns,
+				int ncolumns)
+{
+	VectorReader *self = (VectorReader *) stride;
+
+	for (int i = 0; i < ncolumns; i++)
+	{
+		Decoded *decoded;
+
+		if (!is_stored_as(self->stripe, shape, columns[i]))
+			return DYN_CURSOR_END;
+		decoded = find_column(self, columns[i]);
+		if (decoded->stats_serial != self->serial)
+		{
+			DynCursorStatus status =
+				DynReadStrideStats(self->frame, &decoded->stats_block, self->stripe,
+								   columns[i], self->number, &decoded->stats);
+
+			if (status != DYN_CURSOR_OK)
+				return status;
+			decoded->stats_serial = self->serial;
+		}
+		if (decoded->stats.unknown > 0)
+			return DYN_CURSOR_END;
+	}
+	return DYN_CURSOR_OK;
+}
+
+const DynColumnStats *
+DynStatsOf(const DynStride *stride, int column)
+{
+	return &find_column((const VectorReader *) stride, column)->stats;
+}
+
+DynCursorStatus
+DynReadVectors(DynStride *stride, const DynShape *shape, const int *columns, int ncolumns)
+{
+	VectorReader *self = (VectorReader *) stride;
+	DynCursorStatus status = DYN_CURSOR_OK;
+
+	for (int i = 0; i < ncolumns && status == DYN_CURSOR_OK; i++)
+	{
+		int part = part_of_column(shape, columns[i]);
+
+		status = read_vector(self,
+							 part >= 0 ? DYN_STREAM_FIRST_PART + part
+									   : DynColumnStream(self->stripe, columns[i]),
+							 &find_column(self, columns[i])->values);
+	}
+	return status;
+}
+
+const DynVector *
+DynVectorOf(const DynStride *stride, int column)
+{
+	return find_column((const VectorReader *) stride, column)->values;
+}
+
+DynCursorStatus
+DynReadHeads(DynStride *stride, DynHeadField field, DynHeads *heads)
+{
+	VectorReader *self = (VectorReader *) stride;
+	DynBuffer *buffer = &self->heads[field];
+	DynHeldSegment segment;
+	DynCursorStatus status = DynStrideHold(self->rows, DYN_STREAM_HEADS, &segment);
+	DynByteReader fields;
+	DynSlice vector;
+
+	if (status != DYN_CURSOR_OK)
+		return status;
+	fields = DynMakeByteReader(segment.bytes);
+	for (DynHeadField i = 0; i < field; i++)
+		(void) DynGetSizedIntegers(&fields);
+	vector = DynGetSizedIntegers(&fields);
+
+	heads->values = NULL;
+	if (DynIsConstantVector(vector, &heads->constant))
+		return DYN_CURSOR_OK;
+	heads->values = (int64 *) DynBufferReserve(buffer, sizeof(int64) * stride->rows);
+	if (self->heads_serials[field] != self->serial &&
+		!DynReadAllIntegers(vector, stride->rows, (int64 *) buffer->data))
+		return DynCursorDamaged(self->frame, segment.offset, "column segment is invalid");
+	self->heads_serials[field] = self->serial;
+	return DYN_CURSOR_OK;
+}
+
+/* Puts the key together, but only until it differs from a target that is not empty. */
+static DynCursorStatus
+compare_key(VectorReader *self, uint32 row, DynSlice target, int *order)
+{
+	DynBuffer *key = &self->key;
+	int nparts = self->stripe->nparts;
+
+	key->size = 0;
+	*order = 0;
+	for (int i = 0; i <= nparts && *order == 0; i++)
+	{
+		DynKeyPart part = i < nparts ? DynStripePart(self->stripe, i)
+									 : (DynKeyPart){.form = DYN_PART_BYTES};
+		const DynVector *vector;
+		const uint8 *end;
+		DynCursorStatus status = read_vector(
+			self, i < nparts ? DYN_STREAM_FIRST_PART + i : DYN_STREAM_KEY_REST, &vector);
+
+		if (status != DYN_CURSOR_OK)
+			return status;
+		if (!DynIsPresent(vector, row))
+			continue;
+		if (vector->strings == NULL && vector->entries == NULL)
+			end = DynStoreKeyInteger(DynBufferReserve(key, DYN_MAX_VARINT_SIZE), &part,
+									 vector->integers[row]);
+		else
+			end = DynStoreKeyBytes(
+				DynBufferReserve(key, 2 * DynStringAt(vector, row).size + 1), &part,
+				DynStringAt(vector, row));
+		key->size = end - key->data;
+		if (target.size > 0)
+			*order =
+				DynSliceCompare(DynBufferSlice(key),
+								DynMakeSlice(target.data, Min(target.size, key->size)));
+	}
+	if (*order == 0 && key->size < target.size)
+		*order = -1;
+	return DYN_CURSOR_OK;
+}
+
+DynCursorStatus
+DynFindInStride(DynStride *stride, DynSlice key, uint32 *row, bool *is_equal)
+{
+	uint32 high = stride->rows;
+
+	*is_equal = false;
+	while (*row < high)
+	{
+		uint32 middle = *row + (high - *row) / 2;
+		int order;
+		DynCursorStatus status =
+			compare_key((VectorReader *) stride, middle, key, &order);
+
+		if (status != DYN_CURSOR_OK)
+			return status;
+		if (order < 0)
+			*row = middle + 1;
+		else
+		{
+			high = middle;
+			*is_equal = order == 0;
+		}
+	}
+	return DYN_CURSOR_OK;
+}
+
+DynCursorStatus
+DynKeyInStride(DynStride *stride, uint32 row, DynSlice *key)
+{
+	DynVersion version;
+	DynCursorStatus status =
+		DynStrideMoveTo(((VectorReader *) stride)->rows, row, &version);
+
+	if (status == DYN_CURSOR_OK)
+		*key = version.key;
+	return status;
+}

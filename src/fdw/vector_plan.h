@@ -1,0 +1,34 @@
+/*
+ * vector_plan.h
+ *	  Finds the parts of a query that can work on the vectors of column chunks.
+ */
+#ifndef DYN_VECTOR_PLAN_H
+#define DYN_VECTOR_PLAN_H
+
+#include "src/fdw/scan_access.h"
+#include "src/vector/top.h"
+
+/* What a row costs in a vector, against one that is made into a tuple. */
+#define DYN_VECTOR_COST_SHARE 0.04
+
+/* Can an expression, or a list of them, be computed from the table's vectors? */
+extern bool DynSuitsVectors(const RelOptInfo *rel, Node *expr);
+
+/* For a query with ORDER BY and a constant LIMIT: its first sort key. Otherwise NULL. */
+extern Expr *DynFindTopOrder(const PlannerInfo *root, DynTopOrder *order);
+
+/* The RestrictInfos of an access's filter that can be tried on whole strides first. */
+extern List *DynChooseVectorClauses(PlannerInfo *root, const RelOptInfo *rel,
+									const DynAccess *access);
+
+/*
+ * Those as DynGetVectorClauses has them. Appends to *values whatever must be computed
+ * when the scan starts.
+ */
+extern List *DynPlanVectorClauses(const List *clauses, List **values);
+
+/* The column, if any, by which a scan's rows will be sorted and cut off. */
+extern AttrNumber DynFindTopColumn(const PlannerInfo *root, const RelOptInfo *rel,
+								   DynTopOrder *order);
+
+#endif /* DYN_VECTOR_PLAN_H */

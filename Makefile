@@ -93,8 +93,8 @@ SOAK_SECONDS ?= 1800
 soak:
 	@$(srcdir)/scripts/setup test lint
 	@TIDY_NODES=225000 PG_CONFIG='$(PG_CONFIG)' $(srcdir)/scripts/lint tidy
-	@MODEL_SECONDS=$(SOAK_SECONDS) MODEL_STEPS=3000 SUITE_TIMEOUT=$$(($(SOAK_SECONDS) + 900)) \
-		PG_CONFIG='$(PG_CONFIG)' $(srcdir)/scripts/test tap 010_model
+	@MODEL_SECONDS=$(SOAK_SECONDS) MODEL_SCALE=6 SUITE_TIMEOUT=$$(($(SOAK_SECONDS) + 900)) JOBS=3 \
+		PG_CONFIG='$(PG_CONFIG)' $(srcdir)/scripts/test tap 010_model 111_reports 112_sqlsmith
 
 bench:
 	@$(srcdir)/scripts/setup $@

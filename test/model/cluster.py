@@ -47,11 +47,12 @@ class Outcome:
 class Connection:
     """A connection in autocommit mode, found through the PG* variables."""
 
-    def __init__(self, name: str, database: str, trace: TextIO) -> None:
+    def __init__(self, name: str, database: str, user: str | None, trace: TextIO) -> None:
         self.name = name
         self._trace = trace
         self._link = psycopg.connect(
-            dbname=database, autocommit=True, prepare_threshold=None, client_encoding="UTF8"
+            dbname=database, user=user, autocommit=True, prepare_threshold=None,
+            client_encoding="UTF8",
         )
 
     def close(self) -> None:
@@ -119,12 +120,12 @@ class Server:
     log_file: Path
     trace: TextIO
 
-    def connect(self, name: str, database: str) -> Connection:
+    def connect(self, name: str, database: str, user: str | None = None) -> Connection:
         """Connects, waiting for the end of any recovery."""
         deadline = time.monotonic() + RECOVERY_TIMEOUT_SECONDS
         while True:
             try:
-                return Connection(name, database, self.trace)
+                return Connection(name, database, user, self.trace)
             except psycopg.OperationalError as error:
                 if time.monotonic() > deadline or not self._is_running():
                     raise Failure(f"the server did not come back: {error}") from None

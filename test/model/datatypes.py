@@ -34,6 +34,7 @@ class DataType:
     cardinality: int = MAX_SPAN
     textual: bool = False
     large: bool = False
+    dyadic: bool = False  # a float whose values add up exactly, in any order
 
     @property
     def can_have_hunks(self) -> bool:

@@ -8,6 +8,7 @@ effect: False if it does not apply, or if both twins refused it.
 from collections.abc import Callable
 from random import Random
 
+import analysis
 import counters
 import expiry
 import faults
@@ -40,6 +41,8 @@ WEIGHTS: dict[Operation, float] = {
     writes.lock_rows: 2,
     reads.read: 20,
     formats.read_by_value: 12,
+    analysis.read_report: 5,
+    analysis.read_in_parallel: 1.5,
     index_reads.read_by_index: 10,
     reads.read_by_generic_plan: 1,
     reads.read_everything: 3,

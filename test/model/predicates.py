@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from random import Random
 
-from datatypes import BY_NAME, COLLATIONS
+from datatypes import BY_NAME, COLLATIONS, DataType
 from schema import Column, Schema, join_names
 
 OPERATORS = ("=", "=", "<", "<=", ">", ">=", "<>")
@@ -16,8 +16,14 @@ def operand_type(rng: Random, column: Column) -> str:
     return column.type.name
 
 
+def named_type(column: Column, type_name: str) -> DataType:
+    """The column's own, if the name allows, for its values are the ones that rows have."""
+    is_own = type_name == column.type.name and not column.type.large
+    return column.type if is_own else BY_NAME[type_name]
+
+
 def operand(rng: Random, column: Column, type_name: str) -> str:
-    value = BY_NAME[type_name].sample(rng, column.span + 1)
+    value = named_type(column, type_name).sample(rng, column.span + 1)
     if rng.random() < 0.03:
         value = f"NULL::{type_name}"
     # A name has a collation of its own, which would clash with the column's.
@@ -105,7 +111,7 @@ def large_test(rng: Random, column: Column) -> str:
 
 def edge_test(rng: Random, column: Column) -> str:
     """Awkward values are rare among the rows, so they decide whether a stride is skipped."""
-    datatype = BY_NAME[operand_type(rng, column)]
+    datatype = named_type(column, operand_type(rng, column))
     if not datatype.edges or datatype.name == "name":
         return nullness(rng, column)
     return f"{column.name} {rng.choice(OPERATORS)} ({rng.choice(datatype.edges)})::{datatype.name}"

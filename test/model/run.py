@@ -7,10 +7,13 @@ the statements; only the timing of background work varies between runs.
 
 import argparse
 import sys
+from collections import Counter
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from random import Random
 
+import answers
 import counters
 import datatypes
 import faults
@@ -24,6 +27,11 @@ from world import World
 
 DATABASE = "model"
 LOCALES = ("LOCALE 'C'", "LOCALE 'C' LOCALE_PROVIDER icu ICU_LOCALE 'en'")
+SETUP = (
+    "CREATE EXTENSION dyntable_fdw; CREATE SCHEMA heap; CREATE SCHEMA dynamic",
+    *datatypes.SETUP,
+    *answers.SETUP,
+)
 
 
 def log_time() -> str:
@@ -31,12 +39,18 @@ def log_time() -> str:
     return datetime.now().time().isoformat("milliseconds")
 
 
-def create_world(server: Server, rng: Random) -> World:
+def create_database(server: Server, rng: Random) -> None:
     connection = server.connect("setup", "postgres")
-    for statement in (
-        f"CREATE DATABASE {DATABASE} TEMPLATE template0 ENCODING 'UTF8' {rng.choice(LOCALES)}",
-        *faults.random_server_settings(rng),
-    ):
+    connection.run(
+        f"CREATE DATABASE {DATABASE} TEMPLATE template0 ENCODING 'UTF8' {rng.choice(LOCALES)}"
+    )
+    connection.close()
+
+
+def create_world(server: Server, rng: Random) -> World:
+    create_database(server, rng)
+    connection = server.connect("setup", "postgres")
+    for statement in faults.random_server_settings(rng):
         connection.run(statement)
     connection.close()
     server.restart("fast")
@@ -45,8 +59,7 @@ def create_world(server: Server, rng: Random) -> World:
     settings = [f"SET {name} = '{rng.choice(values)}'" for name, values in SESSION_SETTINGS.items()]
     world = World(server, DATABASE, schema, settings)
     for statement in (
-        "CREATE EXTENSION dyntable_fdw; CREATE SCHEMA heap; CREATE SCHEMA dynamic",
-        *datatypes.SETUP,
+        *SETUP,
         *maintenance.SETUP,
         *schema.creation(rng),
         *counters.creation(world, rng),
@@ -56,7 +69,7 @@ def create_world(server: Server, rng: Random) -> World:
     return world
 
 
-def run_seed(server: Server, seed: int, steps: int) -> World:
+def run_seed(server: Server, seed: int, steps: int) -> Counter[str]:
     rng = Random(seed)
     world = create_world(server, rng)
 
@@ -78,10 +91,11 @@ def run_seed(server: Server, seed: int, steps: int) -> World:
     world.check_contents(world.admin)
     maintenance.verify(world, rng)
     world.close()
-    return world
+    world.tally.update({operation.__name__: 0 for operation in WEIGHTS})
+    return world.tally
 
 
-def main() -> int:
+def main(run: Callable[[Server, int, int], Counter[str]]) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, required=True)
     parser.add_argument("--steps", type=int, required=True)
@@ -93,14 +107,14 @@ def main() -> int:
     with arguments.trace.open("w", encoding="utf-8") as trace:
         try:
             server = Server(arguments.pgdata, arguments.log, trace)
-            world = run_seed(server, arguments.seed, arguments.steps)
+            tally = run(server, arguments.seed, arguments.steps)
         except (Failure, ConnectionLost, InjectedError) as error:
             print(f"{type(error).__name__}: {str(error)[:4000]}", file=sys.stderr)
             return 1
-    for name in sorted({*world.tally, *(operation.__name__ for operation in WEIGHTS)}):
-        print(f"{name}\t{world.tally[name]}")
+    for name in sorted(tally):
+        print(f"{name}\t{tally[name]}")
     return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(run_seed))

@@ -37,9 +37,6 @@
 /* The rows of a range that are read one by one before a batch is worth it. */
 #define UNBATCHED_ROWS 100
 
-/* What a kernel costs for a row, against an operator. */
-#define KERNEL_COST_SHARE 0.2
-
 typedef struct Candidate
 {
 	PlannerInfo *root;
@@ -134,17 +131,6 @@ make_partial_target(PlannerInfo *root, const PathTarget *final, Node *having)
 	return set_pathtarget_cost_width(root, target);
 }
 
-static Cost
-cost_term(PlannerInfo *root, Expr *expr)
-{
-	QualCost cost;
-
-	if (expr == NULL)
-		return 0;
-	cost_qual_eval_node(&cost, (Node *) expr, root);
-	return cost.per_tuple * (DynHasKernels(expr) ? KERNEL_COST_SHARE : 1);
-}
-
 static bool
 check_outputs(Candidate *self)
 {
@@ -156,16 +142,16 @@ check_outputs(Candidate *self)
 	{
 		Aggref *aggregate = lfirst(cell);
 
-		self->per_row += cpu_operator_cost * KERNEL_COST_SHARE;
+		self->per_row += cpu_operator_cost * DYN_KERNEL_COST_SHARE;
 		if (IsA(aggregate, Aggref) ? !DynCanAccumulate(aggregate)
 								   : !DynHasBoundedValues(lfirst(cell)))
 			return false;
 		if (IsA(aggregate, Aggref))
-			self->per_row += cost_term(self->root, DynArgumentOf(aggregate)) +
-							 cost_term(self->root, aggregate->aggfilter);
+			self->per_row += DynCostInVectors(self->root, DynArgumentOf(aggregate)) +
+							 DynCostInVectors(self->root, aggregate->aggfilter);
 		else
 		{
-			self->per_row += cost_term(self->root, lfirst(cell));
+			self->per_row += DynCostInVectors(self->root, lfirst(cell));
 			self->keys = lappend(self->keys, lfirst(cell));
 		}
 	}
@@ -236,8 +222,9 @@ make_scan(const Candidate *self, bool is_partial)
 	access.cost.run = (access.cost.run + access.cost.rows * cpu_tuple_cost) * share;
 	access.cost.disk *= DYN_VECTOR_COST_SHARE;
 	foreach (cell, access.filter_clauses)
-		access.cost.run += access.cost.rows *
-						   cost_term(self->root, lfirst_node(RestrictInfo, cell)->clause);
+		access.cost.run +=
+			access.cost.rows *
+			DynCostInVectors(self->root, lfirst_node(RestrictInfo, cell)->clause);
 	return DynMakeForwardPath(self->root, self->input, &access, is_partial);
 }
 

@@ -148,6 +148,7 @@ cost_access(PlannerInfo *root, const RelOptInfo *rel, DynAccess *access, double 
 	DynScanCost cost = access->cost = DynCostUnfiltered(root, rel, access, loops);
 	List *early = DynChooseVectorClauses(root, rel, access);
 	QualCost filter;
+	ListCell *cell;
 
 	cost_qual_eval(&filter, access->filter_clauses, root);
 	cost.startup += filter.startup;
@@ -163,6 +164,9 @@ cost_access(PlannerInfo *root, const RelOptInfo *rel, DynAccess *access, double 
 		cost.merge *= share;
 		cost.disk *= share;
 	}
+	foreach (cell, early)
+		cost.run +=
+			cost.rows * DynCostInVectors(root, lfirst_node(RestrictInfo, cell)->clause);
 	return cost;
 }
 

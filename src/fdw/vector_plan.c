@@ -4,10 +4,8 @@
  */
 #include "postgres.h"
 
-#include "access/stratnum.h"
-#include "catalog/pg_type.h"
-#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
@@ -15,7 +13,6 @@
 #include "src/fdw/rel_info.h"
 #include "src/fdw/scan_scope.h"
 #include "src/fdw/vector_plan.h"
-#include "src/runtime/compat.h"
 #include "src/runtime/settings.h"
 #include "src/vector/term.h"
 
@@ -176,4 +173,15 @@ DynPlanVectorClauses(const List *clauses, List **values)
 			extract_values((Node *) lfirst_node(RestrictInfo, cell)->clause, values));
 	fix_opfuncids((Node *) planned);
 	return planned;
+}
+
+Cost
+DynCostInVectors(PlannerInfo *root, Expr *expr)
+{
+	QualCost cost;
+
+	if (expr == NULL)
+		return 0;
+	cost_qual_eval_node(&cost, (Node *) expr, root);
+	return cost.per_tuple * (DynHasKernels(expr) ? DYN_KERNEL_COST_SHARE : 1);
 }

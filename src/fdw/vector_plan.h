@@ -11,6 +11,12 @@
 /* What a row costs in a vector, against one that is made into a tuple. */
 #define DYN_VECTOR_COST_SHARE 0.04
 
+/* What a kernel costs for a row, against an operator. */
+#define DYN_KERNEL_COST_SHARE 0.2
+
+/* For each row. The expression may be NULL. */
+extern Cost DynCostInVectors(PlannerInfo *root, Expr *expr);
+
 /* Can an expression, or a list of them, be computed from the table's vectors? */
 extern bool DynSuitsVectors(const RelOptInfo *rel, Node *expr);
 

@@ -13,6 +13,7 @@
 #include "common/int.h"
 
 #include "src/chunk/decimal.h"
+#include "src/runtime/avx2.h"
 
 #define WORD_SIZE 2
 #define BASE 10000
@@ -292,7 +293,11 @@ DynFloatsToDecimals(const int64 *floats, uint32 count, int length, int64 *intege
 void
 DynDecimalsToFloats(int64 *values, uint32 count, int length, int scale)
 {
+	uint32 done = 0;
+
 	Assert(scale >= 0 && scale <= DYN_MAX_DECIMAL_SCALE);
-	for (uint32 i = 0; i < count; i++)
+	if (length == sizeof(double))
+		done = DynTryAvx2(DynDivideAvx2(values, (double) powers_of_ten[scale], count));
+	for (uint32 i = done; i < count; i++)
 		values[i] = decimal_to_float(values[i], length, scale);
 }

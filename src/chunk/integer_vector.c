@@ -12,6 +12,7 @@
 #include "src/chunk/integer_vector.h"
 #include "src/chunk/packed.h"
 #include "src/chunk/row_set.h"
+#include "src/chunk/vector.h"
 
 typedef enum Layer
 {
@@ -319,6 +320,15 @@ read_runs(DynByteReader *reader, int layers, uint32 total, uint32 first, uint32 
 					 rank.within + begun, runs))
 		return false;
 	flags[0] = 0;
+	if (rank.within < count / LONG_RUN)
+	{
+		for (uint32 from = 0, to; from < count; from = to)
+		{
+			to = DynNextMark(flags, from + 1, count);
+			DynFillIntegers(values + from, runs[run++], to - from);
+		}
+		return true;
+	}
 	for (uint32 i = 0; i < count; i++)
 	{
 		run += flags[i];
@@ -383,18 +393,19 @@ read_dictionary(DynByteReader *reader, int layers, uint32 total, uint32 first,
 				uint32 count, int64 *values)
 {
 	uint64 size = DynGetVarint(reader);
+	int64 table[MAX_READ];
 	DynPacked entries;
 
 	DynGetPacked(reader, (uint32) size, &entries);
 	if (reader->failed || size > total ||
-		!read_vector(reader, layers, total, first, count, values))
+		!read_vector(reader, layers, total, first, count, values) ||
+		!DynAreAllBelow(values, count, size))
 		return false;
+	if (size <= count)
+		DynReadPacked(&entries, 0, (uint32) size, table);
 	for (uint32 i = 0; i < count; i++)
-	{
-		if (unlikely((uint64) values[i] >= size))
-			return false;
-		values[i] = DynPackedValue(&entries, (uint32) values[i]);
-	}
+		values[i] = size <= count ? table[values[i]]
+								  : DynPackedValue(&entries, (uint32) values[i]);
 	return true;
 }
 

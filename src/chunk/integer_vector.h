@@ -9,7 +9,7 @@
 #include "src/chunk/encoder.h"
 
 /* The most rows that are read at once. A read of integers may take one more. */
-#define DYN_MAX_WINDOW 2048
+#define DYN_MAX_WINDOW 4096
 
 /* There must be at least one value. The reader must be told how many. */
 extern void DynPutIntegers(DynEncoder *encoder, const int64 *values, uint32 total);

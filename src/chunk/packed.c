@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "src/chunk/packed.h"
+#include "src/runtime/avx2.h"
 
 #define WORD_BITS 64
 
@@ -208,6 +209,28 @@ DynPackedValue(const DynPacked *packed, uint32 position)
 	return (int64) (packed->scale.base + packed->scale.step * offset);
 }
 
+/* clang-format off */
+DYN_KERNEL(extern, DynFillIntegers, (int64 *values, int64 value, uint32 count),
+		   (values, value, count))
+{
+	for (size_t i = 0; i < count; i++)
+		values[i] = value;
+}
+
+DYN_KERNEL(static, add_plane, (uint64 *restrict sums, const uint8 *bytes, uint64 step, uint32 count),
+		   (sums, bytes, step, count))
+{
+	uint32 small = (uint32) step;
+
+	for (size_t i = 0; step == 1 && i < count; i++)
+		sums[i] += bytes[i];
+	for (size_t i = 0; step != 1 && step == small && i < count; i++)
+		sums[i] += (uint64) small * (uint32) bytes[i];
+	for (size_t i = 0; step != small && i < count; i++)
+		sums[i] += step * bytes[i];
+}
+/* clang-format on */
+
 void
 DynReadPacked(const DynPacked *packed, uint32 first, uint32 count, int64 *values)
 {
@@ -216,41 +239,46 @@ DynReadPacked(const DynPacked *packed, uint32 first, uint32 count, int64 *values
 	int width = packed->width;
 	uint64 top_step = scale.step << (packed->nplanes * BITS_PER_BYTE);
 	uint64 *sums = (uint64 *) values;
-	uint32 done = 0;
 
 	if (width == 0)
+		DynFillIntegers(values, (int64) scale.base, count);
+	else
 	{
-		/* A compiler makes wider stores of these. */
-		for (; done + 4 <= count; done += 4)
-			sums[done] = sums[done + 1] = sums[done + 2] = sums[done + 3] = scale.base;
-	}
-	else if (DynBitmapSize((size_t) (first + count) * width) + sizeof(uint64) <=
-			 bits.size)
-	{
+		/* The loads for so many of the first offsets cannot pass the end. */
+		uint64 safe =
+			(Max(bits.size, sizeof(uint64)) - sizeof(uint64)) * BITS_PER_BYTE / width;
+		uint32 fast = (uint32) Min(Max(safe, first) - first, count);
 		uint64 mask = (UINT64CONST(1) << width) - 1;
+		uint32 done = DynTryAvx2(DynUnpackAvx2(sums, bits.data, (size_t) first * width,
+											   width, scale.base, top_step, fast));
 
-		/* No load can pass the end. */
-		for (size_t bit = (size_t) first * width; done < count; bit += width)
+		for (size_t bit = (size_t) (first + done) * width; done < fast; bit += width)
 			sums[done++] = scale.base + top_step * (load_bits(bits.data, bit) & mask);
+		for (; done < count; done++)
+			sums[done] = scale.base + top_step * read_bits(bits, width, first + done);
 	}
-	for (; done < count; done++)
-		sums[done] = scale.base + top_step * read_bits(bits, width, first + done);
 	for (int plane = 0; plane < packed->nplanes; plane++)
-	{
-		const uint8 *bytes = packed->planes + (size_t) plane * packed->count + first;
-		uint64 step = scale.step << (plane * BITS_PER_BYTE);
-
-		for (uint32 i = 0; i < count; i++)
-			sums[i] += step * bytes[i];
-	}
+		add_plane(sums, packed->planes + (size_t) plane * packed->count + first,
+				  scale.step << (plane * BITS_PER_BYTE), count);
 }
+
+/* clang-format off */
+DYN_KERNEL(static, check_below, (const int64 *values, uint32 count, uint64 limit, bool *are_all),
+		   (values, count, limit, are_all))
+{
+	uint64 signs = 0;
+
+	for (size_t i = 0; i < count; i++)
+		signs |= (uint64) values[i] | (limit - 1 - (uint64) values[i]);
+	*are_all = (int64) signs >= 0;
+}
+/* clang-format on */
 
 bool
 DynAreAllBelow(const int64 *values, uint32 count, uint64 limit)
 {
-	uint64 signs = 0;
+	bool are_all;
 
-	for (uint32 i = 0; i < count; i++)
-		signs |= (uint64) values[i] | (limit - 1 - (uint64) values[i]);
-	return (int64) signs >= 0;
+	check_below(values, count, limit, &are_all);
+	return are_all;
 }

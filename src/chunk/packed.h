@@ -81,6 +81,8 @@ extern int64 DynPackedValue(const DynPacked *packed, uint32 position);
 extern void DynReadPacked(const DynPacked *packed, uint32 first, uint32 count,
 						  int64 *values);
 
+extern void DynFillIntegers(int64 *values, int64 value, uint32 count);
+
 /* Is each in [0, limit)? */
 extern bool DynAreAllBelow(const int64 *values, uint32 count, uint64 limit);
 

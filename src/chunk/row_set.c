@@ -6,7 +6,9 @@
  */
 #include "postgres.h"
 
+#include "src/chunk/packed.h"
 #include "src/chunk/row_set.h"
+#include "src/runtime/simd.h"
 #include "src/chunk/vector.h"
 
 typedef enum Form
@@ -23,6 +25,7 @@ typedef enum Form
 /* Every read goes through a list from its start. */
 #define MAX_LIST_LENGTH 1024
 
+#define COUNTED_PIECE 128
 #define WORD_BITS 64
 
 static void
@@ -132,16 +135,18 @@ read_bitmap(const uint8 *bitmap, uint32 first, uint32 count, uint8 *flags)
 	DynRank rank = {0, 0};
 	uint32 odd_bits = first % WORD_BITS;
 	const uint8 *word = bitmap;
+	uint32 done = 0;
 
 	for (uint32 i = 0; i < first / WORD_BITS; i++, word += sizeof(uint64))
 		rank.before += count_bits(DynLoadFixed(word, sizeof(uint64)));
 	rank.before += count_bits(DynLoadFixed(word, (int) DynBitmapSize(odd_bits)) &
 							  ((UINT64CONST(1) << odd_bits) - 1));
-	for (uint32 i = 0; i < count; i++)
-	{
-		flags[i] = DynBitIsSet(bitmap, first + i);
-		rank.within += flags[i];
-	}
+	for (; first % BITS_PER_BYTE == 0 && done + BITS_PER_BYTE <= count;
+		 done += BITS_PER_BYTE)
+		DynStoreWord(flags + done, DynSpreadBits(bitmap[(first + done) / BITS_PER_BYTE]));
+	for (; done < count; done++)
+		flags[done] = DynBitIsSet(bitmap, first + done);
+	rank.within = DynCountMarks(flags, count);
 	return rank;
 }
 
@@ -207,8 +212,22 @@ uint32
 DynCountMarks(const uint8 *marks, uint32 count)
 {
 	uint32 total = 0;
+	size_t done = 0;
 
-	for (uint32 i = 0; i < count; i++)
-		total += marks[i];
+	/* A byte holds the count of a piece, so that a vector has many of them. */
+	for (; done + COUNTED_PIECE <= count; done += COUNTED_PIECE)
+	{
+		uint8 part = 0;
+
+		for (size_t i = 0; i < COUNTED_PIECE; i++)
+			part += marks[done + i];
+		total += part;
+	}
+	for (; done + sizeof(uint64) <= count; done += sizeof(uint64))
+		total += DynLoadFixed(marks + done, sizeof(uint64)) *
+					 UINT64CONST(0x0101010101010101) >>
+				 56;
+	for (; done < count; done++)
+		total += marks[done];
 	return total;
 }

@@ -10,6 +10,7 @@
 
 #include "src/chunk/integer_vector.h"
 #include "src/chunk/string_vector.h"
+#include "src/runtime/avx2.h"
 
 #define NIBBLE_BITS 4
 #define ALPHABET_SIZE (1 << NIBBLE_BITS)
@@ -140,11 +141,15 @@ expand_nibbles(DynSlice alphabet, const uint8 *nibbles, size_t from, size_t to,
 			   uint8 *target)
 {
 	uint8 letters[ALPHABET_SIZE] = {0};
+	size_t done;
 
 	memcpy(letters, alphabet.data, alphabet.size);
 	if (from % 2 != 0 && from < to)
 		*target++ = letters[nibbles[from++ / 2] >> NIBBLE_BITS];
-	for (; from + 1 < to; from += 2)
+	done = DynTryAvx2(
+		DynExpandNibblesAvx2(target, nibbles + from / 2, letters, (to - from) / 2));
+	target += 2 * done;
+	for (from += 2 * done; from + 1 < to; from += 2)
 	{
 		uint8 pair = nibbles[from / 2];
 
@@ -153,6 +158,20 @@ expand_nibbles(DynSlice alphabet, const uint8 *nibbles, size_t from, size_t to,
 	}
 	if (from < to)
 		*target = letters[nibbles[from / 2] % ALPHABET_SIZE];
+}
+
+static bool
+read_starts(DynSlice vector, uint32 total, uint32 first, uint32 count, uint64 *starts)
+{
+	bool descend = false;
+
+	if (count == total
+			? !DynReadAllIntegers(vector, total + 1, (int64 *) starts)
+			: !DynReadIntegers(vector, total + 1, first, count + 1, (int64 *) starts))
+		return false;
+	for (uint32 i = 0; i < count; i++)
+		descend |= starts[i] > starts[i + 1];
+	return !descend;
 }
 
 bool
@@ -166,44 +185,37 @@ DynReadStrings(DynSlice vector, uint32 total, uint32 first, uint32 count,
 	DynSlice stored = DynGetBytes(&reader, alphabet.size > 0 ? characters - characters / 2
 															 : characters);
 	DynSlice rest = DynGetBytes(&reader, DynBytesLeft(&reader));
-	size_t starts_size = sizeof(uint64) * (count + 1);
+	uint64 size = size_and_one - 1;
+	size_t starts_size = size_and_one > 0 ? 0 : sizeof(uint64) * (count + 1);
 	uint64 *starts = (uint64 *) DynBufferReserve(text, starts_size);
+	uint64 from = size * first;
+	uint64 to = from + size * count;
 	const uint8 *next;
 
-	if (reader.failed || alphabet.size > ALPHABET_SIZE)
+	if (reader.failed || alphabet.size > ALPHABET_SIZE || size_and_one > PG_INT32_MAX ||
+		(size_and_one == 0 && !read_starts(rest, total, first, count, starts)))
 		return false;
-	if (size_and_one > 0)
+	if (size_and_one == 0)
 	{
-		for (uint32 i = 0; i <= count; i++)
-			starts[i] = (size_and_one - 1) * (first + i);
+		from = starts[0];
+		to = starts[count];
 	}
-	else if (count == total
-				 ? !DynReadAllIntegers(rest, total + 1, (int64 *) starts)
-				 : !DynReadIntegers(rest, total + 1, first, count + 1, (int64 *) starts))
-		return false;
-	for (uint32 i = 0; i < count; i++)
-	{
-		if (unlikely(starts[i] > starts[i + 1]))
-			return false;
-	}
-	if (starts[count] > characters)
+	if (to > characters ||
+		(alphabet.size > 0 && to - from > (uint64) count * MAX_NIBBLES))
 		return false;
 
 	if (alphabet.size == 0)
-		next = stored.data + starts[0];
+		next = stored.data + from;
 	else
 	{
-		if (starts[count] - starts[0] > (uint64) count * MAX_NIBBLES)
-			return false;
-		starts =
-			(uint64 *) DynBufferReserve(text, starts_size + starts[count] - starts[0]);
+		starts = (uint64 *) DynBufferReserve(text, starts_size + to - from);
 		next = text->data + starts_size;
-		expand_nibbles(alphabet, stored.data, starts[0], starts[count],
-					   text->data + starts_size);
+		expand_nibbles(alphabet, stored.data, from, to, text->data + starts_size);
 	}
 	for (uint32 i = 0; i < count; i++)
 	{
-		values[i] = DynMakeSlice(next, starts[i + 1] - starts[i]);
+		values[i] =
+			DynMakeSlice(next, size_and_one > 0 ? size : starts[i + 1] - starts[i]);
 		next += values[i].size;
 	}
 	return true;

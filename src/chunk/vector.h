@@ -84,6 +84,18 @@ extern DynCursorStatus DynKeyInStride(DynStride *stride, uint32 row, DynSlice *k
 /* Of marks that are each 0 or 1. */
 extern uint32 DynCountMarks(const uint8 *marks, uint32 count);
 
+/* The first marked row in [row, end), or else "end". */
+static inline uint32
+DynNextMark(const uint8 *marks, uint32 row, uint32 end)
+{
+	const uint8 *next;
+
+	if (row >= end || marks == NULL || marks[row])
+		return Min(row, end);
+	next = memchr(marks + row, 1, end - row);
+	return next != NULL ? (uint32) (next - marks) : end;
+}
+
 static inline int64
 DynHeadAt(const DynHeads *heads, uint32 row)
 {

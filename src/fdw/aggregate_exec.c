@@ -28,10 +28,11 @@ typedef struct AggregateState
 	bool is_finished;
 } AggregateState;
 
-static int
-setting_of(const CustomScanState *node, int which)
+static const DynAggregateSpec *
+spec_of(const CustomScan *plan)
 {
-	return list_nth_int(((const CustomScan *) node->ss.ps.plan)->custom_private, which);
+	return (const DynAggregateSpec *) DatumGetPointer(
+		linitial_node(Const, plan->custom_private)->constvalue);
 }
 
 static ForeignScanState *
@@ -45,14 +46,12 @@ begin_aggregate(CustomScanState *node, EState *estate, int eflags)
 {
 	AggregateState *self = (AggregateState *) node;
 	const CustomScan *plan = (CustomScan *) node->ss.ps.plan;
-	DynAggregation aggregation = {
-		.filter = outerPlan(plan)->qual,
-		.outputs = get_tlist_exprs(plan->custom_scan_tlist, true),
-		.is_sorted = setting_of(node, DYN_AGGREGATE_IS_SORTED),
-		.top = {setting_of(node, DYN_AGGREGATE_TOP_COUNT),
-				setting_of(node, DYN_AGGREGATE_TOP_DESCENDING)},
-		.top_output = setting_of(node, DYN_AGGREGATE_TOP_OUTPUT),
-		.sees_all_rows = !outerPlan(plan)->parallel_aware};
+	DynAggregation aggregation = {.filter = outerPlan(plan)->qual,
+								  .outputs =
+									  get_tlist_exprs(plan->custom_scan_tlist, true),
+								  .rules = spec_of(plan)->rules,
+								  .tests = spec_of(plan)->tests,
+								  .sees_all_rows = !outerPlan(plan)->parallel_aware};
 	ForeignScanState *scan;
 
 	outerPlanState(node) = ExecInitNode(outerPlan(plan), estate, eflags);
@@ -168,12 +167,10 @@ explain_aggregate(CustomScanState *node, List *ancestors, ExplainState *es)
 	foreach (cell, plan->custom_scan_tlist)
 		has_keys |= !IsA(lfirst_node(TargetEntry, cell)->expr, Aggref);
 	if (has_keys)
-		ExplainPropertyText(
-			"Grouping", setting_of(node, DYN_AGGREGATE_IS_SORTED) ? "Sorted" : "Hashed",
-			es);
-	if (setting_of(node, DYN_AGGREGATE_TOP_COUNT) > 0)
-		ExplainPropertyInteger("Top Groups", NULL,
-							   setting_of(node, DYN_AGGREGATE_TOP_COUNT), es);
+		ExplainPropertyText("Grouping",
+							spec_of(plan)->rules.is_sorted ? "Sorted" : "Hashed", es);
+	if (spec_of(plan)->rules.top.count > 0)
+		ExplainPropertyInteger("Top Groups", NULL, spec_of(plan)->rules.top.count, es);
 }
 
 static const CustomExecMethods exec_methods = {.CustomName = "Vector Aggregate",

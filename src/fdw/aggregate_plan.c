@@ -7,8 +7,6 @@
  */
 #include "postgres.h"
 
-#include <math.h>
-
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -44,6 +42,7 @@ typedef struct Candidate
 	const DynAccess *access;
 	PathTarget *target; /* the keys and partial aggregates */
 	List *keys;
+	List *having;
 	double groups;
 	Cost per_row; /* that passes the filter */
 } Candidate;
@@ -185,20 +184,28 @@ has_one_form(const Node *key)
 		   (DynSortsAsNumber(type) && DynShapeOfType(type).type == DYN_TYPE_INTEGER);
 }
 
-/* The position of the aggregate by which groups will be sorted and cut off, or -1. */
-static int
-find_top_output(const Candidate *self, DynTopOrder *order)
+/* Is a group of the node's all of one of the query's? */
+static bool
+has_whole_groups(const Candidate *self)
 {
-	Expr *expr = DynFindTopOrder(self->root, order);
 	ListCell *cell;
 
-	if (expr == NULL || !IsA(expr, Aggref) || self->input->reloptkind != RELOPT_BASEREL)
-		return -1;
 	foreach (cell, self->keys)
 	{
 		if (!has_one_form(lfirst(cell)))
-			return -1;
+			return false;
 	}
+	return self->keys != NIL && self->input->reloptkind == RELOPT_BASEREL;
+}
+
+/* The position of an aggregate, or -1 for any other expression. */
+static int
+find_output(const Candidate *self, Expr *expr)
+{
+	ListCell *cell;
+
+	if (expr == NULL || !IsA(expr, Aggref))
+		return -1;
 	expr = copyObject(expr);
 	mark_partial_aggref((Aggref *) expr, AGGSPLIT_INITIAL_SERIAL);
 	foreach (cell, self->target->exprs)
@@ -207,6 +214,44 @@ find_top_output(const Candidate *self, DynTopOrder *order)
 			return foreach_current_index(cell);
 	}
 	return -1;
+}
+
+/* False unless the clause compares an aggregate with a constant number. */
+static bool
+make_test(const Candidate *self, const OpExpr *clause, DynGroupTest *test)
+{
+	const Const *value = is_opclause(clause) ? (Const *) get_rightop(clause) : NULL;
+	DynColumnShape shape;
+
+	if (value == NULL || !IsA(value, Const) || value->constisnull ||
+		!DynSortsAsNumber(value->consttype))
+		return false;
+	shape = DynShapeOfType(value->consttype);
+	*test = (DynGroupTest){find_output(self, linitial(clause->args)),
+						   DynOutcomesOf(clause->opno, InvalidOid),
+						   DynApproximateDatum(&shape, value->constvalue)};
+	return test->output >= 0 && test->outcomes != 0;
+}
+
+static DynAggregateSpec *
+make_spec(const Candidate *self, const Path *scan)
+{
+	size_t size =
+		sizeof(DynAggregateSpec) + sizeof(DynGroupTest) * list_length(self->having);
+	DynAggregateSpec *spec = palloc0(size);
+	DynGroupRules *rules = &spec->rules;
+	ListCell *cell;
+
+	rules->is_sorted = is_sorted_by_keys(self, scan);
+	if (!has_whole_groups(self) || (scan->parallel_aware && !rules->is_sorted))
+		return spec;
+
+	rules->top_output = find_output(self, DynFindTopOrder(self->root, &rules->top));
+	if (rules->top_output < 0)
+		rules->top.count = 0;
+	foreach (cell, self->having)
+		rules->ntests += make_test(self, lfirst(cell), &spec->tests[rules->ntests]);
+	return spec;
 }
 
 /* The scan's rows stay in vectors, and so cost less. NULL if it would get no workers. */
@@ -233,13 +278,13 @@ make_path(const Candidate *self, RelOptInfo *output, bool is_partial)
 {
 	Path *scan = make_scan(self, is_partial);
 	CustomPath *path = makeNode(CustomPath);
-	DynTopOrder order = {0};
-	int top_output = find_top_output(self, &order);
+	DynAggregateSpec *spec;
 	bool is_sorted;
 
 	if (scan == NULL)
 		return NULL;
-	is_sorted = is_sorted_by_keys(self, scan);
+	spec = make_spec(self, scan);
+	is_sorted = spec->rules.is_sorted;
 	path->path.pathtype = T_CustomScan;
 	path->path.parent = output;
 	path->path.pathtarget = self->target;
@@ -251,14 +296,11 @@ make_path(const Candidate *self, RelOptInfo *output, bool is_partial)
 		scan->total_cost + scan->rows * self->per_row + path->path.rows * cpu_tuple_cost;
 	path->path.startup_cost = is_sorted ? scan->startup_cost : path->path.total_cost;
 
-	/* So many are expected to be among the best so far, when their turn comes. */
-	if (top_output >= 0 && (is_sorted || !is_partial) && path->path.rows > order.count)
-		path->path.rows =
-			clamp_row_est(order.count * (1 + log(path->path.rows / order.count)));
+	path->path.rows = DynCountContenders(path->path.rows, spec->rules.top.count);
 
 	path->custom_paths = list_make1(scan);
-	path->custom_private = list_make4_int(
-		is_sorted, top_output, top_output >= 0 ? order.count : 0, order.descending);
+	path->custom_private = list_make1(
+		DynWrapSpec(spec, sizeof(*spec) + sizeof(DynGroupTest) * spec->rules.ntests));
 	path->methods = &path_methods;
 	return &path->path;
 }
@@ -314,6 +356,7 @@ DynGetUpperPaths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
 
 	if (stage != UPPERREL_GROUP_AGG && stage != UPPERREL_PARTIAL_GROUP_AGG)
 		return;
+	self.having = (List *) grouping->havingQual;
 	self.access = find_access(root, input);
 	if (self.access == NULL)
 		return;

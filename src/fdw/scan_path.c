@@ -20,6 +20,7 @@
 #include "src/fdw/rel_info.h"
 #include "src/fdw/scan_access.h"
 #include "src/fdw/scan_routines.h"
+#include "src/fdw/vector_plan.h"
 #include "src/runtime/compat.h"
 
 /* Keys are prefix-compressed, so they take longer to walk backward. */
@@ -167,6 +168,13 @@ make_path(PlannerInfo *root, RelOptInfo *rel, Relids outer, const DynAccess *acc
 		return NULL;
 	if (backward)
 		total += cost->merge * (BACKWARD_PENALTY - 1);
+	if (pathkeys == NIL && DynReadsRanges(access))
+	{
+		double share = DynShareOfTopRows(root, rel, rows);
+
+		rows = clamp_row_est(rows * share);
+		total -= (total - startup) * Max(1 - share - DYN_VECTOR_COST_SHARE, 0);
+	}
 	return (Path *) DynCreateScanPath(
 		root, rel, rows, startup, total, pathkeys, outer,
 		list_make2(makeInteger(access->way), makeBoolean(backward)));
@@ -210,9 +218,9 @@ make_partial_path(PlannerInfo *root, RelOptInfo *rel, const DynAccess *access)
 
 	share = 1 / count_participants(workers);
 	path = make_path(root, rel, NULL, access, rel->rows, false);
-	path->rows = clamp_row_est(rel->rows * share);
+	path->rows = clamp_row_est(path->rows * share);
 	path->total_cost -=
-		(path->total_cost - path->startup_cost - cost->disk) * (1 - share);
+		Max(path->total_cost - path->startup_cost - cost->disk, 0) * (1 - share);
 	path->parallel_aware = true;
 	path->parallel_workers = workers;
 	return path;

@@ -201,8 +201,8 @@ make_filter(const List *clauses, const DynAccess *access)
 	return filter;
 }
 
-static Const *
-wrap_spec(void *spec, size_t size)
+Const *
+DynWrapSpec(void *spec, size_t size)
 {
 	SET_VARSIZE(spec, size);
 	return makeConst(BYTEAOID, -1, InvalidOid, -1, PointerGetDatum(spec), false, false);
@@ -231,7 +231,7 @@ DynPlanSearch(const DynKeyMatch *match, bool backward, List **values)
 		spec->conditions[spec->nconditions++] = matched->condition;
 		*values = lappend(*values, matched->value);
 	}
-	return list_make4(wrap_spec(spec, size), arms, match->key->computations,
+	return list_make4(DynWrapSpec(spec, size), arms, match->key->computations,
 					  match->key->inputs);
 }
 
@@ -321,7 +321,7 @@ DynGetPlan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, Lis
 		spec->columns[i] = has_column(columns, i + 1);
 
 	return make_foreignscan(tlist, filter, rel->relid, values,
-							list_make5(wrap_spec(spec, spec_size), searches,
+							list_make5(DynWrapSpec(spec, spec_size), searches,
 									   access->bounds, sieve, vector_clauses),
 							NIL, key_quals, outer_plan);
 }

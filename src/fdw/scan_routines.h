@@ -33,6 +33,7 @@ extern const DynSchema *DynSchemaOfScan(const ForeignScanState *node);
 extern DynScanCounters *DynCountersOfScan(const ForeignScanState *node);
 
 /* scan_plan.c */
+extern Const *DynWrapSpec(void *spec, size_t size);
 extern ForeignScan *DynGetPlan(PlannerInfo *root, RelOptInfo *rel, Oid relid,
 							   ForeignPath *path, List *tlist, List *clauses,
 							   Plan *outer_plan);

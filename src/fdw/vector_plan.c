@@ -4,10 +4,13 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
 #include "utils/typcache.h"
 
 #include "src/fdw/rel_info.h"
@@ -18,6 +21,9 @@
 
 /* A search for fewer rows is over before it has paid for a filter's setup. */
 #define MIN_FILTERED_ROWS 200
+
+/* Estimates go by the default. */
+#define STRIDE_ROWS 4096
 
 static bool
 has_other_column(Node *node, const RelOptInfo *rel)
@@ -84,7 +90,8 @@ DynFindTopColumn(const PlannerInfo *root, const RelOptInfo *rel, DynTopOrder *or
 	const Query *query = root->parse;
 	Expr *expr;
 
-	if (query->hasAggs || query->groupClause != NIL || query->groupingSets != NIL ||
+	if (!((const DynRelInfo *) rel->fdw_private)->has_column_chunks || query->hasAggs ||
+		query->groupClause != NIL || query->groupingSets != NIL ||
 		!bms_equal(root->all_baserels, rel->relids))
 		return InvalidAttrNumber;
 	expr = DynFindTopOrder(root, order);
@@ -175,6 +182,20 @@ DynPlanVectorClauses(const List *clauses, List **values)
 	return planned;
 }
 
+/* The share of rows for which the executor runs it: if it can, once for each code. */
+static double
+share_by_executor(PlannerInfo *root, Expr *expr)
+{
+	List *columns = list_concat_unique(NIL, pull_var_clause((Node *) expr, 0));
+
+	if (DynHasKernels(expr))
+		return 0;
+	if (list_length(columns) != 1 ||
+		DynShapeOfType(exprType(linitial(columns))).type != DYN_TYPE_BYTES)
+		return 1;
+	return estimate_num_groups(root, columns, STRIDE_ROWS, NULL, NULL) / STRIDE_ROWS;
+}
+
 Cost
 DynCostInVectors(PlannerInfo *root, Expr *expr)
 {
@@ -183,5 +204,21 @@ DynCostInVectors(PlannerInfo *root, Expr *expr)
 	if (expr == NULL)
 		return 0;
 	cost_qual_eval_node(&cost, (Node *) expr, root);
-	return cost.per_tuple * (DynHasKernels(expr) ? DYN_KERNEL_COST_SHARE : 1);
+	return cost.per_tuple * Max(share_by_executor(root, expr), DYN_KERNEL_COST_SHARE);
+}
+
+double
+DynCountContenders(double count, int top)
+{
+	return top > 0 && count > top ? clamp_row_est(top * (1 + log(count / top))) : count;
+}
+
+double
+DynShareOfTopRows(const PlannerInfo *root, const RelOptInfo *rel, double rows)
+{
+	DynTopOrder order;
+
+	if (DynFindTopColumn(root, rel, &order) == InvalidAttrNumber)
+		return 1;
+	return Min((STRIDE_ROWS + DynCountContenders(rows, order.count)) / rows, 1);
 }

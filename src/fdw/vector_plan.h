@@ -9,10 +9,10 @@
 #include "src/vector/top.h"
 
 /* What a row costs in a vector, against one that is made into a tuple. */
-#define DYN_VECTOR_COST_SHARE 0.04
+#define DYN_VECTOR_COST_SHARE 0.015
 
 /* What a kernel costs for a row, against an operator. */
-#define DYN_KERNEL_COST_SHARE 0.2
+#define DYN_KERNEL_COST_SHARE 0.06
 
 /* For each row. The expression may be NULL. */
 extern Cost DynCostInVectors(PlannerInfo *root, Expr *expr);
@@ -36,5 +36,14 @@ extern List *DynPlanVectorClauses(const List *clauses, List **values);
 /* The column, if any, by which a scan's rows will be sorted and cut off. */
 extern AttrNumber DynFindTopColumn(const PlannerInfo *root, const RelOptInfo *rel,
 								   DynTopOrder *order);
+
+/* Of so many rows or groups, those that are among the best so far when their turn comes.
+ */
+extern double DynCountContenders(double count, int top);
+
+/* Of the rows that pass a scan's filter, those that it will yield if it has a top column.
+ */
+extern double DynShareOfTopRows(const PlannerInfo *root, const RelOptInfo *rel,
+								double rows);
 
 #endif /* DYN_VECTOR_PLAN_H */

@@ -275,13 +275,15 @@ empty_word(DynAccumulator *self, uint32 group)
 	*cell = (Cell){0};
 }
 
+/* For a count, or a sum of integers or decimals. */
 static inline void
-add_exactly(DynAccumulator *self, uint32 group, int64 sum, int64 count)
+add_sum(DynAccumulator *self, Method method, uint32 group, int64 sum, int64 count)
 {
 	Cell *cell = cell_of(self, group);
-	int64 total;
+	int64 total = cell->word + sum;
 
-	if (unlikely(pg_add_s64_overflow(cell->word, sum, &total)))
+	if (method == METHOD_EXACT_SUM &&
+		unlikely(pg_add_s64_overflow(cell->word, sum, &total)))
 	{
 		empty_word(self, group);
 		total = sum;
@@ -337,16 +339,10 @@ add_text(DynAccumulator *self, uint32 group, DynSlice value)
 static inline void
 add_word(DynAccumulator *self, Method method, uint32 group, int64 value)
 {
-	Cell *cell = cell_of(self, group);
-
-	if (method == METHOD_COUNT)
-		cell->count++;
-	else if (method == METHOD_SMALL_SUM)
-		*cell = (Cell){cell->word + value, cell->count + 1};
-	else if (method == METHOD_EXACT_SUM)
-		add_exactly(self, group, value, 1);
+	if (method <= METHOD_EXACT_SUM)
+		add_sum(self, method, group, value, 1);
 	else if (method == METHOD_EXTREME)
-		add_extreme(self, cell, value);
+		add_extreme(self, cell_of(self, group), value);
 	else
 		add_float(self, group, value,
 				  !self->is_average &&
@@ -422,10 +418,7 @@ add_run(DynAccumulator *self, const int64 *values, const uint8 *marks, DynGroupR
 	}
 	if (self->method != METHOD_COUNT)
 		DynSumIntegers(values + run.from, own_marks, length, &sum);
-	if (self->method == METHOD_EXACT_SUM)
-		add_exactly(self, run.group, sum, count);
-	else
-		*cell = (Cell){cell->word + sum, cell->count + count};
+	add_sum(self, self->method, run.group, sum, count);
 }
 
 /* The method is a constant in each call, so that the loops have no switch. */
@@ -436,7 +429,7 @@ add_words(DynAccumulator *self, Method method, const int64 *values, const uint8 
 	const DynGroupRun *runs = (const DynGroupRun *) placement->runs.data;
 	const uint32 *rows = (const uint32 *) placement->rows.data;
 	const uint32 *groups = (const uint32 *) placement->groups.data;
-	size_t count = placement->rows.size / sizeof(uint32);
+	size_t nrows = placement->rows.size / sizeof(uint32);
 
 	for (size_t i = 0; i < placement->runs.size / sizeof(DynGroupRun); i++)
 	{
@@ -448,11 +441,16 @@ add_words(DynAccumulator *self, Method method, const int64 *values, const uint8 
 				add_word(self, method, runs[i].group, values[row]);
 		}
 	}
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < nrows; i++)
 	{
-		if (marks == NULL || marks[rows[i]])
-			add_word(self, method, groups[i],
-					 method != METHOD_COUNT ? values[rows[i]] : 0);
+		int64 count = marks == NULL || marks[rows[i]];
+
+		/* A branch on the mark would be hard to predict. */
+		if (method <= METHOD_EXACT_SUM)
+			add_sum(self, method, groups[i],
+					method != METHOD_COUNT ? values[rows[i]] & -count : 0, count);
+		else if (count > 0)
+			add_word(self, method, groups[i], values[rows[i]]);
 	}
 }
 
@@ -570,12 +568,11 @@ DynAccumulateStats(DynAccumulator *self, const DynStride *stride, uint32 rows)
 	else if (self->method == METHOD_EXTREME)
 		add_extreme(self, cell,
 					self->is_maximum ? stats->max.integer : stats->min.integer);
-	else if (self->method == METHOD_SMALL_SUM)
-		*cell = (Cell){cell->word + stats->sum, cell->count + count};
+
 	else
 	{
 		self->scale = stats->scale;
-		add_exactly(self, 0, stats->sum, count);
+		add_sum(self, self->method, 0, stats->sum, count);
 	}
 }
 

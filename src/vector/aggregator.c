@@ -40,6 +40,7 @@ struct DynAggregator
 	List *filter; /* of terms, as is the next */
 	List *keys;
 	List *accumulators;
+	DynAccumulator **by_output; /* NULL for a key */
 	int ncolumns;
 	int *columns;
 
@@ -59,7 +60,6 @@ struct DynAggregator
 	uint32 next_group;
 	uint32 due_groups;
 	DynTop top;
-	DynAccumulator *ranked;
 };
 
 static void
@@ -90,13 +90,11 @@ build_outputs(DynAggregator *self)
 		self->accumulators =
 			lappend(self->accumulators,
 					DynCreateAccumulator(self->evaluator, lfirst(cell), self->memory));
-		if (self->plan.top.count > 0 &&
-			foreach_current_index(cell) == self->plan.top_output)
-			self->ranked = llast(self->accumulators);
+		self->by_output[foreach_current_index(cell)] = llast(self->accumulators);
 	}
 	self->groups =
 		DynCreateGroups(list_length(self->keys), shapes,
-						self->plan.is_sorted || self->keys == NIL, self->memory);
+						self->plan.rules.is_sorted || self->keys == NIL, self->memory);
 }
 
 DynAggregator *
@@ -113,6 +111,7 @@ DynCreateAggregator(const DynAggregation *plan, DynEvaluator *evaluator,
 										 ALLOCSET_DEFAULT_SIZES);
 	foreach (cell, plan->filter)
 		self->filter = lappend(self->filter, DynBuildTerm(evaluator, lfirst(cell)));
+	self->by_output = palloc0(sizeof(DynAccumulator *) * list_length(plan->outputs));
 	build_outputs(self);
 
 	self->ncolumns =
@@ -124,8 +123,8 @@ DynCreateAggregator(const DynAggregation *plan, DynEvaluator *evaluator,
 	DynBufferInit(&self->edges);
 	self->values = palloc(sizeof(Datum) * width);
 	self->isnull = palloc(sizeof(bool) * width);
-	if (self->ranked != NULL)
-		DynTopInit(&self->top, plan->top);
+	if (plan->rules.top.count > 0)
+		DynTopInit(&self->top, plan->rules.top);
 	return self;
 }
 
@@ -156,7 +155,7 @@ DynRestartAggregator(DynAggregator *self)
 	forget_loose_rows(self);
 	self->has_flushed = self->is_finished = false;
 	self->evaluator->epoch++;
-	if (self->ranked != NULL)
+	if (self->plan.rules.top.count > 0)
 		DynTopReset(&self->top);
 }
 
@@ -251,7 +250,7 @@ end_batch(DynAggregator *self, uint32 earlier_groups)
 {
 	uint32 count = DynCountGroups(self->groups);
 
-	if (self->plan.is_sorted && count > 0)
+	if (self->plan.rules.is_sorted && count > 0)
 	{
 		DynExtendWithZeroes(&self->edges, count);
 		self->edges.data[Min(earlier_groups, count - 1)] = self->edges.data[count - 1] =
@@ -392,7 +391,7 @@ take_stride(DynAggregator *self)
 {
 	uint32 earlier_groups = DynCountGroups(self->groups);
 
-	if (self->plan.is_sorted && self->batch.extras.size > 0)
+	if (self->plan.rules.is_sorted && self->batch.extras.size > 0)
 	{
 		add_extra_rows(self, add_loose_row);
 		self->batch.extras.size = 0;
@@ -415,7 +414,7 @@ DynAggregateBatch(DynAggregator *self)
 	uint32 live = 0;
 	uint32 passed = 0;
 
-	if (self->plan.is_sorted)
+	if (self->plan.rules.is_sorted)
 		take_loose_rows(self);
 	if (marks != NULL)
 	{
@@ -441,7 +440,7 @@ DynAggregateBatch(DynAggregator *self)
 void
 DynNoteGap(DynAggregator *self)
 {
-	if (self->ranked != NULL && !self->plan.sees_all_rows)
+	if (self->plan.rules.is_sorted && !self->plan.sees_all_rows)
 		take_loose_rows(self);
 }
 
@@ -456,14 +455,22 @@ DynFinishAggregating(DynAggregator *self)
 static bool
 is_ruled_out(DynAggregator *self, uint32 group)
 {
+	const DynAggregation *plan = &self->plan;
 	double value;
 
-	if (self->ranked == NULL ||
-		(self->plan.is_sorted
-			 ? self->edges.data[group]
-			 : !self->is_finished || self->has_flushed || !self->plan.sees_all_rows))
+	if (plan->rules.is_sorted
+			? self->edges.data[group]
+			: !self->is_finished || self->has_flushed || !plan->sees_all_rows)
 		return false;
-	value = DynEstimateResult(self->ranked, group);
+	for (int i = 0; i < plan->rules.ntests; i++)
+	{
+		value = DynEstimateResult(self->by_output[plan->tests[i].output], group);
+		if (!DynMayCompare(value, plan->tests[i].outcomes, plan->tests[i].value))
+			return true;
+	}
+	if (plan->rules.top.count == 0)
+		return false;
+	value = DynEstimateResult(self->by_output[plan->rules.top_output], group);
 	DynTopAdd(&self->top, value);
 	return DynTopRulesOut(&self->top, value);
 }
@@ -473,7 +480,6 @@ DynNextGroup(DynAggregator *self, Datum *values, bool *isnull)
 {
 	int nkeys = 0;
 	uint32 group;
-	ListCell *cell;
 
 	for (; self->next_group < self->due_groups && is_ruled_out(self, self->next_group);
 		 self->next_group++)
@@ -487,13 +493,12 @@ DynNextGroup(DynAggregator *self, Datum *values, bool *isnull)
 
 	group = self->next_group++;
 	DynGetGroupKeys(self->groups, group, self->values, self->isnull);
-	foreach (cell, self->plan.outputs)
+	for (int i = 0; i < list_length(self->plan.outputs); i++)
 	{
-		int i = foreach_current_index(cell);
 		NullableDatum output = {self->values[nkeys], self->isnull[nkeys]};
 
-		if (IsA(lfirst(cell), Aggref))
-			output = DynTakeState(list_nth(self->accumulators, i - nkeys), group);
+		if (self->by_output[i] != NULL)
+			output = DynTakeState(self->by_output[i], group);
 		else
 			nkeys++;
 		values[i] = output.value;

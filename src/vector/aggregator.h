@@ -10,15 +10,29 @@
 #include "src/vector/term.h"
 #include "src/vector/top.h"
 
+/* A condition of HAVING. */
+typedef struct DynGroupTest
+{
+	int output;
+	int outcomes;
+	double value;
+} DynGroupTest;
+
+/* A group that is complete is dropped if it is not in the top, or fails a test. */
+typedef struct DynGroupRules
+{
+	bool is_sorted; /* the rows are, by the keys, which are columns */
+	DynTopOrder top;
+	int top_output;
+	int ntests;
+} DynGroupRules;
+
 typedef struct DynAggregation
 {
 	List *filter;
-	List *outputs;	/* partial Aggrefs, and the keys */
-	bool is_sorted; /* by the keys, which are columns */
-
-	/* If set, groups that are complete and cannot be among these are dropped. */
-	DynTopOrder top;
-	int top_output;
+	List *outputs; /* partial Aggrefs, and the keys */
+	DynGroupRules rules;
+	const DynGroupTest *tests;
 	bool sees_all_rows; /* no other process has some */
 } DynAggregation;
 

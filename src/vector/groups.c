@@ -8,6 +8,8 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+
 #include "src/chunk/decimal.h"
 #include "src/chunk/filter.h"
 #include "src/vector/groups.h"
@@ -15,6 +17,12 @@
 
 /* Shorter runs, on average, are not worth a call for each. */
 #define MIN_RUN_LENGTH 12
+
+/* A memo may take a quarter of work_mem. Clearing so many slots costs what a lookup does.
+ */
+#define MEMO_SLOTS_PER_KILOBYTE 64
+#define MEMO_SLOTS_PER_ROW 128
+#define SPARE_DIVISOR 8
 
 #define FIRST_SLOTS 256
 #define NO_GROUP PG_UINT32_MAX
@@ -49,6 +57,12 @@ typedef struct Slot
 	uint32 group; /* plus 1; 0 if the slot is free */
 } Slot;
 
+typedef struct Range
+{
+	int64 min;
+	int64 max;
+} Range;
+
 struct DynGroups
 {
 	int nkeys;
@@ -67,8 +81,23 @@ struct DynGroups
 	DynBuffer hashes;
 	DynBuffer changes;
 	DynBuffer indexes;
+
+	/* The group for each combination. It lasts while the keys are integers in these
+	 * ranges. */
+	bool has_memo;
 	DynBuffer memo;
+	Range *ranges;
 };
+
+static const Range no_range = {PG_INT64_MAX, PG_INT64_MIN};
+
+static void
+forget_memo(DynGroups *groups)
+{
+	for (int i = 0; i < groups->nkeys; i++)
+		groups->ranges[i] = no_range;
+	groups->has_memo = false;
+}
 
 DynGroups *
 DynCreateGroups(int nkeys, const DynColumnShape *shapes, bool is_sorted,
@@ -80,6 +109,7 @@ DynCreateGroups(int nkeys, const DynColumnShape *shapes, bool is_sorted,
 	*groups = (DynGroups){
 		nkeys,			 shapes,		   is_sorted,		 memory,	   .words = empty,
 		.hashes = empty, .changes = empty, .indexes = empty, .memo = empty};
+	groups->ranges = palloc(sizeof(Range) * nkeys);
 	DynForgetGroups(groups);
 	return groups;
 }
@@ -91,6 +121,7 @@ DynForgetGroups(DynGroups *groups)
 	groups->keys = (DynBuffer){.context = groups->memory};
 	groups->slots = NULL;
 	groups->strings = NULL;
+	forget_memo(groups);
 }
 
 uint32
@@ -296,43 +327,85 @@ DynPlaceRuns(DynGroups *groups, const DynVector *const *keys, const uint8 *marks
 	}
 }
 
-/* Numbers each row's combination of keys, unless there may be more than "limit". */
-static uint32
-number_combinations(DynGroups *groups, const DynVector *const *keys, uint32 rows,
-					uint32 limit)
+/* Widens a key's range to its values, with room to spare. False if it had them all. */
+static bool
+widen_range(Range *range, const DynVector *key, uint32 rows)
 {
-	uint32 *indexes =
-		memset(DynArrayIn(&groups->indexes, uint32, rows), 0, sizeof(uint32) * rows);
-	uint64 combinations = 1;
+	Range old = *range;
+	int64 spare;
 
+	if (key->entries != NULL || key->is_decimal)
+		*range = no_range;
+	if (key->entries != NULL)
+		*range = (Range){0, (int64) key->nentries - 1};
+	else
+		DynWidenBounds(key->integers, key->present, rows, &range->min, &range->max);
+	if (key->entries != NULL || key->is_decimal || old.min > old.max)
+		return true;
+
+	spare = (int64) (((uint64) range->max - (uint64) range->min) / SPARE_DIVISOR);
+	if (range->min < old.min && range->min > PG_INT64_MIN + spare)
+		range->min -= spare;
+	if (range->max > old.max && range->max < PG_INT64_MAX - spare)
+		range->max += spare;
+	return range->min != old.min || range->max != old.max;
+}
+
+/* With one for null. Anything over "limit" may stand for more. */
+static uint64
+count_values(Range range, uint64 limit)
+{
+	return range.min <= range.max
+			   ? Min((uint64) range.max - (uint64) range.min, limit) + 2
+			   : 1;
+}
+
+/* Numbers each row's combination of keys, unless there may be too many to pay. */
+static bool
+number_combinations(DynGroups *groups, const DynVector *const *keys, uint32 rows,
+					uint32 count)
+{
+	uint32 *indexes = DynArrayIn(&groups->indexes, uint32, rows);
+	uint64 limit =
+		Min((uint64) work_mem * MEMO_SLOTS_PER_KILOBYTE, PG_INT32_MAX / sizeof(uint64));
+	uint64 combinations = 1;
+	bool has_changed = !groups->has_memo;
+
+	groups->has_memo = true;
 	for (int i = 0; i < groups->nkeys; i++)
 	{
-		const DynVector *key = keys[i];
-		int64 min = key->entries != NULL ? 0 : PG_INT64_MAX;
-		int64 max = key->entries != NULL ? (int64) key->nentries - 1 : PG_INT64_MIN;
-		uint64 span;
-
-		if (key->integers == NULL)
-			return 0;
-		if (key->entries == NULL)
-			DynWidenBounds(key->integers, key->present, rows, &min, &max);
-		span = min <= max ? (uint64) max - (uint64) min : 0;
-		if (span >= limit || (combinations *= span + 2) > limit)
-			return 0;
-		DynAppendDigits(indexes, key->integers, key->present, min, (uint32) span + 2,
-						rows);
+		if (keys[i]->integers == NULL)
+			combinations = PG_UINT32_MAX;
+		else
+			has_changed |= widen_range(&groups->ranges[i], keys[i], rows);
+		combinations =
+			Min(combinations * count_values(groups->ranges[i], limit), PG_UINT32_MAX);
 	}
-	return (uint32) combinations;
+	if (combinations > limit ||
+		(has_changed && combinations > (uint64) count * MEMO_SLOTS_PER_ROW))
+	{
+		forget_memo(groups);
+		return false;
+	}
+
+	if (has_changed)
+		memset(DynArrayIn(&groups->memo, uint32, combinations), PG_UINT8_MAX,
+			   sizeof(uint32) * combinations);
+	memset(indexes, 0, sizeof(uint32) * rows);
+	for (int i = 0; i < groups->nkeys; i++)
+		DynAppendDigits(indexes, keys[i]->integers, keys[i]->present,
+						groups->ranges[i].min,
+						(uint32) count_values(groups->ranges[i], limit), rows);
+	return true;
 }
 
 static void
 place_by_memo(DynGroups *groups, const DynVector *const *keys, const uint32 *rows,
-			  uint32 count, uint32 combinations, uint32 *places)
+			  uint32 count, uint32 *places)
 {
 	const uint32 *indexes = (const uint32 *) groups->indexes.data;
-	uint32 *memo = DynArrayIn(&groups->memo, uint32, combinations);
+	uint32 *memo = (uint32 *) groups->memo.data;
 
-	memset(memo, PG_UINT8_MAX, sizeof(uint32) * combinations);
 	for (uint32 i = 0; i < count; i++)
 	{
 		uint32 *group = &memo[indexes[rows[i]]];
@@ -369,7 +442,6 @@ DynPlaceRows(DynGroups *groups, const DynVector *const *keys, const uint8 *marks
 	uint32 count = marks != NULL ? DynCountMarks(marks, rows) : rows;
 	uint32 *chosen;
 	uint32 *places;
-	uint32 combinations;
 
 	if (DynFindChanges(groups, keys, rows, changes) <= count / MIN_RUN_LENGTH ||
 		groups->is_sorted)
@@ -388,9 +460,8 @@ DynPlaceRows(DynGroups *groups, const DynVector *const *keys, const uint8 *marks
 		next += marks == NULL || marks[row];
 	}
 
-	combinations = number_combinations(groups, keys, rows, 4 * count);
-	if (combinations > 0)
-		place_by_memo(groups, keys, chosen, count, combinations, places);
+	if (number_combinations(groups, keys, rows, count))
+		place_by_memo(groups, keys, chosen, count, places);
 	else
 		place_by_hash(groups, keys, chosen, count, places);
 }

@@ -6,7 +6,7 @@
 
 #include "port/pg_bitutils.h"
 
-#include "src/runtime/simd.h"
+#include "src/runtime/avx2.h"
 #include "src/vector/kernels.h"
 #include "src/vector/values.h"
 
@@ -16,7 +16,7 @@
 /* clang-format would take the parameters' asterisks for multiplications. */
 /* clang-format off */
 
-DYN_KERNEL(DynKeepMarked,
+DYN_KERNEL(extern, DynKeepMarked,
 		   (uint8 *restrict marks, const uint8 *others, bool wanted, uint32 count),
 		   (marks, others, wanted, count))
 {
@@ -28,7 +28,7 @@ DYN_KERNEL(DynKeepMarked,
 		marks[i] &= others[i] ^ flip;
 }
 
-DYN_KERNEL(DynKeepBooleans,
+DYN_KERNEL(extern, DynKeepBooleans,
 		   (uint8 *restrict marks, const int64 *values, bool wanted, uint32 count),
 		   (marks, values, wanted, count))
 {
@@ -38,38 +38,21 @@ DYN_KERNEL(DynKeepBooleans,
 		marks[i] &= (uint8) values[i] ^ flip;
 }
 
-DYN_KERNEL(DynKeepCompared,
-		   (uint8 *restrict marks, const int64 *left, const int64 *right, int outcomes,
-			uint32 count),
-		   (marks, left, right, outcomes, count))
-{
-	/* Two outcomes are the negation of the third. */
-	uint8 flip = (outcomes & (outcomes - 1)) != 0;
-	int outcome = flip ? outcomes ^ DYN_IF_ANY : outcomes;
-	const int64 *low = outcome == DYN_IF_LESS ? left : right;
-	const int64 *high = outcome == DYN_IF_LESS ? right : left;
-
-	for (size_t i = 0; outcome == DYN_IF_EQUAL && i < count; i++)
-		marks[i] &= (low[i] == high[i]) ^ flip;
-	for (size_t i = 0; outcome != DYN_IF_EQUAL && i < count; i++)
-		marks[i] &= (low[i] < high[i]) ^ flip;
-}
-
-DYN_KERNEL(DynAddMarks, (uint8 *restrict marks, const uint8 *others, uint32 count),
+DYN_KERNEL(extern, DynAddMarks, (uint8 *restrict marks, const uint8 *others, uint32 count),
 		   (marks, others, count))
 {
 	for (size_t i = 0; i < count; i++)
 		marks[i] |= others[i];
 }
 
-DYN_KERNEL(DynMarkChanges, (uint8 *restrict marks, const int64 *values, uint32 count),
+DYN_KERNEL(extern, DynMarkChanges, (uint8 *restrict marks, const int64 *values, uint32 count),
 		   (marks, values, count))
 {
 	for (size_t i = 1; i < count; i++)
 		marks[i] |= values[i] != values[i - 1];
 }
 
-DYN_KERNEL(DynMarkChangedMarks,
+DYN_KERNEL(extern, DynMarkChangedMarks,
 		   (uint8 *restrict marks, const uint8 *values, uint32 count),
 		   (marks, values, count))
 {
@@ -77,7 +60,7 @@ DYN_KERNEL(DynMarkChangedMarks,
 		marks[i] |= values[i] ^ values[i - 1];
 }
 
-DYN_KERNEL(DynFindBits, (const int64 *values, uint32 count, int *bits),
+DYN_KERNEL(extern, DynFindBits, (const int64 *values, uint32 count, int *bits),
 		   (values, count, bits))
 {
 	uint64 all = 0;
@@ -87,7 +70,7 @@ DYN_KERNEL(DynFindBits, (const int64 *values, uint32 count, int *bits),
 	*bits = all == 0 ? 0 : pg_leftmost_one_pos64(all) + 1;
 }
 
-DYN_KERNEL(DynWidenBounds,
+DYN_KERNEL(extern, DynWidenBounds,
 		   (const int64 *values, const uint8 *marks, uint32 count, int64 *min, int64 *max),
 		   (values, marks, count, min, max))
 {
@@ -112,7 +95,7 @@ DYN_KERNEL(DynWidenBounds,
 	*max = high;
 }
 
-DYN_KERNEL(DynSumIntegers,
+DYN_KERNEL(extern, DynSumIntegers,
 		   (const int64 *values, const uint8 *marks, uint32 count, int64 *sum),
 		   (values, marks, count, sum))
 {
@@ -125,7 +108,7 @@ DYN_KERNEL(DynSumIntegers,
 	*sum = (int64) total;
 }
 
-DYN_KERNEL(DynScaleIntegers,
+DYN_KERNEL(extern, DynScaleIntegers,
 		   (int64 *restrict results, const int64 *values, int64 factor, uint32 count),
 		   (results, values, factor, count))
 {
@@ -133,7 +116,7 @@ DYN_KERNEL(DynScaleIntegers,
 		results[i] = (int64) ((uint64) values[i] * factor);
 }
 
-DYN_KERNEL(DynComputeIntegers,
+DYN_KERNEL(extern, DynComputeIntegers,
 		   (int64 *restrict results, const int64 *left, DynArithmetic op,
 			const int64 *right, uint32 count),
 		   (results, left, op, right, count))
@@ -146,7 +129,7 @@ DYN_KERNEL(DynComputeIntegers,
 		results[i] = (int64) ((uint64) left[i] * right[i]);
 }
 
-DYN_KERNEL(DynAppendDigits,
+DYN_KERNEL(extern, DynAppendDigits,
 		   (uint32 *restrict indexes, const int64 *values, const uint8 *present,
 			int64 base, uint32 radix, uint32 count),
 		   (indexes, values, present, base, radix, count))
@@ -162,7 +145,24 @@ DYN_KERNEL(DynAppendDigits,
 	}
 }
 
-DYN_KERNEL(DynWidenFloats, (int64 *restrict results, const int64 *values, uint32 count),
+DYN_KERNEL(extern, DynCodeNulls,
+		   (int64 *restrict results, const int64 *codes, const uint8 *present, int64 code,
+			uint32 count),
+		   (results, codes, present, code, count))
+{
+	for (size_t i = 0; i < count; i++)
+		results[i] = code ^ ((codes[i] ^ code) & -(int64) present[i]);
+}
+
+DYN_KERNEL(extern, DynCopyMarked,
+		   (int64 *restrict results, const int64 *values, const uint8 *marks, uint32 count),
+		   (results, values, marks, count))
+{
+	for (size_t i = 0; i < count; i++)
+		results[i] ^= (results[i] ^ values[i]) & -(int64) marks[i];
+}
+
+DYN_KERNEL(extern, DynWidenFloats, (int64 *restrict results, const int64 *values, uint32 count),
 		   (results, values, count))
 {
 	for (size_t i = 0; i < count; i++)
@@ -175,7 +175,7 @@ DYN_KERNEL(DynWidenFloats, (int64 *restrict results, const int64 *values, uint32
 	}
 }
 
-DYN_KERNEL(DynRankFloats, (int64 *restrict results, const int64 *values, uint32 count),
+DYN_KERNEL(extern, DynRankFloats, (int64 *restrict results, const int64 *values, uint32 count),
 		   (results, values, count))
 {
 	for (size_t i = 0; i < count; i++)
@@ -188,3 +188,42 @@ DYN_KERNEL(DynRankFloats, (int64 *restrict results, const int64 *values, uint32 
 }
 
 /* clang-format on */
+
+void
+DynKeepCompared(uint8 *marks, DynOperand left, DynOperand right, int outcomes,
+				uint32 count)
+{
+	/* Two outcomes are the negation of the third. */
+	bool flip = (outcomes & (outcomes - 1)) != 0;
+	int outcome = flip ? outcomes ^ DYN_IF_ANY : outcomes;
+	DynOperand low = outcome == DYN_IF_LESS ? left : right;
+	DynOperand high = outcome == DYN_IF_LESS ? right : left;
+	uint32 done = DynTryAvx2(DynKeepComparedAvx2(marks, low.values, !low.is_constant,
+												 high.values, !high.is_constant,
+												 outcome == DYN_IF_EQUAL, flip, count));
+
+	for (size_t i = done; i < count; i++)
+	{
+		int64 a = low.values[low.is_constant ? 0 : i];
+		int64 b = high.values[high.is_constant ? 0 : i];
+
+		marks[i] &= (outcome == DYN_IF_EQUAL ? a == b : a < b) != flip;
+	}
+}
+
+void
+DynKeepCoded(uint8 *marks, const int64 *codes, const uint8 *passes, uint32 ncodes,
+			 uint32 count)
+{
+	size_t done = 0;
+	uint64 set = 0;
+
+	if (ncodes <= sizeof(set) * BITS_PER_BYTE)
+	{
+		for (uint32 code = 0; code < ncodes; code++)
+			set |= (uint64) passes[code] << code;
+		done = DynTryAvx2(DynKeepMembersAvx2(marks, codes, set, count));
+	}
+	for (; done < count; done++)
+		marks[done] &= passes[codes[done]];
+}

@@ -20,11 +20,22 @@ typedef enum DynArithmetic
 #define DYN_IF_GREATER 4
 #define DYN_IF_ANY (DYN_IF_LESS | DYN_IF_EQUAL | DYN_IF_GREATER)
 
+/* Of a constant, no more than the first DYN_CONSTANT_ROWS values are read. */
+typedef struct DynOperand
+{
+	const int64 *values;
+	bool is_constant;
+} DynOperand;
+
+#define DYN_CONSTANT_ROWS 8
+
 /* These clear the marks of the rows that fail. */
 extern void DynKeepMarked(uint8 *marks, const uint8 *others, bool wanted, uint32 count);
 extern void DynKeepBooleans(uint8 *marks, const int64 *values, bool wanted, uint32 count);
-extern void DynKeepCompared(uint8 *marks, const int64 *left, const int64 *right,
-							int outcomes, uint32 count);
+extern void DynKeepCompared(uint8 *marks, DynOperand left, DynOperand right, int outcomes,
+							uint32 count);
+extern void DynKeepCoded(uint8 *marks, const int64 *codes, const uint8 *passes,
+						 uint32 ncodes, uint32 count);
 
 extern void DynAddMarks(uint8 *marks, const uint8 *others, uint32 count);
 
@@ -50,6 +61,13 @@ extern void DynComputeIntegers(int64 *results, const int64 *left, DynArithmetic 
 /* Makes each index the next digit's: index * radix + (value - base, or radix - 1). */
 extern void DynAppendDigits(uint32 *indexes, const int64 *values, const uint8 *present,
 							int64 base, uint32 radix, uint32 count);
+
+/* Gives the rows that are not present a code. */
+extern void DynCodeNulls(int64 *results, const int64 *codes, const uint8 *present,
+						 int64 code, uint32 count);
+
+extern void DynCopyMarked(int64 *results, const int64 *values, const uint8 *marks,
+						  uint32 count);
 
 /* From the bits of a real to those of a double. */
 extern void DynWidenFloats(int64 *results, const int64 *values, uint32 count);

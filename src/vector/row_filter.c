@@ -43,11 +43,14 @@ apply_top(const DynVectorFilter *self, DynStride *stride, uint8 *marks)
 	DynCursorStatus status = DynCheckVectors(stride, self->shape, &self->top_column, 1);
 	const DynColumnStats *stats;
 	const DynVector *vector;
+	DynTop bound = *top; /* which no mark can alias */
+	bool keeps_nulls = !DynTopRulesOutNull(top);
+	double factor;
 
 	if (status != DYN_CURSOR_OK)
 		return status;
 	stats = DynStatsOf(stride, self->top_column);
-	if ((stats->nulls == 0 || DynTopRulesOutNull(top)) &&
+	if ((stats->nulls == 0 || !keeps_nulls) &&
 		(stats->values == 0 ||
 		 (stats->has_bounds &&
 		  DynTopRulesOut(
@@ -63,12 +66,16 @@ apply_top(const DynVectorFilter *self, DynStride *stride, uint8 *marks)
 	vector = DynVectorOf(stride, self->top_column);
 	if (status != DYN_CURSOR_OK || vector->integers == NULL || vector->entries != NULL)
 		return status;
+	factor = DynApproximate(DYN_TYPE_NUMERIC, 1, vector->scale);
 	for (uint32 row = 0; row < stride->rows; row++)
+	{
+		double value = column->type == DYN_TYPE_FLOAT
+						   ? DynFloatValue(vector->integers[row], column->length)
+						   : (double) vector->integers[row] * factor;
+
 		marks[row] &=
-			!(DynIsPresent(vector, row)
-				  ? DynTopRulesOut(
-						top, approximate(column, vector->integers[row], vector->scale))
-				  : DynTopRulesOutNull(top));
+			DynIsPresent(vector, row) ? !DynTopRulesOut(&bound, value) : keeps_nulls;
+	}
 	return DYN_CURSOR_OK;
 }
 

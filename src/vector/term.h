@@ -79,6 +79,9 @@ extern bool DynMaySpeculate(Expr *expr);
 /* Can it do without the executor for each row, unless its values are extreme? */
 extern bool DynHasKernels(Expr *expr);
 
+/* The outcomes that an operator accepts, or 0 if no kernel compares as it does. */
+extern int DynOutcomesOf(Oid opno, Oid collation);
+
 /* Takes off the casts that change nothing in a vector. */
 extern Expr *DynStripLabels(Expr *expr);
 

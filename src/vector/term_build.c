@@ -136,9 +136,8 @@ are_numbers_alike(Oid left, Oid right)
 		   (left == NUMERICOID && right == NUMERICOID);
 }
 
-/* The outcomes that an operator accepts, or 0 if no kernel compares as it does. */
-static int
-outcomes_of(Oid opno, Oid collation)
+int
+DynOutcomesOf(Oid opno, Oid collation)
 {
 	static const int by_strategy[] = {
 		[BTLessStrategyNumber] = DYN_IF_LESS,
@@ -226,7 +225,7 @@ is_harmless_match(const OpExpr *match)
 static bool
 is_harmless_operator(Oid opno, Oid collation)
 {
-	return outcomes_of(opno, collation) != 0 ||
+	return DynOutcomesOf(opno, collation) != 0 ||
 		   (opno < FirstGenbkiObjectId && get_func_leakproof(get_opcode(opno)));
 }
 
@@ -280,7 +279,7 @@ unroll_list(const ScalarArrayOpExpr *test)
 	bool by_value;
 
 	if (!IsA(list, Const) || list->constisnull ||
-		outcomes_of(test->opno, test->inputcollid) == 0)
+		DynOutcomesOf(test->opno, test->inputcollid) == 0)
 		return NULL;
 	array = DatumGetArrayTypeP(list->constvalue);
 	if (ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array)) > MAX_UNROLLED_LIST)
@@ -306,7 +305,7 @@ unroll_list(const ScalarArrayOpExpr *test)
 static List *
 classify_operator(DynTerm *term, const OpExpr *operator)
 {
-	term->op = outcomes_of(operator->opno, operator->inputcollid);
+	term->op = DynOutcomesOf(operator->opno, operator->inputcollid);
 	if (term->op == 0)
 	{
 		term->op = arithmetic_of(operator->opno);

@@ -42,8 +42,7 @@ take_branch(DynTerm *term, const DynVector *branch, const uint8 *marks, uint32 r
 		return false;
 	term->result.scale = branch->scale;
 	DynAddMarks(term->marks[2].data, taken, rows);
-	for (uint32 row = 0; row < rows; row++)
-		results[row] |= branch->integers[row] & -(int64) taken[row];
+	DynCopyMarked(results, branch->integers, taken, rows);
 	return true;
 }
 

@@ -187,22 +187,37 @@ rank_floats(DynBuffer *buffer, const int64 *values, uint32 rows)
 	return ranks;
 }
 
+/* Most pairs differ in size or in their last bytes, and need no call. */
+static inline bool
+are_equal(DynSlice a, DynSlice b)
+{
+	size_t tail = a.size - sizeof(uint32);
+
+	return a.size == b.size &&
+		   (a.size < sizeof(uint32) ||
+			memcmp(a.data + tail, b.data + tail, sizeof(uint32)) == 0) &&
+		   DynSliceEqual(a, b);
+}
+
 static void
-compare_strings(const DynVector *left, const DynVector *right, bool wants_equal,
+compare_strings(DynVector left, DynVector right, bool is_constant, bool wants_equal,
 				uint8 *marks, uint32 rows)
 {
-	DynForEachMarked(row, marks, 0, rows)
-	{
-		DynSlice a = DynStringAt(left, row);
-		DynSlice b = DynStringAt(right, row);
+	DynSlice constant = DynStringAt(&right, 0);
 
-		/* Most pairs differ at one end or the other, and need no call. */
-		marks[row] = wants_equal ==
-					 (a.size == b.size &&
-					  (a.size == 0 || ((a.data[0] == b.data[0]) &
-										   (a.data[a.size - 1] == b.data[a.size - 1]) &&
-									   memcmp(a.data, b.data, a.size) == 0)));
+	for (uint32 row = 0; row < rows; row++)
+	{
+		if (marks[row])
+			marks[row] = wants_equal ==
+						 are_equal(DynStringAt(&left, row),
+								   is_constant ? constant : DynStringAt(&right, row));
 	}
+}
+
+static uint32
+rows_to_compare(const DynTerm *operand, uint32 rows)
+{
+	return operand->kind == DYN_TERM_CONSTANT ? Min(rows, DYN_CONSTANT_ROWS) : rows;
 }
 
 bool
@@ -212,21 +227,25 @@ DynCompareVectors(DynTerm *term, const DynVector *left, const DynVector *right,
 	DynValueType type = DynShapeOf(linitial(term->args))->type;
 	DynVector a = *left;
 	DynVector b = *right;
+	uint32 left_rows = rows_to_compare(linitial(term->args), rows);
+	uint32 right_rows = rows_to_compare(lsecond(term->args), rows);
 
 	DynKeepMarked(marks, a.present, true, rows);
 	DynKeepMarked(marks, b.present, true, rows);
 	if (type == DYN_TYPE_BYTES)
 	{
-		compare_strings(left, right, outcomes == DYN_IF_EQUAL, marks, rows);
+		compare_strings(a, b, right_rows < rows, outcomes == DYN_IF_EQUAL, marks, rows);
 		return true;
 	}
-	if (!has_numbers(left) || !has_numbers(right) || !align_scales(term, &a, &b, rows))
+	if (!has_numbers(left) || !has_numbers(right) ||
+		!align_scales(term, &a, &b, a.scale < b.scale ? left_rows : right_rows))
 		return false;
 	if (type == DYN_TYPE_FLOAT)
 	{
-		a.integers = rank_floats(&term->operands[0], a.integers, rows);
-		b.integers = rank_floats(&term->operands[1], b.integers, rows);
+		a.integers = rank_floats(&term->operands[0], a.integers, left_rows);
+		b.integers = rank_floats(&term->operands[1], b.integers, right_rows);
 	}
-	DynKeepCompared(marks, a.integers, b.integers, outcomes, rows);
+	DynKeepCompared(marks, (DynOperand){a.integers, left_rows < rows},
+					(DynOperand){b.integers, right_rows < rows}, outcomes, rows);
 	return true;
 }

@@ -138,8 +138,7 @@ evaluate_codes(DynTerm *term, DynInput *input, const uint8 *marks)
 	{
 		int64 *places = DynArrayIn(&term->operands[0], int64, input->rows);
 
-		for (uint32 row = 0; row < input->rows; row++)
-			places[row] = column->present[row] ? codes[row] : column->nentries;
+		DynCodeNulls(places, codes, column->present, column->nentries, input->rows);
 		codes = places;
 	}
 	memset(used, takes_all, count);
@@ -189,11 +188,9 @@ DynNarrowByCode(DynTerm *term, DynInput *input, uint8 *marks, bool wanted)
 	const DynVector *table = &term->builder.vector;
 	uint32 count = input->columns[*term->columns]->nentries + 1;
 	uint8 *passes = DynArrayIn(&term->marks[1], uint8, count);
-	uint32 rows = input->rows;
 
 	for (uint32 code = 0; code < count; code++)
 		passes[code] =
 			DynIsPresent(table, code) && (table->integers[code] != 0) == wanted;
-	for (uint32 row = 0; row < rows; row++)
-		marks[row] &= passes[codes[row]];
+	DynKeepCoded(marks, codes, passes, count, input->rows);
 }

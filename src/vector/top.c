@@ -10,6 +10,7 @@
 
 #include "src/chunk/decimal.h"
 #include "src/table/shape.h"
+#include "src/vector/kernels.h"
 #include "src/vector/top.h"
 
 /* Far more than the rounding of a conversion or a quotient. */
@@ -51,6 +52,16 @@ DynTopAdd(DynTop *top, double value)
 	rank = DatumGetFloat8(binaryheap_first(top->best));
 	if (DynTopIsFull(top))
 		top->bound = rank + fabs(rank) * MARGIN;
+}
+
+bool
+DynMayCompare(double left, int outcomes, double right)
+{
+	double margin = fabs(right) * MARGIN;
+
+	if (left < right - margin)
+		return (outcomes & DYN_IF_LESS) != 0;
+	return !(left > right + margin) || (outcomes & DYN_IF_GREATER) != 0;
 }
 
 bool

@@ -53,6 +53,9 @@ DynTopRulesOutNull(const DynTop *top)
 	return !top->order.nulls_first && DynTopIsFull(top);
 }
 
+/* Could a comparison of what these stand for have one of the outcomes? */
+extern bool DynMayCompare(double left, int outcomes, double right);
+
 extern bool DynSortsAsNumber(Oid type);
 
 /* Of an integer, a decimal, or the bits of a double. */

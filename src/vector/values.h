@@ -96,18 +96,6 @@ DynCopyMarks(DynBuffer *buffer, const uint8 *marks, uint32 count)
 	return marks != NULL ? memcpy(copy, marks, count) : memset(copy, 1, count);
 }
 
-/* The first marked row in [row, end), or else "end". */
-static inline uint32
-DynNextMark(const uint8 *marks, uint32 row, uint32 end)
-{
-	const uint8 *next;
-
-	if (row >= end || marks == NULL || marks[row])
-		return Min(row, end);
-	next = memchr(marks + row, 1, end - row);
-	return next != NULL ? (uint32) (next - marks) : end;
-}
-
 #define DynForEachMarked(row, marks, from, to)                                           \
 	for (uint32 row = DynNextMark(marks, from, to); (row) < (to);                        \
 		 (row) = DynNextMark(marks, (row) + 1, to))

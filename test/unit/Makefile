@@ -7,7 +7,7 @@ BUILD_DIR ?= $(ROOT)/build/unit
 
 # A program links only those of these that it uses.
 PURE = src/balancer/planner.c src/balancer/moves.c \
-	src/chunk/*.c src/runtime/bytes.c src/runtime/simd.c \
+	src/chunk/*.c src/runtime/avx2.c src/runtime/bytes.c src/runtime/simd.c \
 	src/storage/annex.c src/storage/manifest.c \
 	src/storage/log_state.c src/storage/runs.c src/storage/space.c \
 	src/tablet/cleanup.c src/tablet/expiry.c src/tablet/garbage.c \

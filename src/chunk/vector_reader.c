@@ -9,6 +9,11 @@
 #include "src/chunk/segment.h"
 #include "src/chunk/vector_reader.h"
 
+/* A search decodes all of a part for more rows than this, or in a stride that has many.
+ */
+#define MAX_WINDOW 256
+#define ROWS_PER_WINDOW_COST 150
+
 /* What has been read of one stream. Each serial is the reader's, if it is up to date. */
 typedef struct Decoded
 {
@@ -36,6 +41,8 @@ typedef struct VectorReader
 	DynBuffer heads[DYN_HEAD_FIELDS];
 	uint64 heads_serials[DYN_HEAD_FIELDS];
 	DynBuffer key;
+	DynWindow window;
+	uint32 searches; /* in this stride, and half of what it was in the last */
 } VectorReader;
 
 DynStride *
@@ -48,6 +55,7 @@ DynCreateVectorReader(DynCursorFrame *frame, DynStrideReader *reader)
 		(VectorReader){.frame = frame, .rows = reader, .streams = empty, .key = empty};
 	for (int field = 0; field < DYN_HEAD_FIELDS; field++)
 		self->heads[field] = empty;
+	DynWindowInit(&self->window, frame->context);
 	return &self->stride;
 }
 
@@ -60,6 +68,7 @@ DynOpenVectorReader(DynStride *stride, const DynStripe *stripe, int number)
 	self->stripe = stripe;
 	self->number = number;
 	self->serial++;
+	self->searches /= 2;
 	stride->rows = DynStrideRows(stripe, number);
 	stride->end = stripe->separators[number + 1];
 	stride->is_split = (stripe->split_strides >> number & 1) != 0;
@@ -260,18 +269,99 @@ compare_key(VectorReader *self, uint32 row, DynSlice target, int *order)
 	return DYN_CURSOR_OK;
 }
 
+/* Counts the ascending values that are below a limit. The flip makes them sort as signed.
+ */
+static inline uint32
+count_below(const int64 *values, uint32 count, int64 flip, int64 limit, bool or_equal)
+{
+	const int64 *start = values;
+
+	for (; count > 0; count /= 2)
+	{
+		int64 value = start[count / 2] ^ flip;
+
+		start += (value < (limit ^ flip)) | (or_equal & (value == limit))
+					 ? count - count / 2
+					 : 0;
+	}
+	return (uint32) (start - values);
+}
+
+/* Some rows of a part that is an integer. NULL if one lacks it, or if it is damaged. */
+static DynCursorStatus
+read_part(VectorReader *self, int part, uint32 first, uint32 count, const int64 **values)
+{
+	int number = DYN_STREAM_FIRST_PART + part;
+	const DynVector *vector;
+	DynHeldSegment segment;
+	DynCursorStatus status;
+
+	*values = NULL;
+	if (part == 0 || count > MAX_WINDOW ||
+		self->searches > self->stride.rows / ROWS_PER_WINDOW_COST)
+	{
+		status = read_vector(self, number, &vector);
+		if (status == DYN_CURSOR_OK && vector->present == NULL)
+			*values = vector->integers + first;
+		return status;
+	}
+	status = DynStrideHold(self->rows, number, &segment);
+	if (status == DYN_CURSOR_OK && segment.bytes.size > 0 &&
+		DynReadSegment(segment.bytes, segment.dictionary, &segment.shape,
+					   self->stride.rows, first, count, &self->window) &&
+		memchr(self->window.present, 0, count) == NULL)
+		*values = self->window.integers;
+	return status;
+}
+
+/*
+ * Narrows [*low, *high) to the rows that agree with a key in its first integers, decoding
+ * little of the later ones. END if those were all that either has.
+ */
+static DynCursorStatus
+narrow_by_integers(VectorReader *self, DynSlice key, uint32 *low, uint32 *high)
+{
+	self->searches++;
+	for (int i = 0; i < self->stripe->nparts && *low < *high; i++)
+	{
+		DynKeyPart part = DynStripePart(self->stripe, i);
+		int64 flip = part.form == DYN_PART_UNSIGNED ? PG_INT64_MIN : 0;
+		uint32 count = *high - *low;
+		const int64 *values;
+		DynCursorStatus status;
+		DynCell cell;
+
+		if (part.form > DYN_PART_UNSIGNED ||
+			!DynTakeKeyPart(&key, &part, &cell, &self->key))
+			return DYN_CURSOR_OK;
+		status = read_part(self, i, *low, count, &values);
+		if (values == NULL)
+			return status;
+		*high = *low + count_below(values, count, flip, cell.integer, true);
+		*low += count_below(values, *high - *low, flip, cell.integer, false);
+	}
+	return key.size == 0 && DynStripeBlock(self->stripe, DYN_STREAM_KEY_REST,
+										   DYN_SLOT_FIRST_SEGMENT + self->number)
+									.size == 0
+			   ? DYN_CURSOR_END
+			   : DYN_CURSOR_OK;
+}
+
 DynCursorStatus
 DynFindInStride(DynStride *stride, DynSlice key, uint32 *row, bool *is_equal)
 {
 	uint32 high = stride->rows;
+	DynCursorStatus status = narrow_by_integers((VectorReader *) stride, key, row, &high);
 
-	*is_equal = false;
+	*is_equal = status == DYN_CURSOR_END && *row < high;
+	if (status != DYN_CURSOR_OK)
+		return status == DYN_CURSOR_END ? DYN_CURSOR_OK : status;
 	while (*row < high)
 	{
 		uint32 middle = *row + (high - *row) / 2;
 		int order;
-		DynCursorStatus status =
-			compare_key((VectorReader *) stride, middle, key, &order);
+
+		status = compare_key((VectorReader *) stride, middle, key, &order);
 
 		if (status != DYN_CURSOR_OK)
 			return status;

@@ -11,7 +11,7 @@ DECLARE
 BEGIN
   EXECUTE 'EXPLAIN (ANALYZE, FORMAT JSON) SELECT k FROM t WHERE ' || condition INTO scan;
   scan := scan->0->'Plan';
-  rows := scan->'Actual Rows';
+  rows := (scan->'Actual Rows')::int;
   read := scan->'Strides Read';
   by_chunk := scan->'Strides Skipped by Chunk Statistics';
   by_stripe := scan->'Strides Skipped by Stripe Statistics';

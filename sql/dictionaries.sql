@@ -47,7 +47,7 @@ FROM own WHERE format = 'hunks';
 SELECT count(*) FROM docs WHERE doc = document(CASE WHEN k < 1000 THEN 2 ELSE 3 END, k);
 SELECT * FROM dyntable.verify('docs');
 
--- Turning the option off changes only the chunks to come.
+-- Turning the option off changes only the chunks to come. The dictionaries go with the old ones.
 ALTER TABLE docs ALTER doc OPTIONS (DROP max_inline_hunk_size), RESET (dictionary_compression);
 SELECT count(*) FROM docs WHERE doc = document(CASE WHEN k < 1000 THEN 2 ELSE 3 END, k);
 SELECT dyntable.compact('docs');

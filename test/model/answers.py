@@ -48,7 +48,9 @@ def description(report: Report, source: str) -> str:
     """The query for heap. Rows start with their first and last possible places."""
     window = f"OVER ({report.order_clause})"
     outputs = [f"{described(report, term)} AS o{i}" for i, term in enumerate(report.outputs)]
-    sql = report.select([f"rank() {window}", f"count(*) {window}", *outputs], source)
+    # Counting all the rows keeps the limit from hiding an error in a later one.
+    last_place = f"least(count(*) {window}, count(*) OVER ())"
+    sql = report.select([f"rank() {window}", last_place, *outputs], source)
     if report.limit is None or not report.order:
         return sql
     return f"{sql} FETCH FIRST {max(report.offset + report.limit, 1)} ROWS WITH TIES"

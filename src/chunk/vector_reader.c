@@ -275,14 +275,13 @@ static inline uint32
 count_below(const int64 *values, uint32 count, int64 flip, int64 limit, bool or_equal)
 {
 	const int64 *start = values;
+	int64 bound = limit ^ flip;
 
 	for (; count > 0; count /= 2)
 	{
 		int64 value = start[count / 2] ^ flip;
 
-		start += (value < (limit ^ flip)) | (or_equal & (value == limit))
-					 ? count - count / 2
-					 : 0;
+		start += (value < bound) | (or_equal & (value == bound)) ? count - count / 2 : 0;
 	}
 	return (uint32) (start - values);
 }

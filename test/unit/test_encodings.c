@@ -7,6 +7,7 @@
 #include "src/chunk/decimal.h"
 #include "src/chunk/integer_vector.h"
 #include "src/chunk/segment.h"
+#include "src/runtime/simd.h"
 #include "test/unit/support/table.h"
 #include "test/unit/support/unit.h"
 
@@ -89,12 +90,46 @@ read_window(const Case *test, DynSlice segment, uint32 first, DynWindow *window)
 			   : 0;
 }
 
+static bool
+read_whole(const Case *test, DynSlice segment, DynVector *vector)
+{
+	DynVectorBuffers buffers;
+
+	dyn_enable_simd = UnitRandomBelow(2);
+	DynVectorBuffersInit(&buffers, CurrentMemoryContext);
+	return DynReadWholeSegment(segment, DynMakeSlice(NULL, 0), test->shape, test->rows,
+							   &buffers, vector);
+}
+
+static void
+expect_vector(const Case *test)
+{
+	DynVector vector;
+
+	CHECK(read_whole(test, test->segment, &vector));
+	for (uint32 row = 0; row < test->rows; row++)
+	{
+		CHECK(DynIsPresent(&vector, row) == test->present[row]);
+		if (!test->present[row])
+			CHECK(vector.integers != NULL ? vector.integers[row] == 0
+										  : vector.strings[row].size == 0);
+		else if (DynHasIntegers(test->shape->type))
+			CHECK(vector.integers[row] == test->cells[row].integer);
+		else
+			CHECK(DynSliceEqual(vector.is_decimal
+									? TableNumeric(vector.integers[row], vector.scale)
+									: DynStringAt(&vector, row),
+								test->cells[row].bytes));
+	}
+}
+
 static void
 round_trip(Case *test)
 {
 	DynWindow window;
 
 	encode(test);
+	expect_vector(test);
 	DynWindowInit(&window, CurrentMemoryContext);
 	for (uint32 row = 0; row < test->rows;)
 	{
@@ -181,6 +216,7 @@ mutated_segments_are_survived(void)
 		for (int attempt = 0; attempt < 100; attempt++)
 		{
 			DynSlice segment = test->segment;
+			DynVector vector;
 			uint32 count;
 
 			DynBufferSet(&copy, segment);
@@ -193,6 +229,12 @@ mutated_segments_are_survived(void)
 				if (window.present[i])
 					DynBufferSet(&copy, window.strings[i]);
 			}
+			if (attempt % 4 != 0 || !read_whole(test, segment, &vector))
+				continue;
+			for (uint32 row = 0;
+				 row < test->rows && (vector.strings != NULL || vector.entries != NULL);
+				 row++)
+				DynBufferSet(&copy, DynStringAt(&vector, row));
 		}
 		UnitFreeAll();
 	}

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-#include "src/chunk/column_summary.h"
+#include "src/chunk/vector.h"
 #include "test/unit/support/table.h"
 #include "test/unit/support/unit.h"
 
@@ -19,6 +19,10 @@ typedef struct Query
 	DynCondition conditions[MAX_CONDITIONS];
 	DynCell cells[MAX_CONDITIONS][MAX_CELLS];
 	TableCell operands[MAX_CONDITIONS][MAX_CELLS];
+
+	/* If the scope has a filter, it wants a value in this column, and an odd integer. */
+	const DynShape *shape;
+	int filtered_column;
 } Query;
 
 static const DynSlice no_key = {NULL, 0};
@@ -161,11 +165,45 @@ random_operand(const Table *table, int column)
 	return cell;
 }
 
+static DynCursorStatus
+filter_stride(void *arg, DynStride *stride, uint8 *marks)
+{
+	const Query *query = arg;
+	int column = query->filtered_column;
+	DynCursorStatus status = DynCheckVectors(stride, query->shape, &column, 1);
+	const DynVector *vector;
+
+	if (status != DYN_CURSOR_OK)
+		return status;
+	CHECK(DynReadVectors(stride, query->shape, &column, 1) == DYN_CURSOR_OK);
+	vector = DynVectorOf(stride, column);
+	for (uint32 row = 0; row < stride->rows; row++)
+		marks[row] = DynIsPresent(vector, row) &&
+					 (query->shape->columns[column].type != DYN_TYPE_INTEGER ||
+					  vector->integers[row] % 2 != 0);
+	return DYN_CURSOR_OK;
+}
+
+static bool
+passes_filter(const TableRow *row, const Query *query)
+{
+	const TableCell *cell = &row->cells[query->filtered_column];
+
+	return query->scope.filter == NULL || cell->state == CELL_UNKNOWN ||
+		   (cell->state == CELL_VALUE &&
+			(query->shape->columns[query->filtered_column].type != DYN_TYPE_INTEGER ||
+			 cell->cell.integer % 2 != 0));
+}
+
 static void
 make_query(const Table *table, Query *query)
 {
 	query->scope = (DynScope){.nconditions = 1 + (int) UnitRandomBelow(MAX_CONDITIONS),
 							  .conditions = query->conditions};
+	query->shape = &table->shape;
+	query->filtered_column = (int) UnitRandomBelow(table->shape.ncolumns);
+	query->scope.filter = UnitRandomBelow(3) == 0 ? filter_stride : NULL;
+	query->scope.filter_arg = query;
 	for (int i = 0; i < query->scope.nconditions; i++)
 	{
 		int column = (int) UnitRandomBelow(table->shape.ncolumns);
@@ -240,7 +278,8 @@ scan_all(const Table *table, DynChunkCursor *cursor, const Query *query)
 		CHECK((i == 0 ? DynChunkCursorSeek(cursor, no_key, &version)
 					  : DynChunkCursorNext(cursor, &version)) == DYN_CURSOR_OK);
 		excluded[i] = DynChunkCursorIsExcluded(cursor);
-		CHECK(!excluded[i] || !is_of_interest(&table->rows[i], query));
+		CHECK(!excluded[i] || !is_of_interest(&table->rows[i], query) ||
+			  !passes_filter(&table->rows[i], query));
 		CHECK(!repeats_key(sample, i) || excluded[i] == excluded[i - 1]);
 	}
 	CHECK(DynChunkCursorNext(cursor, &version) == DYN_CURSOR_END);
@@ -313,6 +352,48 @@ nothing_of_interest_is_excluded(void)
 	}
 	for (int by = 0; by <= DYN_NOT_EXCLUDED; by++)
 		CHECK(total.strides[by] > 100);
+}
+
+static void
+keys_are_found_in_strides(void)
+{
+	for (int round = 0; round < 100; round++)
+	{
+		Sample *sample = TableRandom(600)->sample;
+		DynChunkCursor *cursor = SampleCursor(sample);
+		DynVersion version;
+
+		CHECK(DynChunkCursorSeek(cursor, no_key, &version) == DYN_CURSOR_OK);
+		for (const DynVersion *first = sample->versions;
+			 first < sample->versions + sample->count;)
+		{
+			DynStride *stride = DynChunkCursorStride(cursor);
+
+			for (int i = 0; i < 10; i++)
+			{
+				DynSlice key = i % 2 ? SampleNearKey(sample)
+									 : first[UnitRandomBelow(stride->rows)].key;
+				uint32 wanted = 0;
+				uint32 row;
+				bool is_equal;
+
+				while (wanted < stride->rows &&
+					   DynSliceCompare(first[wanted].key, key) < 0)
+					wanted++;
+				row = UnitRandomBelow(wanted + 1);
+				CHECK(key.size == 0 ||
+					  (DynFindInStride(stride, key, &row, &is_equal) == DYN_CURSOR_OK &&
+					   row == wanted &&
+					   is_equal ==
+						   (row < stride->rows && DynSliceEqual(first[row].key, key))));
+			}
+			first += stride->rows;
+			CHECK(DynChunkCursorTurn(cursor) == (first < sample->versions + sample->count
+													 ? DYN_CURSOR_OK
+													 : DYN_CURSOR_END));
+		}
+		UnitFreeAll();
+	}
 }
 
 /* Scans with one condition, and returns the number of versions that it meets. */
@@ -392,6 +473,7 @@ main(void)
 {
 	RUN(statistics_match_the_rows);
 	RUN(nothing_of_interest_is_excluded);
+	RUN(keys_are_found_in_strides);
 	RUN(each_level_excludes_what_it_can);
 	RUN(bloom_filters_keep_their_rate);
 	return UnitFinish();

@@ -63,6 +63,8 @@ INSERT INTO queries (query) VALUES
     ('SELECT a, count(d) FROM %1$s GROUP BY a ORDER BY 2 FETCH FIRST ROW WITH TIES'),
     ('SELECT x, (SELECT sum(i * x) FROM %1$s WHERE s <> x AND i < (SELECT 7)) FROM generate_series(1, 3) x'),
     ('SELECT a, count(*) FROM %1$s GROUP BY a HAVING sum(i) > 0 AND avg(price) <= 51.615 AND max(word) > ''a'''),
+    ('SELECT i %% 10 + 1, count(*) FROM %1$s GROUP BY i %% 10 HAVING count(*) > 100 ORDER BY 1'),
+    ('SELECT count(CASE WHEN ok THEN repeat(''x'', 1000) END) FROM %1$s'),
     ('SELECT stddev(i), count(DISTINCT s) FROM %1$s'),
     ('SELECT count(*) FROM %1$s WHERE random() < 2');
 SELECT id, c.* FROM queries, compare(query) c ORDER BY id;
@@ -94,7 +96,7 @@ RESET work_mem;
 SET parallel_setup_cost = 0;
 SET parallel_tuple_cost = 0;
 SET min_parallel_table_scan_size = 0;
-SELECT id, c.* FROM queries, compare(query) c WHERE id IN (2, 10, 14, 15, 16, 19) ORDER BY id;
+SELECT id, c.* FROM queries, compare(query) c WHERE id IN (2, 10, 14, 15, 16, 19, 20) ORDER BY id;
 RESET parallel_setup_cost;
 RESET parallel_tuple_cost;
 RESET min_parallel_table_scan_size;

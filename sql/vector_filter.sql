@@ -60,5 +60,33 @@ SELECT k FROM t WHERE spy(i);
 -- Values change between rescans.
 SELECT x, (SELECT k FROM t WHERE i + 1 = x OR i = 0 - x ORDER BY price LIMIT 1) FROM (VALUES (7778), (NULL), (-7777)) v (x);
 
+-- What an earlier arm guards is not computed when the scan starts.
+SET plan_cache_mode = force_generic_plan;
+PREPARE guarded(text) AS SELECT k FROM t WHERE $1 = '' OR i = $1::int LIMIT 1;
+EXECUTE guarded('');
+EXECUTE guarded('7777');
+RESET plan_cache_mode;
+
+-- No counter tells whether a row that a policy hides would have matched a pattern.
+CREATE TABLE parent (LIKE t) PARTITION BY RANGE (k);
+ALTER TABLE parent ATTACH PARTITION t DEFAULT;
+ALTER TABLE parent ENABLE ROW LEVEL SECURITY;
+CREATE POLICY hidden ON parent USING (spy(k + 1));
+CREATE ROLE regress_vector_filter;
+GRANT USAGE ON SCHEMA vector_filter TO regress_vector_filter;
+GRANT SELECT ON parent TO regress_vector_filter;
+CREATE FUNCTION is_filtered_early(query text) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    plan jsonb;
+BEGIN
+    EXECUTE 'EXPLAIN (ANALYZE, FORMAT JSON) ' || query INTO plan;
+    RETURN plan @? 'strict $.** ? (@."Rows Removed by Vector Filter" + @."Strides Skipped by Vector Filter" > 0)';
+END $$;
+SELECT is_filtered_early($$SELECT * FROM parent WHERE token LIKE '%abc'$$);
+SET ROLE regress_vector_filter;
+SELECT is_filtered_early($$SELECT * FROM parent WHERE token LIKE '%abc'$$);
+RESET ROLE;
+
 SET client_min_messages = warning;
 DROP SCHEMA vector_filter CASCADE;
+DROP ROLE regress_vector_filter;

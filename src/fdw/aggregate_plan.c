@@ -99,34 +99,43 @@ find_access(PlannerInfo *root, const RelOptInfo *rel)
 	return NULL;
 }
 
-/* What the planner's own partial aggregation would yield, which it does not export. */
+static bool
+is_group_key(const PlannerInfo *root, const PathTarget *target, int position)
+{
+	Index reference = get_pathtarget_sortgroupref(target, position);
+
+	return reference != 0 &&
+		   get_sortgroupref_clause_noerr(reference, root->parse->groupClause) != NULL;
+}
+
+/* Adds what it takes to compute an expression, beyond what the target has. */
+static bool
+add_inputs(Node *node, PathTarget *target)
+{
+	if (node == NULL || list_member(target->exprs, node))
+		return false;
+	if (!IsA(node, Aggref) && !IsA(node, Var) && !IsA(node, PlaceHolderVar) &&
+		!IsA(node, GroupingFunc))
+		return expression_tree_walker(node, add_inputs, target);
+	node = copyObject(node);
+	if (IsA(node, Aggref))
+		mark_partial_aggref((Aggref *) node, AGGSPLIT_INITIAL_SERIAL);
+	add_new_column_to_pathtarget(target, (Expr *) node);
+	return false;
+}
+
 static PathTarget *
 make_partial_target(PlannerInfo *root, const PathTarget *final, Node *having)
 {
 	PathTarget *target = create_empty_pathtarget();
-	List *others = list_make1(having);
-	ListCell *cell;
 
-	foreach (cell, final->exprs)
+	for (int i = 0; i < list_length(final->exprs); i++)
 	{
-		Index reference = get_pathtarget_sortgroupref(final, foreach_current_index(cell));
-
-		if (reference != 0 &&
-			get_sortgroupref_clause_noerr(reference, root->parse->groupClause) != NULL)
-			add_column_to_pathtarget(target, lfirst(cell), reference);
-		else
-			others = lappend(others, lfirst(cell));
+		if (is_group_key(root, final, i))
+			add_column_to_pathtarget(target, list_nth(final->exprs, i),
+									 final->sortgrouprefs[i]);
 	}
-	foreach (cell, pull_var_clause((Node *) others, PVC_INCLUDE_AGGREGATES |
-														PVC_RECURSE_WINDOWFUNCS |
-														PVC_INCLUDE_PLACEHOLDERS))
-	{
-		Expr *expr = copyObject(lfirst(cell));
-
-		if (IsA(expr, Aggref))
-			mark_partial_aggref((Aggref *) expr, AGGSPLIT_INITIAL_SERIAL);
-		add_new_column_to_pathtarget(target, expr);
-	}
+	(void) add_inputs((Node *) list_make2(having, final->exprs), target);
 	return set_pathtarget_cost_width(root, target);
 }
 
@@ -190,9 +199,12 @@ has_whole_groups(const Candidate *self)
 {
 	ListCell *cell;
 
-	foreach (cell, self->keys)
+	/* The planner's own target may have the columns of a key beside the key. */
+	foreach (cell, self->target->exprs)
 	{
-		if (!has_one_form(lfirst(cell)))
+		if (!IsA(lfirst(cell), Aggref) &&
+			(!is_group_key(self->root, self->target, foreach_current_index(cell)) ||
+			 !has_one_form(lfirst(cell))))
 			return false;
 	}
 	return self->keys != NIL && self->input->reloptkind == RELOPT_BASEREL;

@@ -9,6 +9,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/restrictinfo.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 #include "utils/typcache.h"
@@ -110,16 +111,33 @@ is_startup_value(Node *node)
 		   !contain_var_clause(node);
 }
 
+typedef struct Extraction
+{
+	List **values;
+	bool is_guarded; /* the executor may pass over this part of the clause */
+} Extraction;
+
+static bool
+has_param(Node *node, void *context)
+{
+	return node != NULL &&
+		   (IsA(node, Param) || expression_tree_walker(node, has_param, context));
+}
+
 /* Within a CASE, even a function of constants may be there to be passed over. */
 static Node *
-extract_values(Node *node, List **values)
+extract_values(Node *node, Extraction *extraction)
 {
+	List **values = extraction->values;
 	Param *place;
 
 	if (node == NULL || IsA(node, CaseExpr) || IsA(node, CoalesceExpr))
 		return copyObject(node);
-	if (!is_startup_value(node))
-		return expression_tree_mutator(node, extract_values, values);
+	if (!is_startup_value(node) ||
+		(extraction->is_guarded && !IsA(node, Param) && has_param(node, NULL)))
+		return expression_tree_mutator(
+			node, extract_values,
+			(&(Extraction){values, extraction->is_guarded || IsA(node, BoolExpr)}));
 
 	place = makeNode(Param);
 	*place = (Param){.xpr = place->xpr,
@@ -137,7 +155,7 @@ static bool
 may_try_on_strides(const PlannerInfo *root, Expr *clause)
 {
 	List *values = NIL;
-	Node *rest = extract_values((Node *) clause, &values);
+	Node *rest = extract_values((Node *) clause, &(Extraction){.values = &values});
 	ListCell *cell;
 
 	foreach (cell, values)
@@ -161,7 +179,8 @@ DynChooseVectorClauses(PlannerInfo *root, const RelOptInfo *rel, const DynAccess
 	{
 		RestrictInfo *clause = lfirst(cell);
 
-		if (DynSuitsVectors(rel, (Node *) clause->clause) &&
+		if (restriction_is_securely_promotable(clause, unconstify(RelOptInfo *, rel)) &&
+			DynSuitsVectors(rel, (Node *) clause->clause) &&
 			may_try_on_strides(root, clause->clause))
 			chosen = lappend(chosen, clause);
 	}
@@ -175,9 +194,9 @@ DynPlanVectorClauses(const List *clauses, List **values)
 	ListCell *cell;
 
 	foreach (cell, clauses)
-		planned = lappend(
-			planned,
-			extract_values((Node *) lfirst_node(RestrictInfo, cell)->clause, values));
+		planned = lappend(planned,
+						  extract_values((Node *) lfirst_node(RestrictInfo, cell)->clause,
+										 &(Extraction){.values = values}));
 	fix_opfuncids((Node *) planned);
 	return planned;
 }

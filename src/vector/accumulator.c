@@ -296,7 +296,7 @@ add_extreme(const DynAccumulator *self, Cell *cell, int64 value)
 {
 	bool wins = self->is_maximum ? value > cell->word : value < cell->word;
 
-	cell->word = wins | (cell->count == 0) ? value : cell->word;
+	cell->word = (wins | (cell->count == 0)) ? value : cell->word;
 	cell->count = 1;
 }
 
@@ -384,7 +384,7 @@ add_values(DynAccumulator *self, const DynVector *vector, const uint8 *marks,
 		DynForEachMarked(row, marks, runs[i].from, runs[i].to)
 		{
 			if (self->method != METHOD_TEXT_EXTREME || last > row ||
-				!DynAreAlike(vector, row, vector, last))
+				!DynAreAlike(vector, row, last))
 				add_value(self, runs[i].group, vector, row);
 			last = row;
 		}

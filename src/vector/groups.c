@@ -277,7 +277,10 @@ find_group(DynGroups *groups, const DynVector *const *keys, uint32 row)
 void
 DynMakeOnlyGroup(DynGroups *groups)
 {
-	(void) find_group(groups, NULL, 0);
+	uint64 nulls = 0;
+
+	if (groups->count == 0)
+		(void) add_group(groups, &nulls);
 }
 
 void

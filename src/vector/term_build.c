@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/detoast.h"
 #include "access/stratnum.h"
 #include "access/transam.h"
 #include "catalog/pg_type.h"
@@ -23,6 +24,9 @@
 
 /* A longer list is faster through the executor's hash table. */
 #define MAX_UNROLLED_LIST 16
+
+/* An expression may give each row a copy of a constant. */
+#define MAX_COPIED_CONSTANT 256
 
 void
 DynEvaluatorInit(DynEvaluator *evaluator, EState *estate, PlanState *parent,
@@ -100,9 +104,11 @@ is_unbounded(Node *node, void *context)
 	if (node == NULL || IsA(node, List) || IsA(node, CaseWhen))
 		return expression_tree_walker(node, is_unbounded, context);
 	shape = DynShapeOfType(exprType(node));
-	if (shape.length != -1 || shape.type == DYN_TYPE_NUMERIC || IsA(node, Var) ||
-		IsA(node, Const))
+	if (shape.length != -1 || shape.type == DYN_TYPE_NUMERIC || IsA(node, Var))
 		return shape.length < -1;
+	if (IsA(node, Const))
+		return !((Const *) node)->constisnull &&
+			   toast_raw_datum_size(((Const *) node)->constvalue) > MAX_COPIED_CONSTANT;
 	if (IsA(node, FuncExpr)
 			? check_functions_in_node(node, may_inflate, NULL)
 			: !(IsA(node, RelabelType) || IsA(node, CaseExpr) || IsA(node, CoalesceExpr)))
@@ -113,6 +119,9 @@ is_unbounded(Node *node, void *context)
 bool
 DynHasBoundedValues(Expr *expr)
 {
+	/* One that is constant as a whole is held once. */
+	if (expr != NULL && !contain_var_clause((Node *) expr))
+		return get_typlen(exprType((Node *) expr)) >= -1;
 	return !is_unbounded((Node *) expr, NULL);
 }
 
@@ -265,6 +274,13 @@ may_harm(Node *node, void *context)
 	return expression_tree_walker(node, may_harm, context);
 }
 
+static bool
+has_list_test(Node *node, void *context)
+{
+	return node != NULL && (IsA(node, ScalarArrayOpExpr) ||
+							expression_tree_walker(node, has_list_test, context));
+}
+
 /* "x = ANY (a, b)" as "x = a OR x = b", if that is better; otherwise NULL. */
 static Expr *
 unroll_list(const ScalarArrayOpExpr *test)
@@ -278,8 +294,8 @@ unroll_list(const ScalarArrayOpExpr *test)
 	int16 length;
 	bool by_value;
 
-	if (!IsA(list, Const) || list->constisnull ||
-		DynOutcomesOf(test->opno, test->inputcollid) == 0)
+	if (!IsA(list, Const) || has_list_test(linitial(test->args), NULL) ||
+		list->constisnull || DynOutcomesOf(test->opno, test->inputcollid) == 0)
 		return NULL;
 	array = DatumGetArrayTypeP(list->constvalue);
 	if (ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array)) > MAX_UNROLLED_LIST)
@@ -402,8 +418,17 @@ DynStripLabels(Expr *expr)
 	return expr;
 }
 
+static bool
+is_condition(const DynTerm *term, int position, int nargs)
+{
+	return term->kind >= DYN_TERM_NOT ||
+		   (term->kind == DYN_TERM_CASE && position % 2 == 0 && position + 1 < nargs);
+}
+
+/* A test's value takes two passes, so tests as operands would double the time at each
+ * level. */
 static DynTerm *
-build_term(DynEvaluator *evaluator, Expr *expr)
+build_term(DynEvaluator *evaluator, Expr *expr, bool is_operand)
 {
 	DynTerm *term = palloc0(sizeof(DynTerm));
 	DynBuffer empty = {.context = CurrentMemoryContext};
@@ -420,16 +445,22 @@ build_term(DynEvaluator *evaluator, Expr *expr)
 	DynBuilderInit(&term->builder, exprType((Node *) expr));
 	term->ncolumns = DynColumnsRead((Node *) expr, &term->columns);
 	term->kind = term->ncolumns > 0 ? DYN_TERM_OPAQUE : DYN_TERM_CONSTANT;
-	args = term->ncolumns > 0 ? classify(term, term->expr) : NIL;
+	if (term->ncolumns == 0 ||
+		(is_operand && exprType((Node *) expr) == BOOLOID && !IsA(term->expr, Var)))
+		return term;
+	args = classify(term, term->expr);
 	foreach (cell, term->kind > DYN_TERM_OPAQUE ? args : NIL)
-		term->args = lappend(term->args, build_term(evaluator, lfirst(cell)));
+		term->args = lappend(term->args,
+							 build_term(evaluator, lfirst(cell),
+										!is_condition(term, foreach_current_index(cell),
+													  list_length(args))));
 	return term;
 }
 
 DynTerm *
 DynBuildTerm(DynEvaluator *evaluator, Expr *expr)
 {
-	DynTerm *term = build_term(evaluator, expr);
+	DynTerm *term = build_term(evaluator, expr, false);
 
 	/* This checks the privileges, also of functions that kernels stand in for. */
 	term->state = ExecInitExpr(term->expr, evaluator->parent);
@@ -446,17 +477,19 @@ has_opaque(const DynTerm *term, bool harmless_too)
 		if (has_opaque(lfirst(cell), harmless_too))
 			return true;
 	}
+	if (term->kind == DYN_TERM_CONSTANT)
+		return !harmless_too && !term->is_harmless;
 	return term->kind == DYN_TERM_OPAQUE && (harmless_too || !term->is_harmless);
 }
 
 bool
 DynMaySpeculate(Expr *expr)
 {
-	return !has_opaque(build_term(NULL, expr), false);
+	return !has_opaque(build_term(NULL, expr, false), false);
 }
 
 bool
 DynHasKernels(Expr *expr)
 {
-	return !has_opaque(build_term(NULL, expr), true);
+	return !has_opaque(build_term(NULL, expr, false), true);
 }

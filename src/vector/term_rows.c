@@ -87,7 +87,7 @@ has_same_inputs(const DynTerm *term, const DynInput *input, uint32 row, uint32 o
 	{
 		const DynVector *column = input->columns[term->columns[i]];
 
-		if (!DynAreAlike(column, row, column, other))
+		if (!DynAreAlike(column, row, other))
 			return false;
 	}
 	return true;

@@ -102,13 +102,13 @@ DynCopyMarks(DynBuffer *buffer, const uint8 *marks, uint32 count)
 
 /* Whether two rows have the same bytes, or are both null. */
 static inline bool
-DynAreAlike(const DynVector *a, uint32 a_row, const DynVector *b, uint32 b_row)
+DynAreAlike(const DynVector *vector, uint32 a, uint32 b)
 {
-	if (!DynIsPresent(a, a_row) || !DynIsPresent(b, b_row))
-		return DynIsPresent(a, a_row) == DynIsPresent(b, b_row);
-	if (a->integers != NULL && b->integers != NULL && a->entries == b->entries)
-		return a->integers[a_row] == b->integers[b_row];
-	return DynSliceEqual(DynStringAt(a, a_row), DynStringAt(b, b_row));
+	if (!DynIsPresent(vector, a) || !DynIsPresent(vector, b))
+		return DynIsPresent(vector, a) == DynIsPresent(vector, b);
+	return vector->integers != NULL
+			   ? vector->integers[a] == vector->integers[b]
+			   : DynSliceEqual(vector->strings[a], vector->strings[b]);
 }
 
 #endif /* DYN_VALUES_H */

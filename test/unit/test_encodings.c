@@ -107,6 +107,9 @@ expect_vector(const Case *test)
 	DynVector vector;
 
 	CHECK(read_whole(test, test->segment, &vector));
+	CHECK(vector.integers != NULL ||
+		  (vector.strings != NULL && vector.entries == NULL && !vector.is_decimal &&
+		   !DynHasIntegers(test->shape->type)));
 	for (uint32 row = 0; row < test->rows; row++)
 	{
 		CHECK(DynIsPresent(&vector, row) == test->present[row]);

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from random import Random
 
+import maintenance
 import reads
 from answers import Judge, description
 from cluster import Connection, Failure, Outcome
@@ -127,8 +128,15 @@ def reader(world: World, rng: Random) -> Connection:
 
 
 def read_report(world: World, rng: Random) -> bool:
+    """Only rows in chunks that overlap little are read in vectors."""
+    if rng.random() < 0.5:
+        maintenance.compact(world, rng)
     connection = reader(world, rng)
-    return check_report(connection, rng, random_report(rng, world.schema), Sources(), world.tally)
+    reports = [random_report(rng, world.schema) for _ in range(2)]
+    # The twins are small, and few conditions leave them a whole stride.
+    if reports[0].is_aggregated:
+        reports[0].where = None
+    return any([check_report(connection, rng, each, Sources(), world.tally) for each in reports])
 
 
 def read_in_parallel(world: World, rng: Random) -> bool:

@@ -8,6 +8,7 @@ what was consumed. World.check_queue compares them.
 from random import Random
 
 from cluster import Connection, Failure, Outcome
+from maintenance import set_option
 from schema import MESSAGES, OPTION_VALUES, QUEUE, hunk_clause
 from world import CONFLICTS, PATIENT, TABLE, World, compare_rows
 
@@ -166,5 +167,9 @@ def alter_queue(world: World, rng: Random) -> bool:
         f"ALTER TABLE {QUEUE} ALTER padding TYPE text USING padding || ''",
         f"VACUUM FULL {QUEUE}",
     )))
+    for layout in rng.sample(OPTION_VALUES["optimize_for"], 2):
+        set_option(world.admin, QUEUE, "optimize_for", layout)
+        world.admin.run(appending(world, rng, 30))
+        world.maintain(world.admin, "flush", QUEUE)
     world.check_queue(world.admin)
     return True

@@ -15,7 +15,7 @@ SETUP = (
     "CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false)",
 )
 TABLETS = 3
-STRIDES = ("16", "50", "64", "100", "256", "256")
+STRIDES = ("16", "50", "64", "100", "256", "256", "4096")
 
 CASELESS = DataType("text", "(ARRAY['a', 'A', 'é', 'É'])[# % 4 + 1] || (# / 4)::text", ("''",))
 SPECIAL = quoted("NaN|Infinity|-Infinity|-0")
@@ -24,7 +24,8 @@ TYPE_GROUPS = (
     (BY_NAME["int2"],),
     (BY_NAME["int4"], DataType("int4", "2147483647 - # * 1000", (), NUMBERS)),
     (BY_NAME["int8"], DataType("int8", "9223372036854775807 - #", ("0", "-1"), NUMBERS)),
-    (BY_NAME["int8"], replace(BY_NAME["int4"], name="int8")),
+    # Of every width, for packing and for sums that outgrow a word.
+    tuple(DataType("int8", f"hashint8extended(#, 0) >> {bits}", (), NUMBERS) for bits in range(60)),
     (BY_NAME["float4"], DataType("float4", "# % 64 / 4.0", SPECIAL, NUMBERS, 64, dyadic=True)),
     (BY_NAME["float8"], DataType("float8", "sqrt(#) - 9", ("'1.7e308'", "'1e160'"), NUMBERS)),
     (DataType("float8", "(# - 20) / 8.0", SPECIAL, NUMBERS, dyadic=True),),
@@ -38,6 +39,10 @@ TYPE_GROUPS = (
         DataType("numeric(19,4)", "922337203685477 + # * 0.01", quoted("0|-0.0001"), NUMBERS),
         DataType("numeric(38,20)", "# / 7.0", quoted("NaN|1e17|-1e-20"), NUMBERS),
         DataType("numeric(6,-2)", "# * 100", quoted("99999900"), NUMBERS),
+        *(
+            DataType("numeric(20,3)", f"(hashint8extended(#, 1) >> {bits}) * 0.001", (), NUMBERS)
+            for bits in (0, 2, 18, 19, 32)
+        ),
     ),
     (TEXT,),
     (TEXT, BY_NAME["varchar"], BY_NAME["char(8)"], CASELESS),
@@ -235,7 +240,7 @@ class Warehouse:
 
     def change_stride(self, rng: Random) -> None:
         for leaf in self.schema.leaves():
-            set_option(self.connection, leaf, "row_index_stride", rng.choice((*STRIDES, "4096")))
+            set_option(self.connection, leaf, "row_index_stride", rng.choice(STRIDES))
 
     def reshard(self, rng: Random) -> None:
         self.on_leaves("reshard", f", {rng.randint(1, 7)}")

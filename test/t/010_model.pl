@@ -9,7 +9,7 @@ my @formats = (
 	(map { ("twin with $_", "queue with $_") } 'rows and columns', 'hunks', 'packed values'),
 	(map { "counters with $_" } qw(columns hunks)),
 	(map { "strides skipped by $_" } 'chunk statistics', 'stride statistics', 'bloom filter'),
-	'hunks read');
+	'hunks read', 'explained with hashed vector aggregate');
 
 if (my $tally = run_seeds('run.py', 500, 1 .. 8))
 {

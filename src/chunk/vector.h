@@ -45,6 +45,7 @@ typedef struct DynHeads
 /* The stride that a cursor is in. All that it yields lasts until the cursor leaves. */
 typedef struct DynStride
 {
+	uint64 id; /* within its chunk */
 	uint32 rows;
 	uint32 row;	  /* of the cursor */
 	DynSlice end; /* above its keys, and not above any later ones */

@@ -69,6 +69,7 @@ DynOpenVectorReader(DynStride *stride, const DynStripe *stripe, int number)
 	self->number = number;
 	self->serial++;
 	self->searches /= 2;
+	stride->id = stripe->footer.offset * DYN_MAX_STRIDES + number;
 	stride->rows = DynStrideRows(stripe, number);
 	stride->end = stripe->separators[number + 1];
 	stride->is_split = (stripe->split_strides >> number & 1) != 0;

@@ -20,6 +20,7 @@ DynColumnBatchInit(DynColumnBatch *batch, const int *columns, int ncolumns)
 	DynBufferInit(&batch->end_key);
 	DynBufferInit(&batch->marks);
 	DynBufferInit(&batch->winners);
+	DynPlacesInit(&batch->places);
 }
 
 static bool
@@ -141,6 +142,8 @@ DynOpenColumnBatch(DynColumnBatch *batch, DynRunCursor *cursor, const DynView *v
 	batch->is_marked = false;
 	batch->live = NULL;
 	DynBufferSet(&batch->end_key, stride->end);
+	DynOpenPlaces(&batch->places, stride,
+				  DynBlockKey(tablet, cursor->chunk, (DynBlockRef){0}));
 	if (stride->is_split || author != DYN_AUTHOR_COMMITTED || view->expiry.nrules > 0)
 		return DYN_CURSOR_END;
 
@@ -196,8 +199,11 @@ DynOfferToBatch(DynColumnBatch *batch, const DynVersion *version)
 
 	if (batch->live == NULL && !may_be_older)
 		return DYN_CURSOR_OK;
-	status = DynRunCheck(batch->cursor, DynFindInStride(batch->stride, version->key,
-														&batch->searched, &is_there));
+	status = DynRunCheck(
+		batch->cursor,
+		batch->first == 0
+			? DynFindPlace(&batch->places, version->key, &batch->searched, &is_there)
+			: DynFindInStride(batch->stride, version->key, &batch->searched, &is_there));
 	if (status != DYN_CURSOR_OK || !is_there)
 		return status;
 
@@ -228,6 +234,13 @@ DynAddToBatch(DynColumnBatch *batch, const DynVersion *row)
 	DynPutBytes(&batch->extras, &extra, sizeof(extra));
 	DynPutBytes(&batch->extras, row->key.data, row->key.size);
 	DynPutBytes(&batch->extras, row->value.data, row->value.size);
+}
+
+void
+DynSealBatch(DynColumnBatch *batch)
+{
+	if (batch->ends_stride)
+		DynKeepPlaces(&batch->places);
 }
 
 DynCursorStatus

@@ -5,7 +5,7 @@
 #ifndef DYN_COLUMN_BATCH_H
 #define DYN_COLUMN_BATCH_H
 
-#include "src/chunk/vector.h"
+#include "src/tablet/places.h"
 #include "src/tablet/view.h"
 
 /* A row from another store. Its key and value follow, and then the next of these. */
@@ -33,7 +33,8 @@ typedef struct DynColumnBatch
 	uint64 serial; /* the storage's */
 	uint32 first;
 	uint32 end;
-	uint32 searched;   /* the keys of other stores have come this far */
+	uint32 searched; /* the keys of other stores have come this far */
+	DynPlaces places;
 	DynBuffer end_key; /* above its keys, and not above any later ones */
 	bool ends_stride;
 	bool is_marked;
@@ -59,6 +60,9 @@ extern DynCursorStatus DynOfferToBatch(DynColumnBatch *batch, const DynVersion *
 
 /* The row that such a version stands for. */
 extern void DynAddToBatch(DynColumnBatch *batch, const DynVersion *row);
+
+/* After the last offer. */
+extern void DynSealBatch(DynColumnBatch *batch);
 
 /* Ends the batch before a key that has not been offered. */
 extern DynCursorStatus DynCutBatch(DynColumnBatch *batch, DynSlice key);

@@ -14,6 +14,9 @@
 #define DYN_CACHE_RESIDENT (UINT64CONST(1) << 63)
 #define DYN_CACHE_STORED (UINT64CONST(1) << 62)
 
+/* Not a block, but a list from places.c. */
+#define DYN_CACHE_PLACES (UINT64CONST(1) << 61)
+
 /* Chunks never change and their ids are not reused, so entries never go stale. */
 typedef struct DynCacheKey
 {

@@ -377,6 +377,7 @@ fill_batch(DynReader *reader)
 		if (!pass_last_key(reader))
 			return false;
 	}
+	DynSealBatch(batch);
 	return true;
 }
 

@@ -184,11 +184,21 @@ def column_pair(rng: Random, schema: Schema) -> Expression:
     return Expression(f"{left.name} {rng.choice(OPERATORS)} {right.name}", "bool")
 
 
+def guarded_test(rng: Random, schema: Schema) -> Expression:
+    """Raises no error, unless its second arm is computed ahead of the first."""
+    divisor = f"(SELECT {rng.choice((0, 0, 7))})"
+    column = some_column(rng, schema, ("integer",))
+    test = f"{column.name} {rng.choice(OPERATORS)} 70 / {divisor}"
+    return Expression(f"({divisor} = 0 OR {test})", "bool")
+
+
 def condition(rng: Random, schema: Schema, depth: int = 2) -> Expression:
     shape = rng.choices(
-        ("value", "key", "pair", "number", "flag", "connective", "truth"),
-        (8, 2, 1, 2, 1, 3 * depth, depth),
+        ("value", "key", "pair", "number", "flag", "connective", "truth", "guarded"),
+        (8, 2, 1, 2, 1, 3 * depth, depth, 0.4),
     )[0]
+    if shape == "guarded":
+        return guarded_test(rng, schema)
     if shape == "pair":
         return column_pair(rng, schema)
     if shape == "number":

@@ -110,6 +110,16 @@ def random_groups(rng: Random, schema: Schema) -> list[Expression]:
     return groups
 
 
+def computed_from(term: Term) -> Expression:
+    """An output that is computed after the grouping."""
+    is_integer = term.function == "count" if isinstance(term, Aggregate) else (
+        term.family == "integer"
+    )
+    if is_integer:
+        return Expression(f"({term.sql} / 2)", "integer", term.errors)
+    return Expression(f"({term.sql} IS NULL)", "bool", term.errors)
+
+
 def set_limit(rng: Random, report: Report) -> None:
     report.limit = rng.choice((0, 1, 1, 2, 3, 5, 5, 10, 10, 10, 40, 300))
     report.offset = rng.choice((0, 0, 0, 0, 2, 25))
@@ -126,6 +136,10 @@ def add_aggregates(rng: Random, schema: Schema, report: Report) -> None:
         report.outputs = [*aggregates]
     elif groups and rng.random() < 0.05:
         report.outputs = [*groups]
+    computed = []
+    if groups and rng.random() < 0.3:
+        computed = [computed_from(rng.choice([*groups, steady_aggregate(rng, schema, aggregates)]))]
+    report.outputs += computed
     rng.shuffle(report.outputs)
 
     while rng.random() < 0.2:
@@ -134,7 +148,7 @@ def add_aggregates(rng: Random, schema: Schema, report: Report) -> None:
         test = f"{rng.choice(OPERATORS[2:])} {bound}" if term.is_number else "IS NOT NULL"
         report.having.append((term, test))
     if groups and rng.random() < 0.6:
-        terms: list[Term] = [*groups[: rng.randint(0, len(groups))]]
+        terms: list[Term] = [*computed, *groups][: rng.randint(0, len(groups))]
         if not terms or rng.random() < 0.5:
             terms.insert(rng.choice((0, 0, 0, 1)), steady_aggregate(rng, schema, aggregates))
         report.order = [(term, rng.choice(DIRECTIONS)) for term in terms]

@@ -11,7 +11,7 @@ if (my $tally = run_seeds('run_reports.py', 9, 1 .. 4))
 	  for qw(insert update add_deltas delete trim reshard add_row_chunk add_column compact past),
 	  'own writes', map { "reports that raise $_" } qw(22003 22012);
 
-	my %least_share = ('aggregated batches' => 0.3, 'aggregated batches in workers' => 0.04);
+	my %least_share = ('aggregated batches' => 0.25, 'aggregated batches in workers' => 0.03);
 	cmp_ok($tally->{"explained with $_"}, '>=', $least_share{$_} * $tally->{explained}, "many queries had $_")
 	  for sort keys %least_share;
 	ok($tally->{"explained with $_"}, "some query had: $_")

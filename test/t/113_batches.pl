@@ -1,4 +1,5 @@
-# A batch of vectors loses and repeats no row when the chunks under it are replaced.
+# A batch of vectors loses and repeats no row when the chunks under it are replaced,
+# nor after a rollback, a crash or a restore.
 use strict;
 use warnings;
 
@@ -67,5 +68,33 @@ for my $node ($primary, $standby)
 	}
 	$_->quit for $reader, $keeper;
 }
+
+sub is_batched_and_right
+{
+	my ($database, $when) = @_;
+
+	for my $table ('t', 'q')
+	{
+		my $sql = "SELECT sum(v), sum(w) FROM $table WHERE w > 0";
+
+		like($primary->safe_psql($database, "EXPLAIN ANALYZE $sql"), qr/batched=/, "$table takes batches $when");
+		is($primary->safe_psql($database, $sql), '3300|4501500', "$table has its rows $when");
+	}
+	return;
+}
+
+fill();
+query($primary, 'BEGIN; UPDATE t SET v = 100; INSERT INTO q TABLE q; ROLLBACK');
+is_batched_and_right('postgres', 'after a rollback');
+$primary->stop('immediate');
+$primary->start;
+is_batched_and_right('postgres', 'after a crash');
+
+my $dump = $primary->basedir . '/dump';
+query($primary, 'CREATE DATABASE restored');
+$primary->command_ok([ 'pg_dump', '-Fc', '-f', $dump, 'postgres' ], 'a dump is made');
+$primary->command_ok([ 'pg_restore', '-e', '-d', 'restored', $dump ], 'and restored');
+$primary->safe_psql('restored', "SELECT dyntable.flush('t'), dyntable.flush('q')");
+is_batched_and_right('restored', 'after a restore');
 
 done_testing();

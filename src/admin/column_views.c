@@ -83,8 +83,7 @@ print_sum(Oid type, const DynColumnSummary *summary)
 
 	if (summary->type == DYN_TYPE_FLOAT)
 		return print(FLOAT8OID, Float8GetDatum(stats->float_sum));
-	if (stats->has_sum &&
-		(type == INT2OID || type == INT4OID || type == INT8OID || type == NUMERICOID))
+	if (stats->has_sum && (DynIsIntegerType(type) || type == NUMERICOID))
 		return print_decimal(stats->sum, stats->scale);
 	return NULL;
 }

@@ -1,7 +1,7 @@
 /*
  * exclusion.h
  *	  Finds the strides in which a scope's conditions hold of no row. Internal to
- *src/chunk.
+ *	  src/chunk.
  */
 #ifndef DYN_EXCLUSION_H
 #define DYN_EXCLUSION_H

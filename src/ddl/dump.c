@@ -3,10 +3,9 @@
  *	  Makes pg_dump, pg_restore and pg_upgrade treat a table and its storage as one.
  *
  * pg_dump writes no rows of a foreign table, but sees its storage relation as an
- * ordinary table and writes the rows of that. It has no hook, so where a switch
- * would part the two, we amend the answer to the query that resolves the switch.
- * A table's options, and CREATE SUBSCRIPTION's list of tables, are amended in the same
- *way.
+ * ordinary table and writes the rows of that. It has no hook, so where a switch would
+ * part the two, we amend the answer to the query that resolves the switch. A table's
+ * options, and CREATE SUBSCRIPTION's list of tables, are amended in the same way.
  */
 #include "postgres.h"
 

@@ -18,21 +18,10 @@
 
 #include "src/fdw/key_value.h"
 #include "src/runtime/compat.h"
+#include "src/table/schema.h"
 
 /* More than twice the largest UTC offset that PostgreSQL accepts, which is a week. */
 #define OFFSET_WINDOW_SECONDS ((pg_time_t) 16 * SECS_PER_DAY)
-
-static bool
-is_integer(Oid type)
-{
-	return type == INT2OID || type == INT4OID || type == INT8OID;
-}
-
-static bool
-is_float(Oid type)
-{
-	return type == FLOAT4OID || type == FLOAT8OID;
-}
 
 static bool
 is_datetime(Oid type)
@@ -49,8 +38,9 @@ is_string(Oid type)
 DynConversion
 DynGetConversion(Oid key_type, Oid value_type)
 {
-	if (key_type == value_type || (is_integer(key_type) && is_integer(value_type)) ||
-		(is_float(key_type) && is_float(value_type)) ||
+	if (key_type == value_type ||
+		(DynIsIntegerType(key_type) && DynIsIntegerType(value_type)) ||
+		(DynIsFloatType(key_type) && DynIsFloatType(value_type)) ||
 		(is_string(key_type) && is_string(value_type)))
 		return DYN_CONVERSION_EXACT;
 
@@ -206,9 +196,9 @@ DynConvertKeyValue(const DynKeyCondition *condition, Datum value)
 {
 	if (condition->key_type == condition->value_type)
 		return make_key_value(value, 0);
-	if (is_integer(condition->key_type))
+	if (DynIsIntegerType(condition->key_type))
 		return convert_integer(condition, value);
-	if (is_float(condition->key_type))
+	if (DynIsFloatType(condition->key_type))
 		return convert_float(condition, value);
 	if (is_string(condition->key_type))
 		return convert_string(condition, value);

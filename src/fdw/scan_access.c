@@ -142,14 +142,16 @@ DynCostUnfiltered(PlannerInfo *root, const RelOptInfo *rel, const DynAccess *acc
 	return cost;
 }
 
+/* Also chooses the vector clauses, on which the cost depends. */
 static DynScanCost
 cost_access(PlannerInfo *root, const RelOptInfo *rel, DynAccess *access, double loops)
 {
-	DynScanCost cost = access->cost = DynCostUnfiltered(root, rel, access, loops);
-	List *early = DynChooseVectorClauses(root, rel, access);
+	DynScanCost cost = DynCostUnfiltered(root, rel, access, loops);
+	List *early = DynChooseVectorClauses(root, rel, access, cost.rows);
 	QualCost filter;
 	ListCell *cell;
 
+	access->vector_clauses = early;
 	cost_qual_eval(&filter, access->filter_clauses, root);
 	cost.startup += filter.startup;
 	cost.run += cost.rows * (cpu_tuple_cost + filter.per_tuple);

@@ -21,6 +21,8 @@ typedef struct DynAccess
 	List *key_clauses;
 	List *filter_clauses;
 
+	List *vector_clauses; /* those of the filter that are tried on whole strides first */
+
 	/* For DYN_SCAN_LOGS. */
 	List *bounds;
 	List *bound_values;

@@ -305,8 +305,7 @@ DynGetPlan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, Lis
 	spec->keeps_order = path->path.pathkeys != NIL;
 	if (info->has_column_chunks && dyn_enable_pushdown && !DynUsesIndex(access->method))
 		sieve = DynPlanSieve(root, rel, relid, access->filter_clauses, &values);
-	vector_clauses =
-		DynPlanVectorClauses(DynChooseVectorClauses(root, rel, access), &values);
+	vector_clauses = DynPlanVectorClauses(access->vector_clauses, &values);
 	if (!spec->keeps_order && DynReadsRanges(access))
 		spec->top_column = DynFindTopColumn(root, rel, &spec->top);
 	spec->is_as_of = point_in_time != NULL;

@@ -9,7 +9,7 @@
  *
  * In the ForeignScan node, fdw_exprs holds each condition's value, then the sieve's and
  * the vector clauses', then the point in time if there is one. fdw_recheck_quals holds
- *the clauses that the conditions came from.
+ * the clauses that the conditions came from.
  */
 #ifndef DYN_SCAN_SPEC_H
 #define DYN_SCAN_SPEC_H

@@ -167,13 +167,14 @@ may_try_on_strides(const PlannerInfo *root, Expr *clause)
 }
 
 List *
-DynChooseVectorClauses(PlannerInfo *root, const RelOptInfo *rel, const DynAccess *access)
+DynChooseVectorClauses(PlannerInfo *root, const RelOptInfo *rel, const DynAccess *access,
+					   double rows)
 {
 	List *chosen = NIL;
 	ListCell *cell;
 
 	if (!DynReadsRanges(access) ||
-		(access->key_clauses != NIL && access->cost.rows < MIN_FILTERED_ROWS))
+		(access->key_clauses != NIL && rows < MIN_FILTERED_ROWS))
 		return NIL;
 	foreach (cell, access->filter_clauses)
 	{

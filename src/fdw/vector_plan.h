@@ -23,9 +23,9 @@ extern bool DynSuitsVectors(const RelOptInfo *rel, Node *expr);
 /* For a query with ORDER BY and a constant LIMIT: its first sort key. Otherwise NULL. */
 extern Expr *DynFindTopOrder(const PlannerInfo *root, DynTopOrder *order);
 
-/* The RestrictInfos of an access's filter that can be tried on whole strides first. */
+/* The vector_clauses for an access that reads so many rows. */
 extern List *DynChooseVectorClauses(PlannerInfo *root, const RelOptInfo *rel,
-									const DynAccess *access);
+									const DynAccess *access, double rows);
 
 /*
  * Those as DynGetVectorClauses has them. Appends to *values whatever must be computed

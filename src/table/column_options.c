@@ -138,8 +138,7 @@ check_type(DynAggregate aggregate, const FormData_pg_attribute *column)
 	switch (aggregate)
 	{
 		case DYN_AGGREGATE_SUM:
-			if (type == INT2OID || type == INT4OID || type == INT8OID ||
-				type == FLOAT4OID || type == FLOAT8OID || type == NUMERICOID ||
+			if (DynIsIntegerType(type) || DynIsFloatType(type) || type == NUMERICOID ||
 				(type == INTERVALOID && column->atttypmod < 0))
 				return NULL;
 			return _(

@@ -175,7 +175,7 @@ DynIntegerKeyRange(const DynSchema *schema, int64 *min, int64 *max)
 	if (type != INT8OID)
 		*max = type == INT2OID ? PG_INT16_MAX : PG_INT32_MAX;
 	*min = -*max - 1;
-	return type == INT2OID || type == INT4OID || type == INT8OID;
+	return DynIsIntegerType(type);
 }
 
 DynSlice *

@@ -6,6 +6,7 @@
 #define DYN_SCHEMA_H
 
 #include "access/tupdesc.h"
+#include "catalog/pg_type_d.h"
 
 #define DYN_MAX_KEY_COLUMNS INDEX_MAX_KEYS
 
@@ -78,6 +79,18 @@ typedef struct DynSchema
  */
 extern DynSchema *DynBuildSchema(const char *table_name, TupleDesc desc, int nkeys,
 								 const AttrNumber *key_attnums);
+
+static inline bool
+DynIsIntegerType(Oid type)
+{
+	return type == INT2OID || type == INT4OID || type == INT8OID;
+}
+
+static inline bool
+DynIsFloatType(Oid type)
+{
+	return type == FLOAT4OID || type == FLOAT8OID;
+}
 
 /* The datum for the low "width" bytes of an integer, extended as fetch_att does. */
 static inline Datum

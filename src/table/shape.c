@@ -54,7 +54,7 @@ DynValueTypeOf(Oid type, bool by_value)
 	if (OidIsValid(type))
 		type = getBaseType(type);
 	if (by_value)
-		return type == FLOAT4OID || type == FLOAT8OID ? DYN_TYPE_FLOAT : DYN_TYPE_INTEGER;
+		return DynIsFloatType(type) ? DYN_TYPE_FLOAT : DYN_TYPE_INTEGER;
 	return type == NUMERICOID ? DYN_TYPE_NUMERIC : DYN_TYPE_BYTES;
 }
 

@@ -19,17 +19,11 @@
 #include "src/table/schema.h"
 #include "src/table/total.h"
 
-static bool
-is_integer(Oid type)
-{
-	return type == INT2OID || type == INT4OID || type == INT8OID;
-}
-
 Oid
 DynOperandType(DynAction action, Oid column_type)
 {
 	return (action == DYN_ACTION_ADD || action == DYN_ACTION_ADD_TO_ZERO) &&
-				   is_integer(column_type)
+				   DynIsIntegerType(column_type)
 			   ? INT8OID
 			   : column_type;
 }
@@ -185,7 +179,7 @@ add_interval(DynTotal *total, const Interval *b)
 static void
 add(const FormData_pg_attribute *column, DynTotal *total, Datum operand)
 {
-	if (is_integer(column->atttypid))
+	if (DynIsIntegerType(column->atttypid))
 		add_integer(total, DatumGetInt64(operand), column->attlen);
 	else if (column->atttypid == NUMERICOID)
 		add_numeric(total, DatumGetNumeric(operand), column->atttypmod);

@@ -4,8 +4,8 @@
  *
  * Until they are compacted, every scan looks for the same fresh keys, and that takes
  * decoding the stride's. A chunk never changes, so a key's place in it holds for any
- *view. The cache keeps a list of varints, twice the row plus whether it has the key, each
- * followed by the key as a slice.
+ * view. The cache keeps a list of varints, twice the row plus whether it has the key,
+ * each followed by the key as a slice.
  */
 #include "postgres.h"
 

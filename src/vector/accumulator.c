@@ -3,8 +3,7 @@
  *	  Computes one aggregate for each group, as the state that a partial Agg would yield.
  *
  * A group has a word for the values that are easy. The others, and a word that is about
- *to overflow, go to the aggregate's own transition function, and so does the word at the
- *end.
+ * to overflow, go to the aggregate's own transition function. So does the final word.
  */
 #include "postgres.h"
 
@@ -28,6 +27,7 @@
 
 #include "src/chunk/decimal.h"
 #include "src/runtime/compat.h"
+#include "src/table/schema.h"
 #include "src/vector/accumulator.h"
 #include "src/vector/top.h"
 
@@ -91,7 +91,7 @@ method_of(const Aggref *aggregate, const char *name)
 		aggregate->aggargtypes != NIL ? linitial_oid(aggregate->aggargtypes) : InvalidOid;
 	bool is_small = type == INT2OID || type == INT4OID;
 	bool is_exact = type == INT8OID || type == NUMERICOID;
-	bool is_float = type == FLOAT4OID || type == FLOAT8OID;
+	bool is_float = DynIsFloatType(type);
 
 	if (strcmp(name, "count") == 0)
 		return METHOD_COUNT;
@@ -105,8 +105,7 @@ method_of(const Aggref *aggregate, const char *name)
 		return METHOD_EXTREME;
 	if (strcmp(name, "min") != 0 && strcmp(name, "max") != 0)
 		return METHOD_NONE;
-	if (is_small || is_exact || is_float || type == DATEOID || type == TIMEOID ||
-		type == TIMESTAMPOID || type == TIMESTAMPTZOID)
+	if (DynSortsAsNumber(type))
 		return METHOD_EXTREME;
 	return type == TEXTOID && OidIsValid(aggregate->inputcollid) ? METHOD_TEXT_EXTREME
 																 : METHOD_NONE;
@@ -568,7 +567,6 @@ DynAccumulateStats(DynAccumulator *self, const DynStride *stride, uint32 rows)
 	else if (self->method == METHOD_EXTREME)
 		add_extreme(self, cell,
 					self->is_maximum ? stats->max.integer : stats->min.integer);
-
 	else
 	{
 		self->scale = stats->scale;

@@ -2,9 +2,9 @@
  * groups.c
  *	  Sorts the rows of a batch into numbered groups.
  *
- * A group's key is a word for each column and one for their nulls. A string's word points
- * to the one copy of it. Rows are looked up once for a run of equal keys, or once for
- *each combination of codes and small integers, or else each by itself.
+ * A group's key is a word for each column and one for their nulls. A string's word
+ * points to the one copy of it. Rows are looked up once for a run of equal keys, or
+ * once for each combination of codes and small integers, or else each by itself.
  */
 #include "postgres.h"
 

@@ -20,7 +20,9 @@
 #include "utils/typcache.h"
 
 #include "src/runtime/compat.h"
+#include "src/table/schema.h"
 #include "src/vector/term.h"
+#include "src/vector/top.h"
 
 /* A longer list is faster through the executor's hash table. */
 #define MAX_UNROLLED_LIST 16
@@ -126,22 +128,10 @@ DynHasBoundedValues(Expr *expr)
 }
 
 static bool
-is_integer(Oid type)
-{
-	return type == INT2OID || type == INT4OID || type == INT8OID;
-}
-
-static bool
-is_float(Oid type)
-{
-	return type == FLOAT4OID || type == FLOAT8OID;
-}
-
-static bool
 are_numbers_alike(Oid left, Oid right)
 {
-	return (is_integer(left) && is_integer(right)) ||
-		   (is_float(left) && is_float(right)) ||
+	return (DynIsIntegerType(left) && DynIsIntegerType(right)) ||
+		   (DynIsFloatType(left) && DynIsFloatType(right)) ||
 		   (left == NUMERICOID && right == NUMERICOID);
 }
 
@@ -162,9 +152,7 @@ DynOutcomesOf(Oid opno, Oid collation)
 	op_input_types(opno, &left, &right);
 	if (opno >= FirstGenbkiObjectId ||
 		!(are_numbers_alike(left, right) ||
-		  (left == right &&
-		   (left == BOOLOID || left == DATEOID || left == TIMEOID || left == TEXTOID ||
-			left == TIMESTAMPOID || left == TIMESTAMPTZOID))))
+		  (left == right && (left == TEXTOID || DynSortsAsNumber(left)))))
 		return 0;
 
 	family = lookup_type_cache(left, TYPECACHE_BTREE_OPFAMILY)->btree_opf;

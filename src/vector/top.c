@@ -67,9 +67,9 @@ DynMayCompare(double left, int outcomes, double right)
 bool
 DynSortsAsNumber(Oid type)
 {
-	return type == INT2OID || type == INT4OID || type == INT8OID || type == NUMERICOID ||
-		   type == FLOAT4OID || type == FLOAT8OID || type == BOOLOID || type == DATEOID ||
-		   type == TIMEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID;
+	return DynIsIntegerType(type) || type == NUMERICOID || DynIsFloatType(type) ||
+		   type == BOOLOID || type == DATEOID || type == TIMEOID ||
+		   type == TIMESTAMPOID || type == TIMESTAMPTZOID;
 }
 
 double

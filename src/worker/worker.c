@@ -2,9 +2,9 @@
  * worker.c
  *	  A process that flushes, or compacts, for one cell in one database.
  *
- * Except to trim a queue it locks storage relations only, never waits for one, and drops
- *its job when somebody waits for the relation or the database. It exits when it has
- *nothing to do.
+ * Except to trim a queue it locks storage relations only, never waits for one, and
+ * drops its job when somebody waits for the relation or the database. It exits when it
+ * has nothing to do.
  */
 #include "postgres.h"
 

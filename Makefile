@@ -76,6 +76,10 @@ $(DATA_built): $(SCRIPT_PARTS:%=$(srcdir)/control/%.sql)
 	@$(MKDIR_P) $(@D)
 	cat $^ > $@
 
+ifneq ($(WITH_CLIENT),no)
+include $(wildcard $(srcdir)/src/client/*/rules.mk)
+endif
+
 # PGXS's ISOLATION cannot run each spec under two access methods.
 installcheck: installcheck-isolation
 installcheck-isolation:

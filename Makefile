@@ -4,7 +4,7 @@
 PG_CONFIG ?= pg_config
 override srcdir := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
 
-SHORTCUTS = demo psql test soak lint bench
+SHORTCUTS = demo psql shards test soak lint bench
 
 # The shortcuts install what is missing, PGXS included, so they must not need it.
 ifneq ($(filter-out $(SHORTCUTS),$(or $(MAKECMDGOALS),all)),)
@@ -33,7 +33,7 @@ endif
 MODULEDIR = extension
 DATA = $(call sources,control/*.control)
 DATA_built = extension/dyntable_fdw--0.1.sql
-SCRIPT_PARTS = dyntable_fdw--0.1 queues conversion_plan conversion_steps tablets
+SCRIPT_PARTS = dyntable_fdw--0.1 queues conversion_plan conversion_steps tablets shards
 
 REGRESS = $(basename $(notdir $(call sources,sql/*.sql)))
 REGRESS_OPTS = --load-extension=dyntable_fdw --encoding=UTF8 --no-locale
@@ -89,7 +89,7 @@ installcheck-isolation:
 
 endif
 
-demo psql test lint:
+demo psql shards test lint:
 	@$(srcdir)/scripts/setup $@
 	@PG_CONFIG='$(PG_CONFIG)' $(srcdir)/scripts/$@
 

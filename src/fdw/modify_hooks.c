@@ -10,6 +10,7 @@
 
 #include "src/fdw/arbiter.h"
 #include "src/fdw/modify.h"
+#include "src/fdw/remote_time.h"
 #include "src/fdw/routines.h"
 #include "src/fdw/violation.h"
 #include "src/runtime/compat.h"
@@ -36,6 +37,7 @@ start_executor(QueryDesc *query, int eflags)
 	ListCell *cell;
 
 	next_executor_start(query, eflags);
+	DynCheckRemoteTimes(query);
 
 	/* A node that does not set the command tag is in the list, even if it is on top. */
 	if (IsA(query->planstate, ModifyTableState) &&

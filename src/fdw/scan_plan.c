@@ -102,9 +102,11 @@ check_system_columns(PlannerInfo *root, Oid relid, const Bitmapset *columns,
 				 errmsg("system column \"%s\" is not available in dynamic table \"%s\"",
 						NameStr(SystemAttributeDefinition((AttrNumber) attnum)->attname),
 						get_rel_name(relid)),
-				 is_ctid ? errhint("Identify rows by the table's key.")
-						 : errhint("To detect changes, keep a version number in an "
-								   "ordinary column.")));
+				 is_ctid
+					 ? errhint("Identify rows by the table's key. Through postgres_fdw, "
+							   "write an UPDATE or DELETE that can be sent whole.")
+					 : errhint("To detect changes, keep a version number in an "
+							   "ordinary column.")));
 	}
 }
 

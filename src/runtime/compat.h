@@ -89,6 +89,14 @@
 #define DynGroupClauses(root) ((root)->parse->groupClause)
 #endif
 
+/* The role that a ForeignScan runs as, or InvalidOid for the current one. */
+#if PG_VERSION_NUM >= 160000
+#define DynForeignScanUser(plan, estate) ((plan)->checkAsUser)
+#else
+#define DynForeignScanUser(plan, estate)                                                 \
+	(exec_rt_fetch(bms_next_member((plan)->fs_relids, -1), estate)->checkAsUser)
+#endif
+
 /* Those of ExecutorRun_hook. */
 #if PG_VERSION_NUM >= 180000
 #define DYN_RUN_PARAMETERS ScanDirection direction, uint64 count

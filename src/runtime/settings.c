@@ -31,6 +31,7 @@ bool dyn_enable_pushdown = true;
 char *dyn_force_index;
 bool dyn_enable_dynamic_store_read = true;
 char *dyn_read_timestamp;
+char *dyn_shard_times;
 bool dyn_plans_assume_present = false;
 
 /* Rewrites a time as a number, so that it means the same in any time zone. */
@@ -153,6 +154,10 @@ DynSettingsInit(void)
 		"Makes scans of a dynamic table use its index of this name.", NULL,
 		&dyn_force_index, "", PGC_USERSET, GUC_EXPLAIN | GUC_IS_NAME, NULL,
 		assign_force_index, NULL);
+	DefineCustomStringVariable(
+		"dyntable.shard_times", "Internal: the points in time that shards were sent.",
+		NULL, &dyn_shard_times, "", PGC_USERSET,
+		GUC_NO_SHOW_ALL | GUC_NO_RESET_ALL | GUC_DISALLOW_IN_FILE, NULL, NULL, NULL);
 	DynDefineFaultSetting();
 
 	MarkGUCPrefixReserved("dyntable");

@@ -23,6 +23,9 @@ extern bool dyn_enable_dynamic_store_read;
 /* Empty, a number or a snapshot's name. Scans ask src/txn/point_in_time.h. */
 extern char *dyn_read_timestamp;
 
+/* The notes of src/fdw/remote_time.c. */
+extern char *dyn_shard_times;
+
 /* Set when a plan may rely on a constraint, which need not hold in the past. */
 extern bool dyn_plans_assume_present;
 

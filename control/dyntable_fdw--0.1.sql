@@ -65,6 +65,9 @@ CREATE FUNCTION dyntable.farm_hash(VARIADIC "any") RETURNS bigint
 CREATE FUNCTION dyntable.generate_timestamp() RETURNS bigint
 	AS 'MODULE_PATHNAME', 'dyntable_generate_timestamp' LANGUAGE C VOLATILE;
 
+CREATE FUNCTION dyntable.await_timestamp(ts bigint, timeline bigint DEFAULT 0) RETURNS void
+	AS 'MODULE_PATHNAME', 'dyntable_await_timestamp' LANGUAGE C STRICT VOLATILE;
+
 CREATE FUNCTION dyntable.to_timestamptz(ts bigint) RETURNS timestamptz
 	AS 'MODULE_PATHNAME', 'dyntable_to_timestamptz' LANGUAGE C STRICT IMMUTABLE PARALLEL SAFE;
 

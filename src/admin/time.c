@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/xlog.h"
+#include "access/xlogrecovery.h"
 #include "catalog/pg_type.h"
 #include "fmgr.h"
 #include "utils/builtins.h"
@@ -17,6 +18,7 @@
 #include "src/txn/point_in_time.h"
 
 PG_FUNCTION_INFO_V1(dyntable_generate_timestamp);
+PG_FUNCTION_INFO_V1(dyntable_await_timestamp);
 PG_FUNCTION_INFO_V1(dyntable_to_timestamptz);
 PG_FUNCTION_INFO_V1(dyntable_from_timestamptz);
 
@@ -73,6 +75,35 @@ dyntable_generate_timestamp(PG_FUNCTION_ARGS)
 				 errmsg("cannot generate a timestamp during recovery"),
 				 errhint("Generate it on the primary; a standby can then read at it.")));
 	PG_RETURN_INT64((int64) DynPublishTimestamp());
+}
+
+/* The standby of a former primary reaches timestamps too, but without their commits. */
+static void
+check_timeline(int64 wanted)
+{
+	TimeLineID replayed;
+
+	(void) GetXLogReplayRecPtr(&replayed);
+	if (replayed < wanted)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("timeline %lld has not reached this standby yet",
+							   (long long) wanted),
+						errhint("Make it follow the present primary.")));
+}
+
+Datum
+dyntable_await_timestamp(PG_FUNCTION_ARGS)
+{
+	DynTimestamp timestamp = timestamp_of_bigint(PG_GETARG_INT64(0));
+
+	if (RecoveryInProgress())
+		check_timeline(PG_GETARG_INT64(1));
+	if (!DynTryAwaitTimestamp(timestamp))
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("timestamp %llu has not reached this server yet",
+							   (unsigned long long) timestamp),
+						errhint("Timestamps come from dyntable.generate_timestamp().")));
+	PG_RETURN_VOID();
 }
 
 Datum

@@ -8,6 +8,7 @@ from argparse import (SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace,
                       RawDescriptionHelpFormatter)
 
 from analytics import analytics
+from balancing import balancing
 from calls import MAX_ROWS, calls
 from counters import deep_counter, hot_counter
 from dictionaries import dictionaries
@@ -22,7 +23,7 @@ from tablets import plan, reshard, skew
 from workloads import BATCH, LONG, USUAL, Bench
 
 DEFAULT = [index_read, *USUAL, index_writes, hot_counter, append, consume, garbage, skew, reshard,
-           plan, calls, analytics, dictionaries, hunks]
+           plan, calls, analytics, dictionaries, hunks, balancing]
 WORKLOADS = {workload.__name__: workload for workload in [*DEFAULT, *LONG, deep_counter]}
 SETTINGS = {"shared_buffers": "256MB", "fsync": "on", "max_wal_size": "4GB"}
 

@@ -61,7 +61,7 @@ load_module(void)
 		pg_log_error("this installation of dyntable has no support for Parquet and ORC");
 		pg_log_error_detail("File \"%s\" does not exist.", path);
 		pg_log_error_hint(
-			"Install Apache Arrow's C++ libraries (libparquet-dev from Apache's apt "
+			"Install Apache Arrow's C++ libraries, version 25 or later (libparquet-dev from Apache's apt "
 			"repository, or libparquet from conda-forge), so that \"pkg-config parquet "
 			"arrow-orc\" finds them, and run \"make install\" again.");
 		exit(1);

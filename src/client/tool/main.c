@@ -7,7 +7,9 @@
 #include "common/logging.h"
 
 #include "src/client/tool/arrow_module.h"
+#include "src/client/tool/export.h"
 #include "src/client/tool/options.h"
+#include "src/client/tool/status.h"
 
 typedef struct Subcommand
 {
@@ -17,6 +19,8 @@ typedef struct Subcommand
 } Subcommand;
 
 static const Subcommand subcommands[] = {
+	{"export", ExportMain, "write a table to a Parquet, ORC or CSV file"},
+	{"status", StatusMain, "show tables, tablets, cells and backlog"},
 	{NULL, NULL, NULL},
 };
 

@@ -11,7 +11,8 @@ ARROW_PACKAGES = parquet arrow-orc
 ARROW_CXX ?= c++
 ARROW_PKG_CONFIG ?= pkg-config
 ifndef WITH_ARROW
-WITH_ARROW := $(shell $(ARROW_PKG_CONFIG) --exists $(ARROW_PACKAGES) 2>/dev/null && echo yes)
+WITH_ARROW := $(shell $(ARROW_PKG_CONFIG) --atleast-version=25 $(ARROW_PACKAGES) 2>/dev/null \
+	&& echo yes)
 endif
 
 all: $(TOOL)

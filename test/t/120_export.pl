@@ -201,6 +201,8 @@ sql(qq{
 	INSERT INTO "Odd; ""name" VALUES (4, 'a', 10), (5, 'z', -1);
 	CREATE TABLE queue (n int) USING dyntable;
 	INSERT INTO queue VALUES (3), (1), (2);
+	CREATE TABLE tablets ("\$tablet_index" bigint, n int) USING dyntable WITH (tablet_count = 2);
+	INSERT INTO tablets VALUES (1, 3), (0, 4), (1, 1), (0, 2);
 	CREATE TABLE plain (id int PRIMARY KEY);
 	INSERT INTO plain VALUES (2), (1);
 	CREATE TABLE parts (id int) PARTITION BY HASH (id);
@@ -227,6 +229,9 @@ is( slurp_file(export('"Odd; ""name"', 'odd.csv')),
 	'rows come in key order');
 is(slurp_file(export('QUEUE', 'queue', '--format=csv')),
 	"n\n3\n1\n2\n", 'an ordered table keeps its order');
+is( slurp_file(export('tablets', 'tablets.csv')),
+	"\$tablet_index,n\n0,4\n0,2\n1,3\n1,1\n",
+	'... tablet by tablet');
 is(slurp_file(export('plain', 'plain.csv')), "id\n1\n2\n", 'a heap table has its key order');
 csv_is(export('parts', 'parts.csv'), 'TABLE parts ORDER BY id', 'partitions are merged');
 
@@ -270,6 +275,7 @@ refuses('--stripe-size must be', 'big', 'x.orc', '--stripe-size=big');
 refuses('--stride must be in range', 'big', 'x.orc', '--stride=0');
 refuses('needs --bloom-filter-columns', 'big', 'x.orc', '--bloom-filter-fpp=0.1');
 refuses('invalid option "--nonesuch"', 'big', 'x.csv', '--nonesuch');
+fails('no file specified', $program, qw(export --table big --format csv), '');
 fails('no table specified', $program, 'export', "$folder/x.csv");
 
 # Privileges.
@@ -347,6 +353,7 @@ SKIP:
 	}
 	refuses('level must be in range', 'big', 'x.parquet', '--compression=zstd:99');
 	refuses('column "nonesuch" of table', 'big', 'x.orc', '--bloom-filter-columns=n,nonesuch');
+	refuses('names no column', 'big', 'x.orc', '--text-columns=,');
 	refuses('cannot have a Bloom filter', 'big', 'x.orc', '--bloom-filter-columns=list');
 }
 

@@ -106,6 +106,8 @@ open_parquet(ArrowWriter &writer, const FileLayout &layout)
 	parquet::WriterProperties::Builder properties;
 	parquet::BloomFilterOptions bloom;
 
+	/* Arrow's default pool takes 50 MB more, and time to clear it. */
+	properties.memory_pool(arrow::system_memory_pool());
 	properties.compression(compression_of(layout));
 	properties.enable_store_decimal_as_integer();
 	properties.enable_write_page_index();
@@ -127,7 +129,7 @@ open_parquet(ArrowWriter &writer, const FileLayout &layout)
 		if (layout.has_bloom_filter[i])
 			properties.enable_bloom_filter(writer.schema->field(i)->name(), bloom);
 	}
-	return parquet::arrow::FileWriter::Open(*writer.schema, arrow::default_memory_pool(),
+	return parquet::arrow::FileWriter::Open(*writer.schema, arrow::system_memory_pool(),
 											writer.file, properties.build())
 		.Value(&writer.parquet);
 }

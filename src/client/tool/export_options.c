@@ -227,7 +227,7 @@ ParseExportOptions(int argc, char **argv, ExportOptions *options)
 	/* The server would take it for the present. */
 	if (options->at && options->at[0] == '\0')
 		UsageError(COMMAND, "option --at needs a value");
-	if (optind == argc)
+	if (optind == argc || argv[optind][0] == '\0')
 		UsageError(COMMAND, "no file specified");
 	if (optind + 1 < argc)
 		UsageError(COMMAND, "too many command-line arguments (first is \"%s\")",

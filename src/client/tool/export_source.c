@@ -171,6 +171,8 @@ ChooseSourceColumns(const ExportSource *source, const char *names)
 	if (names == NULL)
 		return chosen;
 	result = RunQuery(source->conn, "SELECT name FROM " NAMES_IN("$1"), 1, &names);
+	if (PQntuples(result) == 0)
+		pg_fatal("list \"%s\" names no column", names);
 	for (int row = 0; row < PQntuples(result); row++)
 	{
 		const char *name = PQgetvalue(result, row, 0);

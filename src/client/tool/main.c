@@ -8,6 +8,7 @@
 
 #include "src/client/tool/arrow_module.h"
 #include "src/client/tool/export.h"
+#include "src/client/tool/import.h"
 #include "src/client/tool/options.h"
 #include "src/client/tool/status.h"
 
@@ -21,6 +22,7 @@ typedef struct Subcommand
 static const Subcommand subcommands[] = {
 	{"export", ExportMain, "write a table to a Parquet, ORC or CSV file"},
 	{"status", StatusMain, "show tables, tablets, cells and backlog"},
+	{"import", ImportMain, "load Parquet, ORC or CSV files into a table"},
 	{NULL, NULL, NULL},
 };
 

@@ -13,7 +13,7 @@ sources = $(patsubst $(srcdir)/%,%,$(sort $(wildcard $(addprefix $(srcdir)/,$(1)
 
 MODULE_big = dyntable_fdw
 PGFILEDESC = "dyntable_fdw - dynamic tables"
-OBJS = $(patsubst %.c,%.o,$(call sources,dyntable_fdw.c src/*/*.c))
+OBJS = $(patsubst %.c,%.o,$(filter-out src/wasm/%,$(call sources,dyntable_fdw.c src/*/*.c)))
 SHLIB_LINK = -llz4 -lzstd -lm
 PG_CPPFLAGS = -I$(srcdir) -idirafter $(srcdir)/scripts/include
 
@@ -78,6 +78,9 @@ $(DATA_built): $(SCRIPT_PARTS:%=$(srcdir)/control/%.sql)
 
 ifneq ($(WITH_CLIENT),no)
 include $(wildcard $(srcdir)/src/client/*/rules.mk)
+endif
+ifneq ($(WITH_WASM),no)
+include $(srcdir)/src/wasm/rules.mk
 endif
 
 # PGXS's ISOLATION cannot run each spec under two access methods.

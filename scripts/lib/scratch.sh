@@ -152,7 +152,7 @@ relocate_conda_server() {
 link_missing() {
 	local entry missing=()
 	for entry in "$1"/*; do
-		[[ -e $2/${entry##*/} || ${entry##*/} == dyntable_fdw* ]] || missing+=("$entry")
+		[[ -e $2/${entry##*/} || ${entry##*/} == dyntable* ]] || missing+=("$entry")
 	done
 	ln -s "${missing[@]}" "$2"
 }

@@ -31,6 +31,7 @@ SETUP = (
     "CREATE EXTENSION dyntable_fdw; CREATE SCHEMA heap; CREATE SCHEMA dynamic",
     *datatypes.SETUP,
     *answers.SETUP,
+    *wasm.setup(),
 )
 
 

@@ -177,8 +177,7 @@ compile(const char *compiler, const char *wasm2c, const char *folder)
 		"-ffp-contract=off", "-fno-optimize-sibling-calls", "-fno-strict-aliasing",
 		"-fno-math-errno",
 		/* A frame exists before its function can check the stack. */
-		"-Wframe-larger-than=" CppAsString2(WASM_MAX_FRAME_SIZE),
-		"-Werror=frame-larger-than=" CppAsString2(WASM_MAX_FRAME_SIZE),
+		psprintf("-Werror=frame-larger-than=%d", WASM_MAX_FRAME_SIZE),
 		/* Whatever our glue does not know of wabt's runtime must fail here. */
 		"-Wl,-z,defs", "-I", wabt_headers, "-o", "module.so", "module.c", "-lm", NULL};
 	char *output;

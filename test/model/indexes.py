@@ -50,7 +50,7 @@ def random_definition(rng: Random, schema: Schema) -> str:
         columns = indexable(schema.columns)
         terms = ordered_terms(rng, rng.sample(columns, min(len(columns), rng.choice((1, 1, 2, 3)))))
         if rng.random() < 0.2:
-            terms.insert(rng.randint(0, len(terms)), "(wasm_remainder(n, 5))")
+            terms.insert(rng.randint(0, len(terms)), "(public.wasm_remainder(n, 5))")
         definition = f"({', '.join(terms)})"
     if rng.random() < 0.3:
         definition += f" INCLUDE ({rng.choice(schema.columns).name})"

@@ -19,6 +19,7 @@ import datatypes
 import faults
 import maintenance
 import queues
+import wasm
 from cluster import ConnectionLost, Failure, InjectedError, Server
 from operations import WEIGHTS
 from schema import random_schema
@@ -31,7 +32,6 @@ SETUP = (
     "CREATE EXTENSION dyntable_fdw; CREATE SCHEMA heap; CREATE SCHEMA dynamic",
     *datatypes.SETUP,
     *answers.SETUP,
-    *wasm.setup(),
 )
 
 
@@ -61,6 +61,7 @@ def create_world(server: Server, rng: Random) -> World:
     world = World(server, DATABASE, schema, settings)
     for statement in (
         *SETUP,
+        *wasm.setup(),
         *maintenance.SETUP,
         *schema.creation(rng),
         *counters.creation(world, rng),

@@ -159,7 +159,7 @@ class Schema:
         inputs = [c for c in self.keys if c.type.name in HASHED_TYPES and rng.random() < 0.8]
         if not inputs or not self.keyed or self.partition_count or rng.random() < 0.5:
             return ""
-        shape = rng.choice(("{}", "wasm_remainder({}, 3)", "{} / 7"))
+        shape = rng.choice(("{}", "public.wasm_remainder({}, 3)", "{} / 7"))
         return shape.format(f"dyntable.farm_hash({join_names(inputs)})")
 
     def creation(self, rng: Random) -> list[str]:

@@ -11,6 +11,6 @@ def setup() -> tuple[str, ...]:
     return (
         "CREATE EXTENSION dyntable_wasm",
         f"SELECT dyntable.create_wasm_module('model', '\\x{binary.hex()}')",
-        "CREATE FUNCTION wasm_remainder(int8, int8) RETURNS int8"
+        "CREATE FUNCTION public.wasm_remainder(int8, int8) RETURNS int8"
         " LANGUAGE wasm IMMUTABLE STRICT PARALLEL SAFE AS 'model:remainder'",
     )

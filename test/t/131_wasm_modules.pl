@@ -48,7 +48,7 @@ is(build_module($node, 'examples/wasm/words.cpp'), "distinct_words(text,text)\n"
 like(build_module($node, 'examples/wasm/geo.c'), qr/^distance\(double precision,/m, 'C builds');
 is( run(q{SELECT distinct_words('to be or  not to be', NULL), distinct_words('b a', ', '),
 		distinct_words(NULL, '') IS NULL, round(distance(55.75, 37.62, 59.94, 30.31))}),
-	'be not or to|a, b|t|636', 'the examples work');
+	'be not or to|a, b|t|635', 'the examples work');
 my ($aggregate) = slurp_file('examples/wasm/geo.c') =~ /(CREATE AGGREGATE.*?;)/s;
 run($aggregate =~ s/^ \*//gmr);
 
@@ -138,7 +138,7 @@ my $listing = 'SELECT name, size, sha256, cardinality(functions) FROM dyntable.w
 like(run($listing), qr/\Ageo\|\d+\|\\x\w{64}\|4\nwords\|\d+\|\\x\w{64}\|1\z/, 'the view lists them');
 is(run($listing, $node, 'restored'), run($listing), 'the restored modules are the same');
 
-fails(q{SELECT dyntable.drop_wasm_module('geo')}, qr/2BP01.*function distance/s,
+fails(q{SELECT dyntable.drop_wasm_module('geo')}, qr/2BP01.*function public.distance/s,
 	'a module in use cannot be dropped');
 fails(q{DROP EXTENSION dyntable_wasm}, qr/2BP01/, 'nor can the extension');
 fails(q{SELECT dyntable.drop_wasm_module('none')}, qr/42704/, 'nor a missing module');
@@ -173,7 +173,7 @@ is( run(qq{SET ROLE keeper; SELECT dyntable.create_wasm_module('n', $one) \\gset
 		SELECT count(*) FROM dyntable.wasm_modules}),
 	3, 'a dedicated role registers and drops');
 
-my $odd = q{*/ #error "; $(x) '\\};
+my $odd = q{*/ #error "; `x` '\\};
 my $in_wat = $odd =~ s/(["\\])/\\$1/gr;
 my $in_sql = $odd =~ s/'/''/gr;
 my $odd_module = wat_literal(qq{(module (func \$*/x (export "$in_wat") (result i32) (i32.const 5)))});

@@ -15,6 +15,8 @@
 #include <arrow/util/compression.h>
 #include <parquet/arrow/writer.h>
 
+#include "src/client/tool/arrow_error.h"
+
 extern "C"
 {
 #include "src/client/tool/arrow_write.h"
@@ -44,23 +46,6 @@ constexpr double DEFAULT_FPP = 0.01;
 
 /* ORC keeps a column's dictionary if at most this share of its values are distinct. */
 constexpr double DICTIONARY_THRESHOLD = 0.8;
-
-template <typename Action>
-const char *
-error_of(Action action)
-{
-	try
-	{
-		Status status = action();
-
-		return status.ok() ? nullptr
-						   : strdup(status.ToStringWithoutContextLines().c_str());
-	}
-	catch (const std::exception &error)
-	{
-		return strdup(error.what());
-	}
-}
 
 Compression::type
 compression_of(const FileLayout &layout)

@@ -20,11 +20,12 @@ from queues import append, consume
 from report import Report
 from server import DYNTABLE, HEAP, BenchError, Session
 from tablets import plan, reshard, skew
+from transfer import transfer
 from wasm import wasm
 from workloads import BATCH, LONG, USUAL, Bench
 
 DEFAULT = [index_read, *USUAL, index_writes, hot_counter, append, consume, garbage, skew, reshard,
-           plan, calls, analytics, dictionaries, hunks, balancing, wasm]
+           plan, calls, transfer, analytics, dictionaries, hunks, balancing, wasm]
 WORKLOADS = {workload.__name__: workload for workload in [*DEFAULT, *LONG, deep_counter]}
 SETTINGS = {"shared_buffers": "256MB", "fsync": "on", "max_wal_size": "4GB"}
 

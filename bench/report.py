@@ -8,10 +8,11 @@ from server import DYNTABLE, HEAP
 
 @dataclass(frozen=True)
 class Metric:
-    """What is measured, and the dynamic table's goal: a ratio to the baseline, or a ceiling."""
+    """What is measured, and the dynamic table's goal: a ratio to the baseline, or a bound."""
 
     name: str
     min_ratio: float | None = None
+    min_value: float | None = None
     max_value: float | None = None
     max_ratio: float | None = None
     # A ratio below max_ratio that is hoped for, but not required.
@@ -67,6 +68,8 @@ class Report:
             goal = f"<= {metric.max_ratio:g}x, {verdict(median(ratios) <= metric.max_ratio)}"
             if metric.aim is not None:
                 goal += f"; aim {metric.aim:g}x, {verdict(median(ratios) <= metric.aim).lower()}"
+        elif metric.min_value is not None and dyntable:
+            goal = f">= {metric.min_value:,.0f}, {verdict(median(dyntable) >= metric.min_value)}"
         elif metric.max_value is not None and dyntable:
             goal = f"<= {metric.max_value:g}, {verdict(max(dyntable) <= metric.max_value)}"
         label = f"{metric.baseline}: " if baseline and metric.baseline != HEAP else ""

@@ -16,12 +16,13 @@
 
 typedef struct Totals
 {
+	bool has_created;
 	int64 read;
 	int64 written;
 } Totals;
 
 static const ImportTable *
-prepare_table(PGconn *conn, const ImportOptions *options)
+prepare_table(PGconn *conn, const ImportOptions *options, Totals *totals)
 {
 	const ImportTable *table = DescribeImportTable(conn, options->table);
 
@@ -33,6 +34,7 @@ prepare_table(PGconn *conn, const ImportOptions *options)
 	if (table == NULL && options->creates)
 	{
 		CreateImportTable(conn, options);
+		totals->has_created = true;
 		table = DescribeImportTable(conn, options->table);
 	}
 	if (table == NULL)
@@ -87,6 +89,25 @@ load_source(PGconn *conn, const ImportOptions *options, const ImportTable *table
 	pg_free(columns);
 }
 
+static void
+print_summary(const ImportTable *table, const Totals *totals)
+{
+	if (totals->has_created)
+	{
+		printf("created %s (", table->qualified);
+		for (int i = 0; i < table->column_count; i++)
+			printf("%s%s %s", i > 0 ? ", " : "", table->columns[i].quoted_name,
+				   table->columns[i].type_name);
+		puts(")");
+	}
+	printf("imported %lld %s into %s", (long long) totals->written,
+		   totals->written == 1 ? "row" : "rows", table->qualified);
+	if (totals->read > totals->written)
+		printf("; skipped %lld with a repeated key",
+			   (long long) (totals->read - totals->written));
+	putchar('\n');
+}
+
 int
 ImportMain(int argc, char **argv)
 {
@@ -104,7 +125,7 @@ ImportMain(int argc, char **argv)
 	if (options.date_order)
 		QueryValue(conn, "SELECT pg_catalog.set_config('DateStyle', $1, true)",
 				   options.date_order);
-	table = prepare_table(conn, &options);
+	table = prepare_table(conn, &options, &totals);
 
 	for (int i = 0; i < options.path_count; i++)
 	{
@@ -118,12 +139,7 @@ ImportMain(int argc, char **argv)
 	}
 	RunCommand(conn, "COMMIT");
 
-	printf("imported %lld %s into %s", (long long) totals.written,
-		   totals.written == 1 ? "row" : "rows", table->qualified);
-	if (totals.read > totals.written)
-		printf("; skipped %lld with a repeated key",
-			   (long long) (totals.read - totals.written));
-	putchar('\n');
+	print_summary(table, &totals);
 	PQfinish(conn);
 	return 0;
 }

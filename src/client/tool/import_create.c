@@ -23,7 +23,7 @@
 typedef struct NewTable
 {
 	ImportTable table; /* its columns have names, and types unless these are inferred */
-	InferredType inferred[MAX_COLUMNS];
+	Inference inferred[MAX_COLUMNS];
 } NewTable;
 
 /* A header's capitals are for show, and would need quotes in every query. */
@@ -86,8 +86,8 @@ add_file(NewTable *new, const char *path, const ImportOptions *options)
 		for (int i = 0; i < source->column_count; i++)
 		{
 			if (indexes[i] >= 0)
-				WidenInferredType(&new->inferred[indexes[i]], source->value(source, i),
-								  options);
+				WidenInference(&new->inferred[indexes[i]], source->value(source, i),
+							   options);
 		}
 	}
 	pg_free(indexes);
@@ -137,8 +137,9 @@ CreateImportTable(PGconn *conn, const ImportOptions *options)
 	{
 		columns[i].quoted_name = QuoteIdentifier(conn, columns[i].name);
 		appendStringInfo(&sql, "%s%s %s", i > 0 ? ", " : "", columns[i].quoted_name,
-						 columns[i].type_name ? columns[i].type_name
-											  : InferredTypeName(new.inferred[i]));
+						 columns[i].type_name
+							 ? columns[i].type_name
+							 : ConcludeInference(&new.inferred[i], columns[i].name));
 	}
 	if (options->key)
 		appendStringInfo(&sql, ", PRIMARY KEY (%s)",

@@ -21,6 +21,11 @@
 #define MAX_FLOAT_DIGITS 800 /* more than any double has */
 #define NUMERIC_SCALE_SIGN 0x400
 
+/* In the upper half of an interval's typmod. */
+#define INTERVAL_HOUR (1 << 10)
+#define INTERVAL_MINUTE (1 << 11)
+#define INTERVAL_SECOND (1 << 12)
+
 static const Misfit rounded = {
 	"would be rounded in",
 	"Give the column a type that holds more digits, or use --round."};
@@ -160,7 +165,6 @@ fits_float(Text text, bool is_double)
 	return has_same_digits(digits, printed);
 }
 
-/* The last point is that of the seconds, if a time comes before it. */
 static bool
 fits_seconds(const char *time, const char *end, int32 typmod)
 {
@@ -170,19 +174,6 @@ fits_seconds(const char *time, const char *end, int32 typmod)
 
 	return point == NULL ||
 		   fits_scale((Text){point, skip_digits(point + 1, end) - point}, precision);
-}
-
-/* As in 01/02/2031, which the server would read by DateStyle. */
-static bool
-starts_with_short_number(const char *p, const char *end)
-{
-	const char *after;
-
-	while (p < end && *p == ' ')
-		p++;
-	after = skip_digits(p, end);
-	return after > p && after - p <= 2 && end - after > 1 && strchr("/.- ", *after) &&
-		   is_digit(after[1]);
 }
 
 /* At the digits before a colon, or after ISO's T; "end" if there is none. */
@@ -203,6 +194,39 @@ find_time_of_day(const char *start, const char *end)
 			return p + 1;
 	}
 	return end;
+}
+
+/* A type such as "interval day" drops the smaller fields of a time of day. */
+static bool
+fits_interval(Text text, int32 typmod)
+{
+	static const int smaller_fields[] = {
+		INTERVAL_HOUR | INTERVAL_MINUTE | INTERVAL_SECOND,
+		INTERVAL_MINUTE | INTERVAL_SECOND, INTERVAL_SECOND};
+	const char *end = text.data + text.length;
+	const char *time = find_time_of_day(text.data, end);
+	const char *field = time;
+
+	for (size_t i = 0; typmod >= 0 && field && i < lengthof(smaller_fields); i++)
+	{
+		if ((typmod >> 16 & smaller_fields[i]) == 0)
+			return find_digits((Text){field, end - field}).count == 0;
+		field = memchr(field + (field < end), ':', end - field - (field < end));
+	}
+	return fits_seconds(time < end ? time : text.data, end, typmod);
+}
+
+/* As in 01/02/2031, which the server would read by DateStyle. */
+static bool
+starts_with_short_number(const char *p, const char *end)
+{
+	const char *after;
+
+	while (p < end && *p == ' ')
+		p++;
+	after = skip_digits(p, end);
+	return after > p && after - p <= 2 && end - after > 1 && strchr("/.- ", *after) &&
+		   is_digit(after[1]);
 }
 
 /* What follows a time of day is a zone, unless it is a year, AM, PM, AD or BC. */
@@ -280,9 +304,7 @@ find_scalar_misfit(Text text, const TableColumn *column, const ImportOptions *op
 		case TIMESTAMPTZOID:
 			return find_time_misfit(text, column, options);
 		case INTERVALOID:
-			return fits_seconds(text.data, text.data + text.length, column->typmod)
-					   ? NULL
-					   : &rounded;
+			return fits_interval(text, column->typmod) ? NULL : &rounded;
 		case VARCHAROID:
 		case BPCHAROID:
 			return modifier < 0 || fits_characters(text, modifier) ? NULL : &too_long;

@@ -7,6 +7,8 @@
  */
 #include "postgres_fe.h"
 
+#include "common/logging.h"
+
 #include "src/client/tool/import_infer.h"
 
 #define MAX_TYPED_LENGTH 100
@@ -125,31 +127,53 @@ classify(Text value, const ImportOptions *options)
 
 	if (accept_date(&p, options))
 		return classify_time(p);
-	if (pg_strcasecmp(text, "true") == 0 || pg_strcasecmp(text, "false") == 0)
+	if (pg_strcasecmp(text, "true") == 0 || pg_strcasecmp(text, "false") == 0 ||
+		TextEquals(value, "t") || TextEquals(value, "f"))
 		return INFERRED_BOOLEAN;
 	return classify_number(text, options->has_decimal_comma ? "," : ".");
 }
 
+static bool
+has_digits_and_no_letters(Text value)
+{
+	bool has_digit = false;
+
+	for (int i = 0; i < value.length; i++)
+	{
+		if (isalpha((unsigned char) value.data[i]) || IS_HIGHBIT_SET(value.data[i]))
+			return false;
+		has_digit |= isdigit((unsigned char) value.data[i]) != 0;
+	}
+	return has_digit;
+}
+
 void
-WidenInferredType(InferredType *type, Text value, const ImportOptions *options)
+WidenInference(Inference *inference, Text value, const ImportOptions *options)
 {
 	InferredType found, narrower, wider;
 
-	if (value.data == NULL || *type == INFERRED_TEXT)
+	if (value.data == NULL || (inference->cause && inference->looks_typed))
 		return;
 	found = classify(value, options);
-	narrower = Min(*type, found);
-	wider = Max(*type, found);
+	narrower = Min(inference->type, found);
+	wider = Max(inference->type, found);
 	if (narrower == INFERRED_NOTHING || narrower == wider ||
 		(narrower == INFERRED_BIGINT && wider == INFERRED_NUMERIC) ||
 		(narrower == INFERRED_DATE && wider == INFERRED_TIMESTAMP))
-		*type = wider;
+		inference->type = wider;
 	else
-		*type = INFERRED_TEXT;
+		inference->type = INFERRED_TEXT;
+
+	if (inference->type == INFERRED_TEXT && inference->cause == NULL)
+	{
+		inference->cause = pnstrdup(value.data, ShownLength(value));
+		inference->looks_typed |= has_digits_and_no_letters(value);
+	}
+	inference->looks_typed |= found > INFERRED_BOOLEAN && found < INFERRED_TEXT;
 }
 
 const char *
-InferredTypeName(InferredType type)
+ConcludeInference(const Inference *inference, const char *column)
 {
 	static const char *const names[] = {
 		[INFERRED_NOTHING] = "text",
@@ -162,5 +186,12 @@ InferredTypeName(InferredType type)
 		[INFERRED_TEXT] = "text",
 	};
 
-	return names[type];
+	if (inference->cause && inference->looks_typed)
+	{
+		pg_log_warning("column \"%s\" is of type text, because of the value \"%s\"",
+					   column, inference->cause);
+		pg_log_warning_hint(
+			"For another type, use --null, --decimal-comma or --date-order, or create the table first.");
+	}
+	return names[inference->type];
 }

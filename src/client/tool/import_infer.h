@@ -20,10 +20,19 @@ typedef enum InferredType
 	INFERRED_TEXT
 } InferredType;
 
-/* Changes the type, if need be, to one that holds this value too. */
-extern void WidenInferredType(InferredType *type, Text value,
-							  const ImportOptions *options);
+/* Starts zeroed. */
+typedef struct Inference
+{
+	InferredType type;
+	bool looks_typed; /* some value is of another type, or has digits and no letters */
+	char *cause;	  /* the first value that only text holds with the earlier ones */
+} Inference;
 
-extern const char *InferredTypeName(InferredType type);
+/* Changes the type, if need be, to one that holds this value too. */
+extern void WidenInference(Inference *inference, Text value,
+						   const ImportOptions *options);
+
+/* Warns of a column that is text though it looks like something else. */
+extern const char *ConcludeInference(const Inference *inference, const char *column);
 
 #endif

@@ -10,7 +10,10 @@
 #include "src/client/tool/import_table.h"
 #include "src/client/tool/table_name.h"
 
-/* Runs with pg_catalog alone on the search path, so that types come out qualified. */
+/*
+ * Runs with pg_catalog alone on the search path, so that types come out qualified. The
+ * key of a table with dynamic partitions is theirs; ON CONFLICT checks that they agree.
+ */
 static const char columns_query[] =
 	"WITH RECURSIVE layers(attnum, depth, type, typmod, is_array) AS ("
 	"  SELECT attnum, 0, atttypid, atttypmod, false FROM pg_attribute"
@@ -24,11 +27,12 @@ static const char columns_query[] =
 	"  SELECT ARRAY(SELECT name::text FROM " NAMES_IN(
 		"option_value") " ORDER BY place)"
 						"  FROM pg_foreign_table, pg_options_to_table(ftoptions)"
-						"  WHERE ftrelid = $1 AND option_name = 'key'"
+						"  WHERE option_name = 'key' AND"
+						"    (ftrelid = $1 OR ftrelid IN (SELECT relid FROM pg_partition_tree($1)))"
 						"  UNION ALL"
 						"  SELECT ARRAY(SELECT attname::text FROM unnest(conkey) k, pg_attribute"
 						"    WHERE attrelid = $1 AND attnum = k ORDER BY array_position(conkey, k))"
-						"  FROM pg_constraint WHERE conrelid = $1 AND contype = 'p'"
+						"  FROM pg_constraint WHERE conrelid = $1 AND contype = 'p' LIMIT 1"
 						") SELECT DISTINCT ON (attnum) attname, quote_ident(attname),"
 						"  format_type(atttypid, atttypmod), type,"
 						"  CASE type WHEN 'money'::regtype THEN scale(0::money::numeric) ELSE typmod END,"

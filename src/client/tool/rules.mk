@@ -41,9 +41,12 @@ $(TOOL_OBJS): %.o: %.c
 $(TOOL_DIR)/arrow_module.o: override CPPFLAGS += -DTOOL_BINDIR='"$(bindir)"' \
 	-DTOOL_PKGLIBDIR='"$(pkglibdir)"' -DTOOL_ARROW_MODULE='"$(ARROW_MODULE_NAME)"'
 
+# iconv is in libc, unless the server's prefix has GNU's, whose header then comes first.
+ICONV_LIBS = $(if $(wildcard $(libdir)/libiconv$(DLSUFFIX)),-liconv)
+
 $(TOOL): $(TOOL_OBJS) $(TOOL_DIR)/arrow.flags
 	$(CC) $(CFLAGS) -pthread -o $@ $(TOOL_OBJS) -L$(pkglibdir) -lpgfeutils -lpgcommon -lpgport \
-		$(libpq) $(LDFLAGS) $(LDFLAGS_EX) $(ARROW_RPATH) $(filter -lintl,$(LIBS)) -ldl -lm
+		$(libpq) $(LDFLAGS) $(LDFLAGS_EX) $(ARROW_RPATH) $(filter -lintl,$(LIBS)) $(ICONV_LIBS) -ldl -lm
 
 # The work is done in Arrow's libraries, so optimising more would only slow the build.
 $(ARROW_OBJS): %.o: $(srcdir)/%.cc $(TOOL_DIR)/arrow.flags

@@ -28,7 +28,7 @@ UPDATE = ("UPDATE {} SET duration_s = duration_s + 1, charge = charge + 0.01"
           " WHERE call_id % 100 = 0")
 WORK_MEM = "64MB"
 SAMPLE_SECONDS = 0.1
-MIN_SPEEDUP, MAX_DUCKDB_RATIO, MAX_SLOWDOWN = 20, 2, 2
+MIN_SPEEDUP, MAX_DUCKDB_RATIO, MAX_SLOWDOWN = 20, 1, 2
 
 
 @dataclass

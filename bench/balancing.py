@@ -3,18 +3,17 @@
 import os
 import secrets
 import socket
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import mean, quantiles
 
+from programs import ROOT, build, give_to_server, run
 from report import Metric
-from server import DYNTABLE, BenchError
+from server import DYNTABLE
 from workloads import Bench
 
-ROOT = Path(__file__).resolve().parents[1]
 LOOPBACK = "127.0.0.1"
 ROWS = 10_000
 READS_PER_SECOND = 1000
@@ -46,26 +45,6 @@ SCHEMA = f"""
     END $$"""
 
 
-def run(*command: object, owner: Path | None = None) -> str:
-    """With an owner, runs in that folder as its user, since a server refuses root."""
-    user = owner.stat() if owner and os.geteuid() == 0 else None
-    result = subprocess.run(list(map(str, command)), cwd=owner, capture_output=True, text=True,
-                            user=user.st_uid if user else None,
-                            group=user.st_gid if user else None, check=False)
-    if result.returncode != 0:
-        raise BenchError(f"{command[0]} failed:\n{result.stdout}{result.stderr}")
-    return result.stdout
-
-
-def build_load(folder: Path) -> Path:
-    program = folder / "balancing_load"
-    include, lib = run(os.environ["PG_CONFIG"], "--includedir", "--libdir").splitlines()
-    run("cc", "-O2", "-pthread", "-D_GNU_SOURCE", f"-I{ROOT}", f"-I{include}", "-o", program,
-        ROOT / "bench/balancing_load.c", *ROOT.glob("src/client/lib/*.c"),
-        f"-L{lib}", f"-Wl,-rpath,{lib}", "-lpq", "-lm")
-    return program
-
-
 @contextmanager
 def started(data: Path, passfile: Path) -> Iterator[str]:
     """Runs a server, and gives its connection string."""
@@ -86,9 +65,7 @@ def start_servers(folder: Path, stack: ExitStack) -> list[str]:
     passfile.touch(0o600)
     passfile.write_text(f"*:*:*:*:{password}\n")
     (folder / "password").write_text(password)
-    scratch = folder.parent.stat()
-    for path in (folder, *folder.iterdir()):
-        os.chown(path, scratch.st_uid, scratch.st_gid)
+    give_to_server(folder)
 
     run("initdb", "-D", "primary", "-U", os.environ["PGUSER"], "-A", "scram-sha-256",
         "--pwfile=password", "--no-locale", "--no-sync", owner=folder)
@@ -116,7 +93,7 @@ def balancing(bench: Bench) -> None:
     """the client library's reads on three servers, one of them slowed"""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        program = build_load(folder)
+        program = build(folder, "balancing_load", *ROOT.glob("src/client/lib/*.c"), "-lpq", "-lm")
         *healthy, slowed = start_servers(folder, stack)
         for name, settings in SLOWDOWNS.items():
             for number in range(bench.options.rounds):

@@ -1,10 +1,9 @@
 """Aggregate columns: one hot counter, and reading a key with a long history."""
 
 from report import Metric
-from server import DYNTABLE, Session
+from server import DYNTABLE, MANY_CLIENTS, Session
 from workloads import Bench
 
-CLIENTS = 16
 INCREMENT = "INSERT INTO counters AS c VALUES ({}, 1) ON CONFLICT (k) DO UPDATE SET n = c.n + 1"
 
 
@@ -19,10 +18,11 @@ def hot_counter(bench: Bench) -> None:
     for session in bench.sessions:
         create_counters(session)
     for _, session in bench.rounds():
-        bench.report.add(Metric("hot counter, transactions/s", min_ratio=5), session.engine,
-                         session.drive(CLIENTS, "-t", transactions, script=INCREMENT.format(1)))
+        rate = session.drive(MANY_CLIENTS, "-t", transactions, script=INCREMENT.format(1))
+        bench.report.add(Metric("hot counter, transactions/s", min_ratio=6), session.engine,
+                         session.sustained(rate, MANY_CLIENTS * transactions))
     for session in bench.sessions:
-        session.expect("SELECT n FROM counters", bench.options.rounds * CLIENTS * transactions)
+        session.expect("SELECT n FROM counters", bench.options.rounds * MANY_CLIENTS * transactions)
         session.run("DROP TABLE counters")
 
 

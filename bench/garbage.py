@@ -3,8 +3,9 @@
 import time
 
 from report import Metric
+from rows import SCATTER_PRIME
 from server import DYNTABLE, Session
-from workloads import SCATTER_PRIME, Bench
+from workloads import Bench
 
 MAX_ROWS = 1_000_000
 # With this share of the expiry window as its period, both tables peak near 25% garbage.

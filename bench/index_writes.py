@@ -1,20 +1,24 @@
 """Building secondary indexes, and writing to a table that has two."""
 
-from collections.abc import Callable
 from functools import partial
 
 from report import Metric
+from rows import BATCH, hex_words, scattered, serials
 from server import DYNTABLE, Session, timed
-from workloads import BATCH, SCATTER_PRIME, Bench
+from workloads import Bench
 
 INDEXES = {"accounts_by_code": "code", "accounts_by_email": "email"}
+# Heap is many times slower with them, so a round has only this part of the usual rows.
+SHORTER = 8
+UPSERT = Metric("upsert, two indexes, rows/s", min_ratio=4)
+COPY = Metric("copy, two indexes, rows/s", min_ratio=6)
 
 
 def select_accounts(first: object, last: object, key: str = "i") -> str:
     """Every indexed value is in no order, and follows the serial number."""
     return (f"SELECT hashint8extended({key}, 0), hashint8extended(i, 1),"
-            " left(md5(i::text), 12) || '@example.com', i, repeat(md5(i::text), 2)"
-            f" FROM (SELECT generate_series(({first})::bigint, ({last})::bigint)) AS s (i)")
+            f" left({hex_words(1)}, 12) || '@example.com', i, repeat({hex_words(2)}, 2)"
+            f" FROM {serials(first, last)}")
 
 
 def load_accounts(bench: Bench) -> None:
@@ -37,16 +41,9 @@ def build_indexes(session: Session) -> None:
 def index_writes(bench: Bench) -> None:
     """building two secondary indexes, then upserts that change both, and COPY"""
     options = bench.options
-    batches = max(1, bench.batches_per_client // 16)
+    batches = max(1, bench.batches_per_client // SHORTER)
     count = batches * options.clients * BATCH
-
-    def measure(session: Session, name: str, goal: float, write: Callable[[], object]) -> None:
-        foreground = timed(write)
-        total = foreground + session.settle(options.quiet / 2)
-        bench.report.add(Metric(f"{name}, two indexes, rows/s", min_ratio=goal), session.engine,
-                         count / total)
-        bench.report.add(Metric(f"{name}, two indexes, rows/s before settling"), session.engine,
-                         count / foreground)
+    bench.report.note(f"A round with two indexes is shorter: {count:,} rows.")
 
     load_accounts(bench)
     for session in bench.sessions:
@@ -55,15 +52,16 @@ def index_writes(bench: Bench) -> None:
                          len(INDEXES) * options.rows / seconds)
         session.settle(options.quiet / 2)
 
-    select = select_accounts(":first", ":last", key=f"i * {SCATTER_PRIME} % {options.rows}")
+    select = select_accounts(":first", ":last", key=scattered(options.rows))
     upsert = (f"INSERT INTO accounts {select} ON CONFLICT (id) DO UPDATE SET code = excluded.code,"
               " email = excluded.email, n = excluded.n, payload = excluded.payload")
     for number, session in bench.rounds():
         first = options.rows + 2 * number * count
-        measure(session, "upsert", 3, partial(bench.write_batches, session, upsert, first, batches))
+        bench.measure_write(session, UPSERT,
+                            partial(bench.write_batches, session, upsert, first, batches), count)
         rows = select_accounts(first + count, first + 2 * count - 1)
         with bench.copy_of_query(session, "accounts", rows) as command:
-            measure(session, "copy", 5, partial(session.run, command))
+            bench.measure_write(session, COPY, partial(session.run, command), count)
 
     for session in bench.sessions:
         session.expect(f"SELECT count(*) FROM accounts WHERE n >= {options.rows}",

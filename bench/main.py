@@ -6,28 +6,44 @@ import signal
 import sys
 from argparse import (SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace,
                       RawDescriptionHelpFormatter)
+from functools import partial
+from pathlib import Path
 
 from analytics import analytics
 from balancing import balancing
 from calls import MAX_ROWS, calls
+from chart import chart_interpreter, write_chart
 from counters import deep_counter, hot_counter
+from crash import crash
 from dictionaries import dictionaries
+from footprint import large, large_partitioned, large_values, memory
 from garbage import garbage
+from hooks import hooks
 from hunks import hunks
 from index_reads import index_read
 from index_writes import index_writes
+from oltp import sysbench, tpcb
 from queues import append, consume
+from reads import lookup, range_scan, read
 from report import Report
-from server import DYNTABLE, HEAP, BenchError, Session
+from rows import BATCH
+from scale import scale
+from server import DYNTABLE, HEAP, MB, BenchError, Session, timed
 from tablets import plan, reshard, skew
 from transfer import transfer
 from wasm import wasm
-from workloads import BATCH, LONG, USUAL, Bench
+from workloads import Bench
+from writes import copy, insert, single_upsert, upsert
 
-DEFAULT = [index_read, *USUAL, index_writes, hot_counter, append, consume, garbage, skew, reshard,
-           plan, calls, transfer, analytics, dictionaries, hunks, balancing, wasm]
-WORKLOADS = {workload.__name__: workload for workload in [*DEFAULT, *LONG, deep_counter]}
-SETTINGS = {"shared_buffers": "256MB", "fsync": "on", "max_wal_size": "4GB"}
+# Readers, then overwriters, then those that add rows: so they share the loaded table.
+DEFAULT = [index_read, read, lookup, range_scan, upsert, single_upsert, crash, copy, insert, tpcb,
+           sysbench, hooks, memory, index_writes, hot_counter, append, consume, garbage, skew,
+           reshard, plan, calls, transfer, analytics, dictionaries, hunks, balancing, wasm]
+LONG = [large, large_partitioned, large_values, deep_counter, scale]
+WORKLOADS = {workload.__name__: workload for workload in [*DEFAULT, *LONG]}
+SETTINGS = {"shared_buffers": "256MB", "fsync": "on", "max_wal_size": "4GB", "min_wal_size": "4GB",
+            "wal_buffers": "64MB", "checkpoint_timeout": "30min", "autovacuum_naptime": "1s",
+            "autovacuum_vacuum_cost_delay": "0"}
 
 
 def positive(text: str) -> int:
@@ -46,14 +62,15 @@ def parse_options() -> Namespace:
     parser = ArgumentParser(prog="scripts/bench", epilog=f"workloads:\n{listing}",
                             formatter_class=RawDescriptionHelpFormatter)
     add = parser.add_argument
-    add("workloads", nargs="*", metavar="WORKLOAD", help="default: all but the large ones")
+    add("workloads", nargs="*", metavar="WORKLOAD", help="default: all but the long ones")
     add("--rows", type=positive, default=5_000_000, help="rows loaded (%(default)s)")
     add("--rounds", type=positive, default=5, help="measurements of each engine (%(default)s)")
     add("--duration", type=positive, default=10,
-        help="seconds in a round of read or tpcb (%(default)s)")
-    add("--writes", type=positive, help="rows in a round of insert, upsert or copy (ROWS / 5)")
+        help="seconds in a round of read, tpcb or sysbench (%(default)s)")
+    add("--writes", type=positive,
+        help="rows in a round of insert, upsert or copy (40%% of ROWS)")
     add("--clients", type=positive, default=2,
-        help="clients of read, insert, upsert and memory (%(default)s)")
+        help="clients of reads and of batched writes (%(default)s)")
     add("--large-rows", type=positive, default=20_000_000,
         help="rows in a large transaction (%(default)s)")
     add("--analytics-rows", type=positive,
@@ -64,12 +81,13 @@ def parse_options() -> Namespace:
     add("--only", choices=[HEAP, DYNTABLE], help="measure one engine, as when profiling")
     add("--set", type=setting, action="append", default=[], metavar="NAME=VALUE",
         help="a server setting; may be repeated")
+    add("--chart", type=Path, metavar="FILE.svg", help="draw the ratios, their spread and goals")
     add("--keep", action="store_true", help="keep the loaded cluster running until Ctrl-C")
     add("--print-settings", action="store_true", help=SUPPRESS)
 
     options = parser.parse_intermixed_args()
     options.workloads = options.workloads or [workload.__name__ for workload in DEFAULT]
-    options.writes = options.writes or options.rows // 5
+    options.writes = options.writes or options.rows * 2 // 5
     options.analytics_rows = options.analytics_rows or min(options.rows, MAX_ROWS)
     options.settings = SETTINGS | dict(options.set)
     for name in options.workloads:
@@ -77,16 +95,24 @@ def parse_options() -> Namespace:
             parser.error(f"unknown workload {name}: choose from {', '.join(WORKLOADS)}")
     if options.rows < max(options.writes, options.clients * BATCH):
         parser.error(f"--rows must be at least --writes, and {BATCH} for each client")
+    if options.chart and not os.access(options.chart.parent, os.W_OK):
+        parser.error(f"--chart cannot write in {options.chart.parent}")
+    if options.chart and not chart_interpreter():
+        parser.error("--chart needs matplotlib: run scripts/setup chart")
     return options
 
 
 def describe(session: Session, options: Namespace) -> str:
-    names = dict.fromkeys([*options.settings, "dyntable.memory_limit", "dyntable.cache_size"])
-    settings = ", ".join(f"{name} = {session.run(f'SHOW {name}')[0]}" for name in names)
+    buffers, stores, cache = (session.size(name) // MB for name in (
+        "shared_buffers", "dyntable.memory_limit", "dyntable.cache_size"))
+    settings = ", ".join(f"{name} = {session.run(f'SHOW {name}')[0]}"
+                         for name in options.settings)
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
     values = "incompressible" if options.incompressible else "compressible"
     return (f"PostgreSQL {session.run('SHOW server_version')[0]} on {os.cpu_count()}"
             f" {platform.machine()} CPUs with {memory:.0f} GB\n{settings}\n"
+            f"Memory: heap has {buffers} MB of shared buffers; dynamic tables have those, {stores}"
+            f" MB of dynamic stores and {cache} MB of cache. All use the kernel's cache.\n"
             f"{options.rows:,} {values} rows, {options.clients} clients, {options.rounds} rounds"
             f" of {options.duration} s or {options.writes:,} rows")
 
@@ -107,12 +133,14 @@ def main() -> int:
 
     report = Report()
     measured = [sessions[options.only]] if options.only else list(sessions.values())
-    bench = Bench(options, measured, report)
     status = 0
     try:
-        for name in options.workloads:
-            print(f"{name}: {WORKLOADS[name].__doc__}", flush=True)
-            WORKLOADS[name](bench)
+        with Bench(options, measured, report) as bench:
+            for name in options.workloads:
+                print(f"{name}: {WORKLOADS[name].__doc__}", flush=True)
+                print(f"  took {timed(partial(WORKLOADS[name], bench)):.0f} s", flush=True)
+        if options.chart:
+            write_chart(report, options.chart)
     except BenchError as error:
         print(f"bench: {error}", file=sys.stderr)
         status = 1

@@ -18,6 +18,8 @@ class Metric:
     # A ratio below max_ratio that is hoped for, but not required.
     aim: float | None = None
     baseline: str = HEAP
+    # Whether less is better, where there is no goal to say so.
+    is_cost: bool = False
 
 
 def spread(values: list[float], digits: int) -> str:
@@ -27,6 +29,10 @@ def spread(values: list[float], digits: int) -> str:
     if len(values) == 1:
         return middle
     return f"{middle} ({min(values):,.{digits}f}-{max(values):,.{digits}f})"
+
+
+def decimals(values: list[float]) -> int:
+    return 2 if any(value % 1 for value in values) and median(values) < 100 else 0
 
 
 def verdict(is_met: bool) -> str:
@@ -49,7 +55,7 @@ class Report:
 
     def add(self, metric: Metric, engine: str, value: float) -> None:
         self.samples.setdefault(metric, {metric.baseline: [], DYNTABLE: []})[engine].append(value)
-        print(f"  {engine:8}  {metric.name}: {value:,.0f}", flush=True)
+        print(f"  {engine:8}  {metric.name}: {value:,.{decimals([value])}f}", flush=True)
 
     def note(self, text: str) -> None:
         """Says something now, and again below the table."""
@@ -57,10 +63,14 @@ class Report:
             self.notes.append(text)
         print(f"  {text}", flush=True)
 
+    def ratios(self, metric: Metric) -> list[float]:
+        """Round by round, so that a machine's drift cancels out."""
+        samples = self.samples[metric]
+        return [ours / theirs for ours, theirs in zip(samples[DYNTABLE], samples[metric.baseline])]
+
     def row(self, metric: Metric) -> list[str]:
         baseline, dyntable = self.samples[metric][metric.baseline], self.samples[metric][DYNTABLE]
-        # Round by round, so that a machine's drift cancels out.
-        ratios = [ours / theirs for ours, theirs in zip(dyntable, baseline)]
+        ratios = self.ratios(metric)
         goal = ""
         if metric.min_ratio is not None and ratios:
             goal = f">= {metric.min_ratio:g}x, {verdict(median(ratios) >= metric.min_ratio)}"
@@ -73,9 +83,10 @@ class Report:
         elif metric.max_value is not None and dyntable:
             goal = f"<= {metric.max_value:g}, {verdict(max(dyntable) <= metric.max_value)}"
         label = f"{metric.baseline}: " if baseline and metric.baseline != HEAP else ""
-        digits = 4 if ratios and median(ratios) < 0.1 else 2
-        return [metric.name, label + spread(baseline, 0), spread(dyntable, 0),
-                spread(ratios, digits), goal]
+        is_goal_fine = metric.max_ratio is not None and 1 < metric.max_ratio < 1.1
+        digits = 4 if is_goal_fine or (ratios and median(ratios) < 0.1) else 2
+        return [metric.name, label + spread(baseline, decimals(baseline)),
+                spread(dyntable, decimals(dyntable)), spread(ratios, digits), goal]
 
     def __str__(self) -> str:
         rows = [["median (lowest-highest)", f"{HEAP}, unless named", DYNTABLE, "ratio", "goal"]]

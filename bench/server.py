@@ -12,9 +12,24 @@ from pathlib import Path
 
 HEAP = "heap"
 DYNTABLE = "dyntable"
+ROCKSDB = "RocksDB"
 KB = 1024
 MB = 1024 * KB
 COMPACTION_TIMEOUT_SECONDS = 600
+MANY_CLIENTS = 16
+# Leaves room on each page for heap-only updates.
+HEAP_FILLFACTOR = 90
+
+# What autovacuum would start now on a schema's tables.
+MAINTENANCE_DUE = """
+    SELECT command || ' ' || relid::regclass
+    FROM pg_stat_user_tables JOIN pg_class ON oid = relid, LATERAL (VALUES
+        ('VACUUM', 'vacuum', n_dead_tup), ('VACUUM', 'vacuum_insert', n_ins_since_vacuum),
+        ('ANALYZE', 'analyze', n_mod_since_analyze)) AS rules (command, rule, changes)
+    WHERE schemaname = current_schema AND relkind = 'r' AND changes >
+        current_setting('autovacuum_' || rule || '_threshold')::int + greatest(reltuples, 0)
+        * current_setting('autovacuum_' || rule || '_scale_factor')::float8
+    GROUP BY command, relid ORDER BY command DESC"""
 
 
 class BenchError(Exception):
@@ -28,8 +43,13 @@ class Client:
                  environment: dict[str, str] | None = None) -> None:
         self.engine = engine
         self._echo = echo
-        self._process = subprocess.Popen(command, env=environment, stdin=subprocess.PIPE,
-                                         stdout=subprocess.PIPE, text=True, bufsize=1)
+        self._command = command
+        self.environment = environment
+        self.start()
+
+    def start(self) -> None:
+        self._process = subprocess.Popen(self._command, env=self.environment, text=True, bufsize=1,
+                                         stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
     def close(self) -> None:
         self._process.communicate()
@@ -46,18 +66,6 @@ class Client:
             lines.append(line.rstrip())
         raise BenchError(f"failed on {self.engine}: {command}")
 
-
-class Session(Client):
-    """A connection in which CREATE TABLE makes one engine's tables, in that engine's schema."""
-
-    def __init__(self, engine: str) -> None:
-        self.schema = f"bench_{engine}"
-        options = (f"-c search_path={self.schema} -c default_table_access_method={engine}"
-                   " -c client_min_messages=warning")
-        self._environment = {**os.environ, "PGOPTIONS": options}
-        super().__init__(engine, ["psql", "-X", "-q", "-A", "-t", "-v", "ON_ERROR_STOP=1"],
-                         "\\echo", self._environment)
-
     def number(self, query: str) -> int:
         return int(self.run(query)[0])
 
@@ -66,9 +74,26 @@ class Session(Client):
         if actual != expected:
             raise BenchError(f"{actual} instead of {expected} on {self.engine}: {query}")
 
+
+class Session(Client):
+    """A connection in which CREATE TABLE makes one engine's tables, in that engine's schema."""
+
+    def __init__(self, engine: str) -> None:
+        self.schema = f"bench_{engine}"
+        options = (f"-c search_path={self.schema} -c default_table_access_method={engine}"
+                   " -c client_min_messages=warning")
+        super().__init__(engine, ["psql", "-X", "-q", "-A", "-t", "-v", "ON_ERROR_STOP=1"],
+                         "\\echo", {**os.environ, "PGOPTIONS": options})
+
+    def size(self, setting: str) -> int:
+        return self.number(f"SELECT pg_size_bytes(current_setting('{setting}'))")
+
+    def wal_position(self) -> int:
+        return self.number("SELECT pg_current_wal_insert_lsn() - '0/0'")
+
     def pgbench(self, *arguments: object, script: str = "") -> str:
         command = ["pgbench", *map(str, arguments), *(["-f", "-"] if script else [])]
-        result = subprocess.run(command, input=script, env=self._environment,
+        result = subprocess.run(command, input=script, env=self.environment,
                                 capture_output=True, text=True, check=False)
         if result.returncode != 0 or re.search(r"failed transactions: [1-9]", result.stdout):
             raise BenchError(f"pgbench failed on {self.engine}:\n{result.stdout}{result.stderr}")
@@ -98,9 +123,27 @@ class Session(Client):
         while self.number(query) > 0:
             if time.monotonic() > deadline:
                 raise BenchError("background compaction does not end")
-            time.sleep(0.05)
+            time.sleep(0.01)
             waited = True
         return waited
+
+    def catch_up(self) -> None:
+        """Does the flushes, compactions, vacuums and analyses that writes have made due."""
+        if self.engine == DYNTABLE:
+            self.run("SELECT dyntable.flush(table_name) FROM dyntable.tables")
+            self.await_compactions()
+            return
+        self.run("SELECT pg_stat_force_next_flush()")
+        # A VACUUM of ours would cancel autovacuum's, and waste its work.
+        while self.number("SELECT count(*) FROM pg_stat_activity"
+                          " WHERE backend_type = 'autovacuum worker'"):
+            time.sleep(0.01)
+        for command in self.run(MAINTENANCE_DUE):
+            self.run(command)
+
+    def sustained(self, rate: float, count: float) -> float:
+        """The rate of a run that has just ended, once it has paid for catching up."""
+        return count / (count / rate + timed(self.catch_up))
 
     def settle(self, quiet_seconds: float) -> float:
         """Finishes the background work that writes have caused; returns the seconds it took.
@@ -108,16 +151,14 @@ class Session(Client):
         Flush, compaction and vacuum all write WAL, so they are over once the WAL has stood
         almost still for quiet_seconds.  That last wait is not counted.
         """
-        position = "SELECT pg_current_wal_insert_lsn() - '0/0'"
         start = time.monotonic()
-        if self.engine == DYNTABLE:
-            self.run("SELECT dyntable.flush(table_name) FROM dyntable.tables")
+        self.catch_up()
         self.run("CHECKPOINT")
 
-        last_busy, last_position = time.monotonic(), self.number(position)
+        last_busy, last_position = time.monotonic(), self.wal_position()
         while time.monotonic() - last_busy < quiet_seconds:
             time.sleep(0.05)
-            current = self.number(position)
+            current = self.wal_position()
             # An idle server logs a few small records.
             if current - last_position > 16384:
                 last_busy, last_position = time.monotonic(), current

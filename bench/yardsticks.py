@@ -1,4 +1,4 @@
-"""Programs to compare with that Debian does not package: pyarrow and DuckDB."""
+"""Programs to compare with that Debian does not package: pyarrow, DuckDB and RocksDB."""
 
 import fcntl
 import os
@@ -35,11 +35,11 @@ def duckdb_version(program: Path) -> str:
     return output_of(program, "--version")
 
 
-def conda_program(package: str, name: str, version: Callable[[Path], str]) -> Path | None:
-    """A program in our own environment for the package, which is created if it is missing."""
+def conda_file(package: str, name: str, version: Callable[[Path], str]) -> Path | None:
+    """A file in our own environment for the package, which is created if it is missing."""
     folder = Path(os.environ.get("DYNTABLE_CI_CACHE") or "/var/tmp").absolute()
     prefix = folder / f"dyntable-{package}"
-    program = prefix / "bin" / name
+    file = prefix / name
     folder.mkdir(parents=True, exist_ok=True)
     lock = os.open(folder, os.O_RDONLY)
     try:
@@ -47,12 +47,12 @@ def conda_program(package: str, name: str, version: Callable[[Path], str]) -> Pa
         if os.path.lexists(prefix) and prefix.lstat().st_uid != os.geteuid():
             print(f"  {prefix} is another user's: set DYNTABLE_CI_CACHE", flush=True)
             return None
-        if not version(program) and shutil.which("micromamba"):
+        if not version(file) and shutil.which("micromamba"):
             print(f"  installing {package} in {prefix}", flush=True)
             shutil.rmtree(prefix, ignore_errors=True)
             subprocess.run(["micromamba", "create", "-q", "-y", "-p", str(prefix),
                             "--override-channels", "-c", "conda-forge", package], check=False)
-        return program if version(program) else None
+        return file if version(file) else None
     finally:
         os.close(lock)
 
@@ -60,7 +60,7 @@ def conda_program(package: str, name: str, version: Callable[[Path], str]) -> Pa
 @cache
 def interpreter() -> Path | None:
     own = Path(sys.executable)
-    return own if pyarrow_version(own) else conda_program("pyarrow", "python", pyarrow_version)
+    return own if pyarrow_version(own) else conda_file("pyarrow", "bin/python", pyarrow_version)
 
 
 def arrow_sizes(report: Report, compared: str, *arguments: str) -> list[int]:
@@ -82,7 +82,7 @@ def arrow_sizes(report: Report, compared: str, *arguments: str) -> list[int]:
 def open_duckdb(report: Report) -> Iterator[Client | None]:
     """An empty database file.  Without DuckDB nothing, and the report says so."""
     own = shutil.which("duckdb")
-    program = Path(own) if own else conda_program("duckdb-cli", "duckdb", duckdb_version)
+    program = Path(own) if own else conda_file("duckdb-cli", "bin/duckdb", duckdb_version)
     if program is None:
         report.note("SKIPPED the comparison with DuckDB: put duckdb on PATH, or micromamba for"
                     " the benchmark to install it from conda-forge.")

@@ -220,6 +220,32 @@ sql(q{CREATE TYPE mood AS ENUM ('ok');
 		'{2031-01-02 03:04,NULL}', true);
 	INSERT INTO source (t, b, ints) VALUES ('', '', '{}'), (NULL, NULL, NULL)});
 
+# The client encodes these types itself, until a row has a spelling that it does not know.
+sql(q{CREATE TABLE plain AS SELECT i, (hashint8(i) % 32768)::int2 AS s, hashint8extended(i::int8, 1) AS l,
+		round(hashint4(i) * 10::numeric ^ (i % 31 - 20), i % 23) AS n, (hashint4(i) / 7.0)::real AS r,
+		hashint4(i) * 1.1::float8 ^ (i - 1500) AS f, i % 2 = 0 AS b, date '0001-01-01' + i * 1217 AS d,
+		timestamp '1890-01-01' + i * interval '37 days 1:01:01.00125' AS ts,
+		timestamptz '1990-01-01' + i * interval '5 days 0.5 s' AS tz, repeat(chr(i), i % 3) AS t,
+		i::char(5) AS c, jsonb_build_array(i) AS j FROM generate_series(1, 3000) i;
+	UPDATE plain SET d = '0044-03-15 BC' WHERE i = 2990;
+	CREATE TABLE plain_copy (LIKE plain, PRIMARY KEY (i)) USING dyntable});
+
+sub loads_plain
+{
+	my ($path) = @_;
+
+	loads('the common types', 'plain_copy', $path);
+	is( sql('SELECT count(*) FROM plain x JOIN plain_copy y USING (i) WHERE x::text = y::text;
+			 TRUNCATE plain_copy'), 3000, '... as the server would read them');
+	return;
+}
+loads_plain(csv(sql("SET timezone = 'America/New_York'; COPY plain TO STDOUT (FORMAT csv, HEADER)")));
+refuses(qq(line 3, column "$_->[0]": .*$_->[2]), 'plain_copy', csv("i,$_->[0]\n1,\n2,$_->[1]\n"))
+  for [ 's', 32768, 'out of range' ], [ 'l', '9' x 19, 'out of range' ], [ 'n', '1.2.3', 'invalid' ],
+  [ 'r', '1e39', 'out of range' ], [ 'd', '2100-02-29', 'out of range' ], [ 'j', '[', 'invalid' ],
+  [ 'ts', '2031-01-02 03:60:00', 'out of range' ];
+refuses('line 2, column "price": numeric field overflow', 't', csv("id,price\n1,12345\n"));
+
 sub round_trip
 {
 	my ($format) = @_;
@@ -274,6 +300,8 @@ sub test_arrow_types
 			||||
 			ROWS
 		round_trip($format);
+		dyntable('export', '--table=plain', "$folder/plain.$format");
+		loads_plain("$folder/plain.$format");
 	}
 
 	loads('a union', 'choice', '--create', "$folder/union.orc");

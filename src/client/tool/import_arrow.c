@@ -11,6 +11,7 @@
 #include "src/client/tool/arrow_module.h"
 #include "src/client/tool/arrow_read.h"
 #include "src/client/tool/import_arrow.h"
+#include "src/client/tool/import_arrow_scalar.h"
 #include "src/client/tool/import_arrow_value.h"
 
 typedef struct Stream
@@ -131,6 +132,15 @@ value_of(ImportSource *base, int column)
 	return SpellArrowValue(&source->speller, &source->types[column], source->index);
 }
 
+static char *
+put_binary(const ImportSource *base, int column, char *out)
+{
+	const ArrowSource *source = (const ArrowSource *) base;
+
+	return PutArrowScalar(out, &source->types[column], source->index,
+						  base->columns[column].target);
+}
+
 static void
 close_source(ImportSource *base)
 {
@@ -177,6 +187,7 @@ OpenArrowSource(const char *path, FileFormat format)
 		.format = format,
 		.next_row = next_row,
 		.value = value_of,
+		.put_binary = put_binary,
 		.close = close_source,
 	};
 	source->speller.source = &source->base;

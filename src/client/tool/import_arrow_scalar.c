@@ -13,7 +13,7 @@
 #include "datatype/timestamp.h"
 
 #include "src/client/tool/import_arrow_scalar.h"
-#include "src/client/tool/import_table.h"
+#include "src/client/tool/import_binary.h"
 
 #define MAX_SCALAR_BYTES 128
 #define MAX_DECIMAL_LIMBS 8
@@ -256,4 +256,35 @@ AppendArrowScalar(StringInfo out, const ArrowType *type, int64 slot, Oid target)
 	*end = '\0';
 	out->len = end - out->data;
 	return true;
+}
+
+char *
+PutArrowScalar(char *out, const ArrowType *type, int64 index, const TableColumn *target)
+{
+	const struct ArrowArray *array = type->array;
+	int64 slot = array->offset + index;
+	int64 value;
+
+	if ((type->kind != KIND_SIGNED && type->kind != KIND_FLOAT &&
+		 type->kind != KIND_DATE && type->kind != KIND_TIMESTAMP) ||
+		target->is_array || (array->buffers[0] && !BitAt(array->buffers[0], slot)))
+		return NULL;
+	value = SignedAt(array->buffers[1], type->width, slot);
+
+	if (type->kind == KIND_SIGNED)
+		return PutBinaryInteger(out, value, target->type);
+	if (type->kind == KIND_DATE)
+		return target->type == DATEOID ? PutBinaryDate(out, value) : NULL;
+	if (type->kind == KIND_FLOAT)
+		return (type->width == 8 && target->type == FLOAT8OID) ||
+					   (type->width == 4 && target->type == FLOAT4OID)
+				   ? PutBinaryBits(out, value, type->width)
+				   : NULL;
+
+	if (target->type != (type->has_zone ? TIMESTAMPTZOID : TIMESTAMPOID) ||
+		target->typmod >= 0 || type->coarse_array)
+		return NULL;
+	if (type->scale == 9 && value % 1000 == 0)
+		return PutBinaryTimestamp(out, value / 1000);
+	return type->scale == 6 ? PutBinaryTimestamp(out, value) : NULL;
 }

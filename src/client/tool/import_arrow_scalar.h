@@ -8,6 +8,7 @@
 #include "lib/stringinfo.h"
 
 #include "src/client/tool/import_arrow_type.h"
+#include "src/client/tool/import_table.h"
 
 /* A slot is an index plus the array's offset. */
 static inline int64
@@ -37,5 +38,9 @@ BitAt(const void *buffer, int64 slot)
  */
 extern bool AppendArrowScalar(StringInfo out, const ArrowType *type, int64 slot,
 							  Oid target);
+
+/* In COPY's binary format, if the column holds it exactly and it is not null; or NULL. */
+extern char *PutArrowScalar(char *out, const ArrowType *type, int64 index,
+							const TableColumn *target);
 
 #endif

@@ -1,18 +1,27 @@
 /*
  * import_copy.c
  *	  Sends a file's rows to the server with COPY, a segment at a time.
+ *
+ * Rows go in binary until one has a value that only the server can read, and then as
+ *text.
  */
 #include "postgres_fe.h"
 
 #include "common/logging.h"
 
 #include "src/client/tool/connection.h"
+#include "src/client/tool/import_binary.h"
 #include "src/client/tool/import_copy.h"
 #include "src/client/tool/import_exact.h"
 #include "src/client/tool/progress.h"
 
 #define MAX_SEGMENT_BYTES (64 * 1024 * 1024)
 #define MESSAGE_BYTES (32 * 1024)
+#define BINARY_HEADER                                                                    \
+	"PGCOPY\n\377\r\n\0"                                                                 \
+	"\0\0\0\0"                                                                           \
+	"\0\0\0\0"
+#define BINARY_TRAILER "\377\377"
 #define UNIQUE_VIOLATION "23505"
 
 static void
@@ -60,8 +69,83 @@ put_escaped(char *out, const Copy *copy, const FileColumn *column, Text value)
 	return out;
 }
 
+/* Returns the end of the rows, with room after it for a value of this length. */
+static inline char *
+make_room(StringInfo rows, int length)
+{
+	int64 room = 2 * (int64) length + MAX_BINARY_OVERHEAD;
+
+	if (room >= rows->maxlen - rows->len)
+		enlargeStringInfo(rows, Min(room, PG_INT32_MAX));
+	return rows->data + rows->len;
+}
+
+static inline void
+append_bits(StringInfo rows, int value, int width)
+{
+	PutBinaryBits(make_room(rows, 0), value, width);
+	rows->len += width;
+}
+
+static inline bool
+append_binary_value(StringInfo rows, const Copy *copy, int index)
+{
+	ImportSource *source = copy->source;
+	const FileColumn *column = &source->columns[index];
+	char *start = make_room(rows, 0) + sizeof(int32);
+	char *end = source->put_binary ? source->put_binary(source, index, start) : NULL;
+
+	if (end == NULL)
+	{
+		Text value = source->value(source, index);
+
+		if (value.data == NULL)
+		{
+			append_bits(rows, -1, sizeof(int32));
+			return true;
+		}
+		start = make_room(rows, value.length) + sizeof(int32);
+		end = PutBinaryFromText(start, value, column->target);
+		if (end == NULL)
+			return false;
+		check_value(copy, column, value);
+	}
+	PutBinaryBits(start - sizeof(int32), end - start, sizeof(int32));
+	rows->len = end - rows->data;
+	return true;
+}
+
+/* False, with nothing appended, if the row has to go as text. */
+static bool
+append_binary_row(StringInfo rows, const Copy *copy)
+{
+	int start = rows->len;
+	int count = 0;
+
+	append_bits(rows, 0, sizeof(int16));
+	for (int i = 0; i < copy->source->column_count; i++)
+	{
+		if (copy->source->columns[i].target == NULL)
+			continue;
+		if (!append_binary_value(rows, copy, i))
+		{
+			rows->len = start;
+			return false;
+		}
+		count++;
+	}
+	if (copy->ordinal)
+	{
+		append_bits(rows, sizeof(int32), sizeof(int32));
+		append_bits(rows, copy->segment_rows, sizeof(int32));
+		count++;
+	}
+	PutBinaryBits(rows->data + start, count, sizeof(int16));
+	return true;
+}
+
 static void
-append_row(StringInfo rows, const Copy *copy)
+append_text_row(StringInfo rows, const Copy *copy)
 {
 	ImportSource *source = copy->source;
 
@@ -69,16 +153,12 @@ append_row(StringInfo rows, const Copy *copy)
 	{
 		const FileColumn *column = &source->columns[i];
 		Text value;
-		int64 room;
 		char *out;
 
 		if (column->target == NULL)
 			continue;
 		value = source->value(source, i);
-		room = 2 * (int64) value.length + sizeof("\\N\t");
-		if (room >= rows->maxlen - rows->len)
-			enlargeStringInfo(rows, Min(room, PG_INT32_MAX));
-		out = rows->data + rows->len;
+		out = make_room(rows, value.length);
 		if (value.data == NULL)
 			out = stpcpy(out, "\\N");
 		else
@@ -130,13 +210,13 @@ column_in_context(const ImportSource *source, const char *rest)
 		const TableColumn *target = source->columns[i].target;
 
 		if (target && strncmp(name + 1, target->name, strlen(target->name)) == 0 &&
-			name[1 + strlen(target->name)] == ':')
+			strchr(":\n", name[1 + strlen(target->name)]) != NULL)
 			return source->columns[i].name;
 	}
 	return NULL;
 }
 
-/* The context is "COPY t, line 7, column c: ...", with the words in any language. */
+/* The context is "COPY t, line 7, column c[: ...]", with the words in any language. */
 static void
 exit_with_copy_error(const Copy *copy, const PGresult *result)
 {
@@ -185,34 +265,64 @@ next_row(Copy *copy)
 	return !copy->is_finished;
 }
 
+static void
+begin_copy(const Copy *copy)
+{
+	char *sql =
+		psprintf("COPY %s (%s%s%s) FROM STDIN (FORMAT %s)", copy->table, copy->columns,
+				 copy->ordinal ? ", " : "", copy->ordinal ? copy->ordinal : "",
+				 copy->uses_text ? "text" : "binary");
+
+	RunCommand(copy->conn, sql);
+	pg_free(sql);
+}
+
+/* Appends the current row in the segment's format, if it can. */
+static bool
+append_row(StringInfo rows, Copy *copy)
+{
+	if (copy->uses_text)
+		append_text_row(rows, copy);
+	else if (!append_binary_row(rows, copy))
+		return false;
+	copy->positions[copy->segment_rows++] = copy->source->position;
+	copy->file_rows++;
+	return true;
+}
+
 bool
 CopySegment(Copy *copy)
 {
 	StringInfoData rows;
 	int64 bytes = 0;
-	char *sql;
 
-	if (!next_row(copy))
+	if (!copy->has_unsent_row && !next_row(copy))
 		return false;
-	sql = psprintf("COPY %s (%s%s%s) FROM STDIN", copy->table, copy->columns,
-				   copy->ordinal ? ", " : "", copy->ordinal ? copy->ordinal : "");
-	RunCommand(copy->conn, sql);
-	pg_free(sql);
-
 	initStringInfo(&rows);
 	copy->segment_rows = 0;
-	do
+	if (!copy->uses_text)
+		appendBinaryStringInfo(&rows, BINARY_HEADER, sizeof(BINARY_HEADER) - 1);
+	if (!append_row(&rows, copy))
 	{
+		copy->uses_text = true;
+		resetStringInfo(&rows);
 		append_row(&rows, copy);
-		copy->positions[copy->segment_rows++] = copy->source->position;
-		copy->file_rows++;
+	}
+	copy->has_unsent_row = false;
+
+	begin_copy(copy);
+	while (!copy->has_unsent_row && copy->segment_rows < MAX_SEGMENT_ROWS &&
+		   bytes < MAX_SEGMENT_BYTES && next_row(copy))
+	{
+		copy->has_unsent_row = !append_row(&rows, copy);
 		if (rows.len >= MESSAGE_BYTES)
 		{
 			bytes += rows.len;
 			send_rows(copy, &rows);
 		}
-	} while (copy->segment_rows < MAX_SEGMENT_ROWS && bytes < MAX_SEGMENT_BYTES &&
-			 next_row(copy));
+	}
+	if (!copy->uses_text)
+		appendStringInfoString(&rows, BINARY_TRAILER);
 	send_rows(copy, &rows);
 	pg_free(rows.data);
 	end_copy(copy);

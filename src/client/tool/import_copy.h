@@ -27,6 +27,8 @@ typedef struct Copy
 
 	int64 file_rows;
 	bool is_finished;
+	bool uses_text;		 /* since a value could not be sent in binary */
+	bool has_unsent_row; /* the source's current one */
 	int segment_rows;
 	int64 positions[MAX_SEGMENT_ROWS]; /* of the segment's rows in the file */
 } Copy;

@@ -32,6 +32,10 @@ struct ImportSource
 
 	/* Spelled for the column's target, and valid until the next call. */
 	Text (*value)(ImportSource *source, int column);
+
+	/* Optional: a shortcut past the text, which answers as those of import_binary.h do.
+	 */
+	char *(*put_binary)(const ImportSource *source, int column, char *out);
 	void (*close)(ImportSource *source);
 };
 

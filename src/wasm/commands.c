@@ -132,10 +132,10 @@ check_dependent(Oid function)
 	error_context_stack = callback.previous;
 }
 
-/* A new version must still have every export that a function names. */
-static void
-check_dependents(Oid module)
+static List *
+functions_of_module(Oid module)
 {
+	List *functions = NIL;
 	Relation catalog = table_open(DependRelationId, AccessShareLock);
 	Oid language = get_language_oid("wasm", false);
 	ScanKeyData keys[2];
@@ -154,10 +154,22 @@ check_dependents(Oid module)
 		if (dependency->classid == ProcedureRelationId &&
 			GetSysCacheOid1(PROCOID, Anum_pg_proc_prolang,
 							ObjectIdGetDatum(dependency->objid)) == language)
-			check_dependent(dependency->objid);
+			functions = lappend_oid(functions, dependency->objid);
 	}
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
+	return functions;
+}
+
+/* A new version must still have every export that a function names. */
+static void
+check_dependents(Oid module)
+{
+	List *functions = functions_of_module(module);
+	ListCell *cell;
+
+	foreach (cell, functions)
+		check_dependent(lfirst_oid(cell));
 }
 
 Datum
@@ -261,17 +273,16 @@ dyntable_wasm_validator(PG_FUNCTION_ARGS)
 	if (!CheckFunctionValidatorAccess(fcinfo->flinfo->fn_oid, function.objectId))
 		PG_RETURN_VOID();
 
-	/* The module may be replaced or dropped until we hold the lock. */
+	/* Either may be dropped, and the module replaced, until we hold its lock. */
+	LockDatabaseObject(function.classId, function.objectId, 0, AccessShareLock);
 	ObjectAddressSet(
 		module, ProcedureRelationId,
 		lock_module(pstrdup(WasmBindFunction(function.objectId, &signature)->name),
 					AccessShareLock, false));
 	WasmBindFunction(function.objectId, &signature);
 
-	/* CREATE OR REPLACE has removed the old dependency, but a direct call has not. */
-	deleteDependencyRecordsForSpecific(function.classId, function.objectId,
-									   DEPENDENCY_NORMAL, module.classId,
-									   module.objectId);
-	recordDependencyOn(&function, &module, DEPENDENCY_NORMAL);
+	/* Anyone can call a validator directly, and that must write nothing. */
+	if (!list_member_oid(functions_of_module(module.objectId), function.objectId))
+		recordDependencyOn(&function, &module, DEPENDENCY_NORMAL);
 	PG_RETURN_VOID();
 }

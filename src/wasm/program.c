@@ -91,6 +91,9 @@ become_program(const char *folder, const char *const *argv)
 		_exit(127);
 	dup2(output, STDOUT_FILENO);
 	dup2(output, STDERR_FILENO);
+	/* After a crash of ours, the client would wait for as long as its socket is open. */
+	for (int file = STDERR_FILENO + 1; file < max_files_per_process; file++)
+		close(file);
 	setenv("TMPDIR", ".", 1);
 	setenv("LC_ALL", "C", 1);
 	/* The server itself may be shielded from the kernel's out-of-memory killer. */

@@ -215,6 +215,7 @@ void
 WasmBindExport(const WasmBinary *binary, WasmSignature *wanted)
 {
 	Size length = strlen(wanted->name);
+	const char *mismatch = NULL;
 
 	(void) type_letter(wanted->result_type);
 	for (int i = 0; i < wanted->nargs; i++)
@@ -232,19 +233,23 @@ WasmBindExport(const WasmBinary *binary, WasmSignature *wanted)
 		is_declared = WasmReadDeclaration(binary, i, &declared);
 		if (is_declared ? !has_same_types(wanted, &declared)
 						: has_strings(wanted) || !has_machine_types(export, wanted))
-			ereport(
-				ERROR, errcode(ERRCODE_INVALID_FUNCTION_DEFINITION),
-				errmsg("function does not match WebAssembly export \"%s\"", wanted->name),
-				errdetail("The function is %s, and the export is %s.",
-						  describe_signature(wanted),
-						  is_declared ? describe_signature(&declared)
-									  : describe_plain_export(export)),
-				errhint("Give both the same types.  Text and bytea need an export "
-						"that is declared with DYN_FUNCTION."));
+		{
+			/* C++ may overload the name. */
+			mismatch = is_declared ? describe_signature(&declared)
+								   : describe_plain_export(export);
+			continue;
+		}
 		wanted->export_index = i;
 		wanted->is_nullable = declared.is_nullable;
 		return;
 	}
+	if (mismatch != NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_FUNCTION_DEFINITION),
+				errmsg("function does not match WebAssembly export \"%s\"", wanted->name),
+				errdetail("The function is %s, and the export is %s.",
+						  describe_signature(wanted), mismatch),
+				errhint("Give both the same types.  Text and bytea need an export "
+						"that is declared with DYN_FUNCTION."));
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
 			errmsg("WebAssembly module has no export \"%s\"", wanted->name),
 			errhint("dyntable.wasm_exports() lists the functions of a module."));

@@ -102,13 +102,23 @@ fails("SELECT dyntable.create_wasm_module('m', @{[ constant(1) ]})",
 append_to_file("$folder/slow", "#!/bin/sh\nsleep 300 &\necho \$! > $folder/pid\nwait\n");
 chmod 0755, "$folder/slow";
 configure('compiler', "$folder/slow");
-my $compiling = IPC::Run::start(
-	[ qw(psql -X -c), "SELECT dyntable.create_wasm_module('m', @{[ constant(1) ]})",
-		$node->connstr('postgres') ], '>&', \my $compiled);
-$node->poll_query_until('postgres',
-	qq{SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event_type = 'Extension'
-	   AND backend_type = 'client backend' AND (pg_stat_file('$folder/pid', true)).size > 0})
-  or die 'the compiler did not start';
+my $compiled;
+
+sub start_compiling
+{
+	my $client = IPC::Run::start(
+		[ qw(psql -X -c), "SELECT dyntable.create_wasm_module('m', @{[ constant(1) ]})",
+			$node->connstr('postgres') ],
+		'>&', \$compiled, IPC::Run::timeout($PostgreSQL::Test::Utils::timeout_default));
+
+	$node->poll_query_until('postgres', "SELECT (pg_stat_file('$folder/pid', true)).size > 0")
+	  or die 'the compiler did not start';
+	return $client;
+}
+
+my $compiling = start_compiling();
+run(q{SELECT pg_cancel_backend(pid) FROM pg_stat_activity
+	  WHERE query LIKE 'SELECT dyntable.create_wasm_module%'});
 $compiling->finish;
 like($compiled, qr/canceling statement/, 'compiling can be cancelled');
 my $sleeper = slurp_file("$folder/pid") + 0;
@@ -116,9 +126,16 @@ ok($node->poll_query_until('postgres',
 		qq{SELECT coalesce(pg_read_file('/proc/$sleeper/stat', 0, 100, true) ~ ' Z ', true)}),
 	"which ends the compiler's children");
 is_deeply([ glob("$cache/*") ], \@files, 'and leaves no file');
-configure('compiler', undef);
 
+unlink "$folder/pid" or die $!;
+my $abandoned = start_compiling();
 $node->stop('immediate');
+$sleeper = slurp_file("$folder/pid") + 0;
+$abandoned->finish;
+like($compiled, qr/connection to server was lost/, 'a compiler that outlives a crash holds no client');
+kill 'KILL', $sleeper;
+$node->adjust_conf('postgresql.auto.conf', 'dyntable_wasm.compiler', undef);
+
 my ($geo) = grep { slurp_file($_) =~ /latitude/ } @files;
 truncate $geo, 5000 or die $!;
 append_to_file("$cache/old.wasm.so", '');
@@ -160,6 +177,10 @@ fails("SELECT dyntable.create_wasm_module('m', @{[ wat_literal('(module)') ]}, t
 	qr/42883.*checking function public.f\(\)/s, 'a new version must fit the functions');
 fails("BEGIN READ ONLY; SELECT dyntable.create_wasm_module('n', $one)", qr/25006/,
 	'a read-only transaction cannot register');
+
+is(run(q{BEGIN; SELECT dyntable.wasm_validator('f'::regproc) \gset
+		SELECT pg_current_xact_id_if_assigned() IS NULL}),
+	't', 'a direct call of the validator writes nothing');
 
 run('CREATE ROLE ann; CREATE ROLE keeper;
 	GRANT EXECUTE ON FUNCTION dyntable.create_wasm_module, dyntable.drop_wasm_module TO keeper');
@@ -212,6 +233,26 @@ for (
 fails("SELECT dyntable.create_wasm_module('$_', $one)", qr/42602/, "the name '$_' is refused")
   for '', 'a:b', 'x' x 64;
 
+append_to_file("$folder/two ways.cpp", q{#include <dyntable_wasm.h>
+	extern "C" int factor(void);
+	DYN_FUNCTION(int, twice, int x) { return factor() * x; }
+	DYN_FUNCTION(double, twice, double x) { return factor() * x; }});
+append_to_file("$folder/factor.c", "#include <dyntable_wasm.h>\nint factor(void) { return 2; }");
+my @sources = ("$folder/two ways.cpp", "$folder/factor.c");
+run('CREATE FUNCTION twice(int) RETURNS int RETURN 0');
+like(build_module($node, @sources), qr/function "twice" already exists/,
+	"the command does not replace a function that is not the module's");
+run('DROP FUNCTION twice');
+is(build_module($node, @sources), "twice(integer)\ntwice(double precision)\n",
+	"it $_ overloads, from C and C++")
+  for qw(creates replaces);
+is(run('SELECT twice(2), twice(0.25)'), '4|0.5', 'each has its own code');
+append_to_file("$folder/plain.c", 'int one(void) { return 1; }');
+like(build_module($node, "$folder/plain.c"), qr/warning: .* has no DYN_FUNCTION/,
+	'it says when it made no function');
+like(build_module($node, "$folder/none.c"), qr/no such file/, 'the command reports a missing file');
+like(build_module($node, 'geo.rs'), qr/is not a C or C\+\+ file/, 'and another language');
+
 # Every prefix, and seeded changes of one byte.  A missing compiler stops the valid ones.
 my $outline = wat_literal(qq{(module ($wasi "fd_close" (func (param i32) (result i32))) (memory 1)
 	(func (export "f") (param f64) (result i64) (local i32) (i64.const 1)))});
@@ -229,6 +270,4 @@ is( run(qq{
 			unnest(ARRAY[substr(m, 1, i), set_byte(m, i, (random() * 255)::int + 0 * n)]) bytes}),
 	'0A000 22P03 58P01', 'damaged modules give ordinary errors');
 
-like(build_module($node, "$folder/none.c"), qr/no such file/, 'the command reports a missing file');
-like(build_module($node, 'geo.rs'), qr/is not a C or C\+\+ file/, 'and another language');
 done_testing();

@@ -50,12 +50,11 @@ def measure(bench: Bench, session: Session, rows: int, name: str, folder: Path) 
         bench.report.add(Metric(f"calls, {name} {what}, rows/s", min_value=goal), DYNTABLE,
                          rows / seconds)
 
-    for _ in range(bench.options.rounds):
-        report("export", timed(partial(command, "export", SOURCE, file)))
-        create(session, TARGET)
-        seconds = timed(partial(command, "import", TARGET, file))
-        report("import", seconds)
-        report("import and background work", seconds + session.settle(bench.options.quiet), None)
+    report("export", timed(partial(command, "export", SOURCE, file)))
+    create(session, TARGET)
+    seconds = timed(partial(command, "import", TARGET, file))
+    report("import", seconds)
+    report("import and background work", seconds + session.settle(bench.options.quiet), None)
     file.unlink()
 
 
@@ -76,7 +75,8 @@ def transfer(bench: Bench) -> None:
         expected = checksum(session, SOURCE)
 
         with tempfile.TemporaryDirectory() as folder:
-            for name in available_formats(bench, Path(folder)):
+            # The formats take turns, so that a machine's drift affects them alike.
+            for name in available_formats(bench, Path(folder)) * bench.options.rounds:
                 measure(bench, session, rows, name, Path(folder))
                 if checksum(session, TARGET) != expected:
                     raise BenchError(f"the rows changed on their way through {name}")

@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 from calls import KEY, column_types, define_calls
-from report import Report, format_table, spread, verdict
+from report import Metric, Report, format_table, spread
 from server import DYNTABLE, HEAP, BenchError, Client, Session, quoted, timed
 from workloads import Bench
 from yardsticks import DUCKDB, open_duckdb
@@ -168,10 +168,12 @@ def summarize(report: Report, queries: list[Query]) -> None:
               judged(query.ratio(DYNTABLE, DUCKDB)),
               judged(query.ratio(FRESH, DYNTABLE), high=MAX_SLOWDOWN)] for query in queries]
     report.tables.append(format_table(rows))
-    if ratios := [ratio for query in queries if (ratio := query.ratio(DYNTABLE, DUCKDB))]:
-        mean = geometric_mean(ratios)
-        report.note(f"Analytic queries take {mean:.2f}x DuckDB's time by geometric mean:"
-                    f" <= {MAX_DUCKDB_RATIO}x, {verdict(mean <= MAX_DUCKDB_RATIO)}.")
+    if all(side in query.milliseconds for query in queries for side in (DUCKDB, DYNTABLE)):
+        metric = Metric("analytics, geometric mean, ms", max_ratio=MAX_DUCKDB_RATIO,
+                        baseline=DUCKDB)
+        for side in (DUCKDB, DYNTABLE):
+            for in_round in zip(*(query.milliseconds[side] for query in queries)):
+                report.add(metric, side, geometric_mean(in_round))
 
 
 def analytics(bench: Bench) -> None:

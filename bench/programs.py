@@ -36,7 +36,7 @@ def build(folder: Path, name: str, *arguments: object) -> Path:
         "--pkglibdir").splitlines()
     run("cc", "-O2", "-pthread", "-D_GNU_SOURCE", f"-I{ROOT}", "-o", program,
         ROOT / f"bench/{name}.c", *arguments, f"-I{include}", f"-I{server_include}",
-        f"-L{lib}", f"-L{server_lib}", f"-Wl,-rpath,{lib}")
+        f"-idirafter{ROOT}/scripts/include", f"-L{lib}", f"-L{server_lib}", f"-Wl,-rpath,{lib}")
     return program
 
 

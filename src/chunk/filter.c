@@ -53,24 +53,26 @@ DynFilterBlock(const DynChunkLayout *layout, uint64 number)
 						 STORED_BLOCK_SIZE};
 }
 
-DynBlockRef
+uint32
 DynFilterLocate(const DynChunkLayout *layout, uint64 hash, uint32 *line_offset)
 {
 	*line_offset = line_offset_of_hash(hash);
-	return DynFilterBlock(layout, block_of_hash(hash, layout->filter_blocks));
+	return (uint32) block_of_hash(hash, layout->filter_blocks);
 }
 
 bool
 DynFilterLineMatches(const uint8 *line, uint64 hash)
 {
+	uint32 matches = 1;
+
+	/* Stopping at the first zero would be a mispredicted branch. */
 	for (int i = 0; i < PROBES; i++)
 	{
 		uint32 bit = next_probe(&hash);
 
-		if ((line[bit / BITS_PER_BYTE] & (1 << (bit % BITS_PER_BYTE))) == 0)
-			return false;
+		matches &= line[bit / BITS_PER_BYTE] >> (bit % BITS_PER_BYTE);
 	}
-	return true;
+	return matches != 0;
 }
 
 static void

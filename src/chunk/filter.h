@@ -17,9 +17,9 @@ extern uint64 DynHashKey(DynSlice key);
 
 extern DynBlockRef DynFilterBlock(const DynChunkLayout *layout, uint64 number);
 
-/* Finds the block, and the offset of the line in its decoded bytes, for a hash. */
-extern DynBlockRef DynFilterLocate(const DynChunkLayout *layout, uint64 hash,
-								   uint32 *line_offset);
+/* The number of a hash's block, and the offset of its line in the decoded bytes. */
+extern uint32 DynFilterLocate(const DynChunkLayout *layout, uint64 hash,
+							  uint32 *line_offset);
 
 /* False if no key with this hash is in the chunk. */
 extern bool DynFilterLineMatches(const uint8 *line, uint64 hash);

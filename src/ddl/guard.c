@@ -11,7 +11,9 @@
 #include "catalog/pg_inherits.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "storage/sinval.h"
 #include "utils/acl.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 
 #include "src/ddl/guard.h"
@@ -24,6 +26,9 @@
 #define REPLICATION_HINT "Use streaming replication, or a heap table."
 
 static ExecutorCheckPerms_hook_type next_permissions_hook = NULL;
+
+/* Some that are known not to be storage relations. */
+static Oid plain_relations[64];
 
 void
 DynRefuseFeature(const char *table_name, const char *feature, const char *hint)
@@ -191,6 +196,33 @@ DynGuardStatement(Node *stmt)
 	}
 }
 
+static void
+forget_plain_relation(Datum argument, Oid relid)
+{
+	Oid *slot = &plain_relations[relid % lengthof(plain_relations)];
+
+	if (!OidIsValid(relid))
+		memset(plain_relations, 0, sizeof(plain_relations));
+	else if (*slot == relid)
+		*slot = InvalidOid;
+}
+
+/* Every query asks this of each of its tables. */
+static bool
+is_plain_relation(Oid relid)
+{
+	Oid *slot = &plain_relations[relid % lengthof(plain_relations)];
+	uint64 invalidations = SharedInvalidMessageCounter;
+
+	if (*slot == relid)
+		return true;
+	if (DynIsStorage(relid))
+		return false;
+	if (invalidations == SharedInvalidMessageCounter)
+		*slot = relid;
+	return true;
+}
+
 /*
  * Whatever is granted on a storage relation, reading it takes SELECT on the whole
  * table. Loading it bypasses triggers, so that is for the owner alone.
@@ -202,7 +234,7 @@ check_storage_access(Oid relid, AclMode required, Oid check_as, bool report)
 	AclResult result = ACLCHECK_OK;
 	Oid table_id;
 
-	if (!DynIsStorage(relid))
+	if (is_plain_relation(relid))
 		return true;
 
 	table_id = DynTableOfStorage(relid);
@@ -263,4 +295,5 @@ DynGuardInit(void)
 {
 	next_permissions_hook = ExecutorCheckPerms_hook;
 	ExecutorCheckPerms_hook = check_permissions;
+	CacheRegisterRelcacheCallback(forget_plain_relation, (Datum) 0);
 }

@@ -242,6 +242,13 @@ process_utility(PlannedStmt *pstmt, const char *query_string, bool read_only_tre
 							 params, environment,  dest,		   completion};
 	Node *stmt = pstmt->utilityStmt;
 
+	/* The most frequent, and none of our business. */
+	if (IsA(stmt, ExecuteStmt))
+	{
+		DynRunUtility(&call, stmt);
+		return;
+	}
+
 	DynProtectIndexWrites(stmt);
 
 	if (IsA(stmt, TransactionStmt))

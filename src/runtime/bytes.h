@@ -8,6 +8,7 @@
 #ifndef DYN_BYTES_H
 #define DYN_BYTES_H
 
+#include "port/pg_bswap.h"
 #include "utils/memutils.h"
 
 #define DYN_MAX_VARINT_SIZE 10
@@ -47,20 +48,45 @@ DynMakeSlice(const void *data, size_t size)
 	return slice;
 }
 
-/* memcmp order; a proper prefix sorts first. */
+/* Eight bytes as a number that sorts as they do. */
+static inline uint64
+DynLoadPrefix(const uint8 *bytes)
+{
+	uint64 word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return pg_ntoh64(word);
+}
+
+/* memcmp order; a proper prefix sorts first. Most keys differ in their first word. */
 static inline int
 DynSliceCompare(DynSlice a, DynSlice b)
 {
 	size_t common = Min(a.size, b.size);
-	int order = common > 0 ? memcmp(a.data, b.data, common) : 0;
+	int order = 0;
 
+	if (common >= sizeof(uint64))
+	{
+		uint64 left = DynLoadPrefix(a.data);
+		uint64 right = DynLoadPrefix(b.data);
+
+		if (left != right)
+			return left < right ? -1 : 1;
+		if (common > sizeof(uint64))
+			order = memcmp(a.data, b.data, common);
+	}
+	else
+	{
+		for (size_t i = 0; i < common && order == 0; i++)
+			order = a.data[i] - b.data[i];
+	}
 	return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
 }
 
 static inline bool
 DynSliceEqual(DynSlice a, DynSlice b)
 {
-	return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+	return a.size == b.size && DynSliceCompare(a, b) == 0;
 }
 
 /* A copy in the current memory context. */
@@ -103,7 +129,15 @@ DynPutBytes(DynBuffer *buffer, const void *data, size_t size)
 {
 	uint8 *target = DynBufferReserve(buffer, size);
 
-	if (size > 0)
+	/* Two words that may overlap cover most keys, without a call. */
+	if (size >= sizeof(uint64) && size <= 2 * sizeof(uint64))
+	{
+		size_t last = size - sizeof(uint64);
+
+		memcpy(target, data, sizeof(uint64));
+		memcpy(target + last, (const uint8 *) data + last, sizeof(uint64));
+	}
+	else if (size > 0)
 		memcpy(target, data, size);
 	buffer->size += size;
 }

@@ -31,7 +31,7 @@ static inline void
 DynPoll(void)
 {
 	CHECK_FOR_INTERRUPTS();
-	if (unlikely(dyn_yield_is_due))
+	if (unlikely(dyn_yield_is_due) && dyn_yield_hook != NULL)
 	{
 		dyn_yield_is_due = false;
 		dyn_yield_hook();

@@ -5,19 +5,16 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "storage/smgr.h"
 
 #include "src/storage/blob.h"
 
 bool
 DynReadBlob(const DynBlob *blob, uint64 offset, size_t size, DynBuffer *bytes)
 {
-	/* A blob that was freed may since have been truncated away. */
-	BlockNumber nblocks = smgrnblocks(RelationGetSmgr(blob->rel), MAIN_FORKNUM);
 	DynPageLabel label = blob->label;
 
 	bytes->size = 0;
-	if (DynPagesFor(size) > nblocks)
+	if (!DynHasBlocks(blob->rel, DynPagesFor(size)))
 		return false;
 	(void) DynBufferReserve(bytes, size);
 
@@ -32,7 +29,9 @@ DynReadBlob(const DynBlob *blob, uint64 offset, size_t size, DynBuffer *bytes)
 		bool is_whole;
 
 		CHECK_FOR_INTERRUPTS();
-		if (block >= nblocks)
+
+		/* A blob that was freed may since have been truncated away. */
+		if (!DynHasBlocks(blob->rel, (uint64) block + 1))
 			return false;
 		label.index = (uint32) index;
 		buffer = DynLockPage(blob->rel, block, &label, BUFFER_LOCK_SHARE, blob->strategy,

@@ -119,7 +119,7 @@ write_fragment(DynStorage *storage, DynPosition position, DynSlice fragment)
 			UnlockReleaseBuffer(buffer);
 		DynJournalDamaged(storage, position);
 	}
-	(void) DynChangePage(storage->rel, buffer, offset, fragment);
+	DynAppendToPage(storage->rel, buffer, fragment);
 	UnlockReleaseBuffer(buffer);
 }
 
@@ -170,7 +170,7 @@ lock_page(const DynStorage *storage, DynPosition position, DynSlice *payload)
 	DynPageLabel label = page_label(storage, position);
 
 	/* A page gets its block when it is first written. */
-	if (block == InvalidBlockNumber || block >= RelationGetNumberOfBlocks(storage->rel))
+	if (block == InvalidBlockNumber || !DynHasBlocks(storage->rel, block + 1))
 		return InvalidBuffer;
 	return DynLockPage(storage->rel, block, &label, BUFFER_LOCK_SHARE, NULL, payload);
 }

@@ -132,7 +132,7 @@ write_lease(Relation rel, Buffer buffer, Lease *lease, DynTimestamp now)
 
 	DynBufferInit(&payload);
 	encode_lease(lease, &payload);
-	(void) DynChangePage(rel, buffer, 0, DynBufferSlice(&payload));
+	DynChangePage(rel, buffer, DynBufferSlice(&payload));
 	DynBufferFree(&payload);
 
 	if (lease->closed < lease->end)

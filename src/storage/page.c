@@ -19,6 +19,10 @@
 #include "src/runtime/shmem.h"
 #include "src/storage/page.h"
 
+#if PG_VERSION_NUM >= 190000
+#error "check that DynAppendToPage still writes what generic_redo reads"
+#endif
+
 #define EXTENSION_LOCKS 64
 #define EXTENSION_STEP 64
 
@@ -65,12 +69,25 @@ count_blocks(Relation rel)
 	return smgrnblocks(RelationGetSmgr(rel), MAIN_FORKNUM);
 }
 
+/*
+ * The size that smgr last saw spares a system call. A file shrinks only under an
+ * exclusive lock, and with an invalidation that forgets that size.
+ */
+bool
+DynHasBlocks(Relation rel, uint64 nblocks)
+{
+	BlockNumber seen = RelationGetSmgr(rel)->smgr_cached_nblocks[MAIN_FORKNUM];
+
+	return (seen != InvalidBlockNumber && seen >= nblocks) ||
+		   count_blocks(rel) >= nblocks;
+}
+
 void
 DynEnsureBlocks(Relation rel, BlockNumber nblocks)
 {
 	LWLock *lock = &extension_locks[DynRelFileNumber(rel) % EXTENSION_LOCKS].lock;
 
-	while (count_blocks(rel) < nblocks)
+	while (!DynHasBlocks(rel, nblocks))
 	{
 		BlockNumber present;
 
@@ -160,6 +177,7 @@ DynLockPage(Relation rel, BlockNumber block, const DynPageLabel *label, int lock
 	Page page = BufferGetPage(buffer);
 	size_t end;
 
+	DynPrefetch(page, DYN_PAGE_PAYLOAD_START);
 	LockBuffer(buffer, lock_mode);
 	end = ((PageHeader) page)->pd_lower;
 	if (end < DYN_PAGE_PAYLOAD_START || end > BLCKSZ ||
@@ -206,13 +224,45 @@ DynWritePage(Relation rel, BlockNumber block, const DynPageLabel *label, DynSlic
 	UnlockReleaseBuffer(buffer);
 }
 
-XLogRecPtr
-DynChangePage(Relation rel, Buffer buffer, size_t offset, DynSlice bytes)
+void
+DynChangePage(Relation rel, Buffer buffer, DynSlice payload)
 {
 	GenericXLogState *state = GenericXLogStart(rel);
 
-	set_payload(GenericXLogRegisterBuffer(state, buffer, 0), offset, bytes);
-	return GenericXLogFinish(state);
+	set_payload(GenericXLogRegisterBuffer(state, buffer, 0), 0, payload);
+	(void) GenericXLogFinish(state);
+}
+
+/*
+ * GenericXLogFinish would copy the page twice and compare it byte by byte, at each
+ * commit. A generic record's data is pieces of the page, each after its offset and
+ * length.
+ */
+void
+DynAppendToPage(Relation rel, Buffer buffer, DynSlice bytes)
+{
+	Page page = BufferGetPage(buffer);
+	PageHeader header = (PageHeader) page;
+	OffsetNumber added[] = {header->pd_lower, (OffsetNumber) bytes.size};
+	OffsetNumber lower[] = {offsetof(PageHeaderData, pd_lower), sizeof(LocationIndex),
+							(LocationIndex) (header->pd_lower + bytes.size)};
+
+	START_CRIT_SECTION();
+	set_payload(page, header->pd_lower - DYN_PAGE_PAYLOAD_START, bytes);
+	MarkBufferDirty(buffer);
+	if (RelationNeedsWAL(rel))
+	{
+		XLogRecPtr lsn;
+
+		XLogBeginInsert();
+		XLogRegisterBuffer(0, buffer, REGBUF_STANDARD);
+		XLogRegisterBufData(0, (char *) lower, sizeof(lower));
+		XLogRegisterBufData(0, (char *) added, sizeof(added));
+		XLogRegisterBufData(0, page + added[0], (int) bytes.size);
+		lsn = XLogInsert(RM_GENERIC_ID, 0);
+		PageSetLSN(page, lsn);
+	}
+	END_CRIT_SECTION();
 }
 
 bool

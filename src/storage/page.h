@@ -81,9 +81,11 @@ extern void DynReadRawPage(Relation rel, BlockNumber block, DynRawPage *raw);
 extern void DynWritePage(Relation rel, BlockNumber block, const DynPageLabel *label,
 						 DynSlice payload, BufferAccessStrategy strategy);
 
-/* Replaces the payload of an exclusively locked page from "offset" on, and logs it. */
-extern XLogRecPtr DynChangePage(Relation rel, Buffer buffer, size_t offset,
-								DynSlice bytes);
+/* These two change the payload of an exclusively locked page, and log the change. */
+extern void DynChangePage(Relation rel, Buffer buffer, DynSlice payload);
+extern void DynAppendToPage(Relation rel, Buffer buffer, DynSlice bytes);
+
+extern bool DynHasBlocks(Relation rel, uint64 nblocks);
 
 /*
  * Gives a relation that has never been written its block 0. Returns false if it

@@ -388,7 +388,7 @@ DynCommitEdit(DynStorage *storage, DynManifest *manifest)
 						 &old_payload);
 	if (!BufferIsValid(buffer))
 		report_damage(storage, "metapage");
-	(void) DynChangePage(storage->rel, buffer, 0, DynBufferSlice(&payload));
+	DynChangePage(storage->rel, buffer, DynBufferSlice(&payload));
 	(void) pg_atomic_fetch_add_u64(change_counter(storage), 1);
 	UnlockReleaseBuffer(buffer);
 

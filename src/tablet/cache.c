@@ -48,21 +48,6 @@ typedef struct Bucket
 
 uint64 dyn_cache_salt;
 
-/* Where this backend last found a block of which it reads parts. */
-typedef struct Hint
-{
-	DynCacheKey key;
-	uint64 position;
-	const uint8 *data;
-	uint32 size;
-	uint32 partition;
-} Hint;
-
-#define HINTS 8192
-
-/* A hint saves the two cache misses of finding an entry. */
-static Hint hints[HINTS];
-
 static Partition partitions[PARTITIONS];
 static pg_atomic_uint32 *has_residents;
 static size_t ring_size;
@@ -210,54 +195,29 @@ DynCacheGet(const DynCacheKey *key, DynBuffer *block)
 	return true;
 }
 
-/* Neighbouring blocks of a chunk get neighbouring hints. */
-static Hint *
-find_hint(const DynCacheKey *key)
+DynCachePlace
+DynCacheLocate(const DynCacheKey *key, size_t size)
 {
-	return &hints[(DynMixHash(key->chunk) + key->offset / 4096) % HINTS];
+	Bucket bucket = find_bucket(key);
+	uint64 position;
+	DynSlice bytes;
+
+	if (!find_entry(&bucket, key, &position, &bytes) || bytes.size != size)
+		return DYN_NO_CACHE_PLACE;
+	return position * PARTITIONS + (bucket.partition - partitions);
 }
 
-static bool
-is_hint_for(const Hint *hint, const DynCacheKey *key)
+const uint8 *
+DynCacheBytes(DynCachePlace place)
 {
-	return memcmp(&hint->key, key, sizeof(*key)) == 0;
+	return partitions[place % PARTITIONS].ring + place / PARTITIONS % ring_size +
+		   sizeof(Entry);
 }
 
-void
-DynCachePrefetchPart(const DynCacheKey *key, uint32 offset, uint32 size)
-{
-	const Hint *hint = find_hint(key);
-
-	/* One more line, because blocks are not aligned with them. */
-	if (is_hint_for(hint, key))
-		DynPrefetch(hint->data + offset, size + 1);
-}
-
-/* Misses an old block, so that the caller gets it whole and thereby renews it. */
 bool
-DynCacheGetPart(const DynCacheKey *key, uint32 offset, uint32 size, uint8 *part)
+DynCacheIsFresh(DynCachePlace place)
 {
-	Hint *hint = find_hint(key);
-
-	if (!is_hint_for(hint, key))
-	{
-		Bucket bucket = find_bucket(key);
-		uint64 position;
-		DynSlice bytes;
-
-		if (!find_entry(&bucket, key, &position, &bytes))
-			return false;
-		*hint = (Hint){*key, position, bytes.data, (uint32) bytes.size,
-					   (uint32) (bucket.partition - partitions)};
-	}
-	if ((uint64) offset + size > hint->size)
-		return false;
-
-	memcpy(part, hint->data + offset, size);
-	if (!is_old(age_of(&partitions[hint->partition], hint->position)))
-		return true;
-	*hint = (Hint){0};
-	return false;
+	return !is_old(age_of(&partitions[place % PARTITIONS], place / PARTITIONS));
 }
 
 /* The slot to replace: that of the key's old entry, or else of the oldest. */

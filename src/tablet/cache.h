@@ -33,11 +33,18 @@ extern void DynCacheInit(void);
 /* Has it room for so many resident blocks, of this size together? */
 extern bool DynCacheCanKeep(uint64 bytes, uint64 blocks);
 
-/* Each copies from the block, or returns false and leaves junk. */
+/* Copies the block, or returns false and leaves junk. */
 extern bool DynCacheGet(const DynCacheKey *key, DynBuffer *block);
-extern bool DynCacheGetPart(const DynCacheKey *key, uint32 offset, uint32 size,
-							uint8 *part);
-extern void DynCachePrefetchPart(const DynCacheKey *key, uint32 offset, uint32 size);
+
+/* For reading a block of a known size where it lies. */
+typedef uint64 DynCachePlace;
+#define DYN_NO_CACHE_PLACE 0
+
+extern DynCachePlace DynCacheLocate(const DynCacheKey *key, size_t size);
+extern const uint8 *DynCacheBytes(DynCachePlace place);
+
+/* To be asked after reading. If not, the bytes may have been junk. */
+extern bool DynCacheIsFresh(DynCachePlace place);
 
 /* May decline: a resident block, only for its size. */
 extern void DynCachePut(const DynCacheKey *key, DynSlice block);

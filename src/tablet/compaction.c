@@ -118,12 +118,51 @@ discard_expired_chunks(DynTablet *tablet, const DynManifest *shard,
 	return true;
 }
 
+/* The runs that readers have complained of; see DynChargeForOverlap. */
+static int
+choose_runs_for_readers(const DynTablet *tablet, const DynManifest *shard,
+						const DynRun ***runs)
+{
+	DynTimestamp before = DynMountRefIsValid(tablet->ref)
+							  ? pg_atomic_read_u64(&tablet->ref.mount->merge_before)
+							  : DYN_NO_TIMESTAMP;
+	uint64 *sizes;
+	int nruns = DynListRuns(shard, DYN_NO_XID, runs, &sizes);
+	int count = 0;
+
+	for (int i = 0; i < nruns; i++)
+	{
+		if ((*runs)[i]->chunks->run < before)
+			(*runs)[count++] = (*runs)[i];
+	}
+	return count > 1 ? count : 0;
+}
+
 static bool
-plan_by_size(const DynManifest *shard, DynMergePlan *plan)
+plan_by_size(const DynTablet *tablet, const DynManifest *shard, DynMergePlan *plan)
 {
 	plan->origin = DYN_ORIGIN_COMPACTION;
-	plan->nruns = DynChooseRunsBySize(shard, &plan->runs);
+	plan->nruns = DynChooseRunsBySize(shard, DynUnhinderedCutoff(tablet), &plan->runs);
+	if (plan->nruns == 0)
+		plan->nruns = choose_runs_for_readers(tablet, shard, &plan->runs);
 	return plan->nruns > 0;
+}
+
+/* When retention will have let go of enough overwritten rows to merge all runs. */
+static DynTimestamp
+overwrites_due(const DynTablet *tablet, const DynManifest *shard)
+{
+	DynTimestamp due = DYN_MAX_TIMESTAMP;
+	const DynRun **runs;
+
+	for (int i = 0; i < shard->nruns; i++)
+	{
+		DynTimestamp written = shard->runs[i].max_timestamp;
+
+		if (DynChooseRunsBySize(shard, written, &runs) > 0)
+			due = Min(due, DynTimestampPlus(written, tablet->options.history.min_ttl));
+	}
+	return due;
 }
 
 /* The chosen chunks of a run, as a run of their own. */
@@ -358,11 +397,11 @@ compact_shard(Compaction *job, int index, Goal goal)
 	else if (goal == ANNEXES)
 		(void) plan_by_annexes(shard, &plan);
 	else if (tablet->options.uncommitted)
-		(void) plan_by_size(shard, &plan);
+		(void) plan_by_size(tablet, shard, &plan);
 	else
 	{
 		has_discarded = discard_expired_chunks(tablet, shard, retention);
-		if (!has_discarded && !plan_by_size(shard, &plan) &&
+		if (!has_discarded && !plan_by_size(tablet, shard, &plan) &&
 			!plan_by_garbage(tablet, shard, &plan))
 			(void) plan_by_annexes(shard, &plan);
 	}
@@ -464,10 +503,15 @@ shard_due(const DynTablet *tablet, int index, DynTimestamp pinned)
 		due = DYN_NO_TIMESTAMP;
 	else if (DynIsLog(shard))
 		due = DynLogCompactionDue(tablet);
+	else if (plan_by_size(tablet, shard, &plan) || plan_by_annexes(shard, &plan))
+		due = DYN_NO_TIMESTAMP;
 	else
-		due = plan_by_size(shard, &plan) || plan_by_annexes(shard, &plan)
-				  ? DYN_NO_TIMESTAMP
-				  : DynCleanupDue(&cleanup, pinned);
+	{
+		DynTimestamp by_digests = DynCleanupDue(&cleanup, pinned);
+
+		due = overwrites_due(tablet, shard);
+		due = Min(due, by_digests);
+	}
 	DynLeaveJobContext();
 	return due;
 }

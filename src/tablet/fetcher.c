@@ -4,12 +4,15 @@
  */
 #include "postgres.h"
 
+#include "common/pg_prng.h"
 #include "miscadmin.h"
 
+#include "src/runtime/settings.h"
 #include "src/storage/annex.h"
 #include "src/tablet/fetcher.h"
 
 #define DEFAULT_PACKING_LEVEL 3
+#define ADMISSION_PERIOD 16
 
 bool
 DynIsInMemory(const DynTablet *tablet)
@@ -85,6 +88,20 @@ fetch_resident_as_stored(DynFetcher *fetcher, const DynChunk *chunk, DynBlockRef
 	return true;
 }
 
+/*
+ * If a table is far larger than the cache, most blocks would be copied in only to be
+ * overwritten unread. Those in demand still get in, after a few reads.
+ */
+static bool
+is_admitted(const DynFetcher *fetcher, const DynChunk *chunk)
+{
+	return fetcher->cacheable_blocks > 0 &&
+		   (chunk->layout.kind != DYN_CHUNK_ROWS ||
+			fetcher->tablet->storage.manifest->decoded_bytes <=
+				(uint64) dyn_cache_size_kb * 1024 * 2 ||
+			pg_prng_uint32(&pg_global_prng_state) % ADMISSION_PERIOD == 0);
+}
+
 bool
 DynFetchBlock(DynFetcher *fetcher, const DynChunk *chunk, DynBlockRef block,
 			  bool is_index, DynBuffer *decoded)
@@ -107,7 +124,7 @@ DynFetchBlock(DynFetcher *fetcher, const DynChunk *chunk, DynBlockRef block,
 		return false;
 	decode_stored(fetcher, chunk, block, decoded);
 	fetcher->stats->blocks_read += !is_index;
-	if (use_cache && (is_index || is_resident || fetcher->cacheable_blocks > 0))
+	if (use_cache && (is_index || is_resident || is_admitted(fetcher, chunk)))
 	{
 		fetcher->cacheable_blocks -= !is_index && !is_resident;
 		DynCachePut(&key, DynBufferSlice(decoded));

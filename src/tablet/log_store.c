@@ -63,7 +63,7 @@ DynAddLogRow(DynMemtable *memtable, DynLogCommit *commit, DynVersion version)
 
 	key.start = span->end;
 	version.key = DynEncodeLogKey(key, &bytes);
-	entry = DynMemtableAdd(memtable, &version);
+	entry = DynMemtableAdd(memtable, &version, NULL);
 	if (entry == NULL)
 		return false;
 	entry->newest->writer.commit = &commit->base;

@@ -8,8 +8,6 @@
  */
 #include "postgres.h"
 
-#include "port/pg_bswap.h"
-
 #include "src/chunk/filter.h"
 #include "src/tablet/memtable.h"
 
@@ -39,7 +37,7 @@ struct DynMemNode
 
 /* How many entries ahead a scan starts loading, and how much of each. */
 #define SCAN_LOOKAHEAD 4
-#define SCAN_LOOKAHEAD_BYTES 192
+#define SCAN_LOOKAHEAD_BYTES 256
 
 #define BYTES_PER_FILTER_BYTE 128
 #define FILTER_PART_WORDS 256
@@ -216,20 +214,27 @@ make_search_key(DynSlice key)
 static int
 search_node(const DynMemNode *node, int low, const SearchKey *search, bool *is_equal)
 {
-	int high = low;
+	int high = node->count;
 
-	/* Counting has no branch to mispredict, and loads its cache lines at once. */
-	for (int i = low; i < node->count; i++)
+	/* Halving by arithmetic has no branch to mispredict. */
+	for (int size = high - low; size > 0;)
 	{
-		low += node->prefixes[i] < search->prefix;
-		high += node->prefixes[i] <= search->prefix;
+		int half = size / 2;
+
+		low += -(int) (node->prefixes[low + half] < search->prefix) & (size - half);
+		size = half;
 	}
+	if (low < high && node->prefixes[low] != search->prefix)
+		high = low;
 
 	*is_equal = false;
 	while (low < high)
 	{
 		int middle = (low + high) / 2;
-		int order = DynSliceCompare(DynMemEntryKey(node->entries[middle]), search->key);
+		int order =
+			node->prefixes[middle] != search->prefix
+				? 1
+				: DynSliceCompare(DynMemEntryKey(node->entries[middle]), search->key);
 
 		if (order == 0)
 		{
@@ -343,18 +348,12 @@ add_entry(DynMemtable *memtable, DynMemNode *leaf, int slot, const SearchKey *se
 	return entry;
 }
 
-static DynMemEntry *
-find_or_add_entry(DynMemtable *memtable, DynSlice key)
+/* The key's leaf, with room in it. */
+static DynMemNode *
+descend_splitting(DynMemtable *memtable, const SearchKey *search)
 {
-	SearchKey search = make_search_key(key);
-	DynMemNode *node = memtable->growing_leaf;
-	bool is_equal;
-	int slot;
+	DynMemNode *node = memtable->root;
 
-	if (node != NULL && extends_leaf(node, &search))
-		return add_entry(memtable, node, node->count, &search);
-
-	node = memtable->root;
 	if (node->count == FANOUT)
 	{
 		node = make_node(memtable, false);
@@ -367,15 +366,62 @@ find_or_add_entry(DynMemtable *memtable, DynSlice key)
 
 	while (!node->is_leaf)
 	{
-		slot = choose_child(node, &search);
+		int slot = choose_child(node, search);
+
 		if (node->links[slot]->count < FANOUT)
 			node = node->links[slot];
 		else if (!split_child(memtable, node, slot))
 			return NULL;
 	}
+	return node;
+}
 
-	slot = search_node(node, 0, &search, &is_equal);
-	return is_equal ? node->entries[slot] : add_entry(memtable, node, slot, &search);
+static DynMemEntry *
+find_or_add_entry(DynMemtable *memtable, DynSlice key, DynMemNode *leaf)
+{
+	SearchKey search = make_search_key(key);
+	DynMemNode *growing = memtable->growing_leaf;
+	bool is_equal;
+	int slot;
+
+	if (leaf == NULL && growing != NULL && extends_leaf(growing, &search))
+		return add_entry(memtable, growing, growing->count, &search);
+	if (leaf == NULL || leaf->count == FANOUT)
+		leaf = descend_splitting(memtable, &search);
+	if (leaf == NULL)
+		return NULL;
+
+	slot = search_node(leaf, 0, &search, &is_equal);
+	return is_equal ? leaf->entries[slot] : add_entry(memtable, leaf, slot, &search);
+}
+
+/* A level at a time, so that the misses of all the keys overlap. */
+void
+DynMemtableFindLeaves(const DynMemtable *memtable, const DynVersion *versions, int count,
+					  DynMemNode **leaves)
+{
+	for (int i = 0; i < count; i++)
+	{
+		leaves[i] = memtable->root;
+		if (memtable->filter != NULL)
+			DynMemtablePrefetch(memtable, DynHashKey(versions[i].key));
+	}
+	while (count > 0 && !leaves[0]->is_leaf)
+	{
+		for (int i = 0; i < count; i++)
+		{
+			SearchKey search = make_search_key(versions[i].key);
+
+			leaves[i] = leaves[i]->links[choose_child(leaves[i], &search)];
+		}
+	}
+
+	/* Adding to a leaf may split it. */
+	for (int i = count - 1; i > 0; i--)
+	{
+		for (int j = i - 1; j >= 0 && leaves[i] != NULL; j--)
+			leaves[i] = leaves[i] == leaves[j] ? NULL : leaves[i];
+	}
 }
 
 /* Fills each segment to its end, so that large values waste nothing. */
@@ -443,14 +489,13 @@ row_delta(uint8 tag)
 }
 
 DynMemEntry *
-DynMemtableAdd(DynMemtable *memtable, const DynVersion *version)
+DynMemtableAdd(DynMemtable *memtable, const DynVersion *version, DynMemNode *leaf)
 {
 	uint64 hash = memtable->filter != NULL ? DynHashKey(version->key) : 0;
 	DynMemEntry *entry;
 	DynMemVersion *added;
 
-	DynMemtablePrefetch(memtable, hash);
-	entry = find_or_add_entry(memtable, version->key);
+	entry = find_or_add_entry(memtable, version->key, leaf);
 	added = entry != NULL ? make_version(memtable, version->value) : NULL;
 	if (added == NULL)
 		return NULL;

@@ -76,8 +76,16 @@ extern DynMemtable *DynMemtableCreate(MemoryContext parent);
 extern void DynMemtableDestroy(DynMemtable *memtable);
 extern void *DynMemtableAllocate(DynMemtable *memtable, size_t size);
 
-/* Adds the key's newest version, whose "writer" the caller must then set. */
-extern DynMemEntry *DynMemtableAdd(DynMemtable *memtable, const DynVersion *version);
+/* Prepares for adding these versions, in this order, and no others in between. */
+extern void DynMemtableFindLeaves(const DynMemtable *memtable, const DynVersion *versions,
+								  int count, DynMemNode **leaves);
+
+/*
+ * Adds the key's newest version, whose "writer" the caller must then set. The leaf is
+ * from the above, or NULL.
+ */
+extern DynMemEntry *DynMemtableAdd(DynMemtable *memtable, const DynVersion *version,
+								   DynMemNode *leaf);
 extern void DynMemtableRemoveNewest(DynMemtable *memtable, DynMemEntry *entry);
 
 /* Gives it a key filter, sized for when it has "max_bytes", if there is memory. */

@@ -72,12 +72,14 @@ DynListRuns(const DynManifest *manifest, DynXid pending_xid, const DynRun ***run
 
 /* An insert hides nothing but a tombstone or an expired row, which digests count. */
 static uint64
-count_overwriting_bytes(const DynRun *const *runs, int nruns)
+count_overwriting_bytes(const DynRun *const *runs, int nruns, DynTimestamp cutoff)
 {
 	double bytes = 0;
 
 	for (int i = 0; i < nruns; i++)
 	{
+		if (runs[i]->max_timestamp > cutoff)
+			continue;
 		for (const DynChunk *chunk = runs[i]->chunks;
 			 chunk < runs[i]->chunks + runs[i]->nchunks; chunk++)
 			bytes += (double) DynChunkBytes(chunk) *
@@ -87,12 +89,12 @@ count_overwriting_bytes(const DynRun *const *runs, int nruns)
 }
 
 int
-DynChooseRunsBySize(const DynManifest *shard, const DynRun ***runs)
+DynChooseRunsBySize(const DynManifest *shard, DynTimestamp cutoff, const DynRun ***runs)
 {
 	uint64 *sizes;
 	int nruns = DynListRuns(shard, DYN_NO_XID, runs, &sizes);
 	DynRunChoice choice =
-		DynChooseRuns(sizes, nruns, count_overwriting_bytes(*runs, nruns - 1));
+		DynChooseRuns(sizes, nruns, count_overwriting_bytes(*runs, nruns - 1, cutoff));
 
 	*runs += choice.first;
 	return choice.count;

@@ -31,7 +31,11 @@ extern void DynMergeRuns(DynTablet *tablet, const DynMergePlan *plan);
 extern int DynListRuns(const DynManifest *manifest, DynXid pending_xid,
 					   const DynRun ***runs, uint64 **sizes);
 
-/* The committed runs that are due to be merged for their sizes, and their number. */
-extern int DynChooseRunsBySize(const DynManifest *shard, const DynRun ***runs);
+/*
+ * The committed runs that are due to be merged for their sizes, and their number.
+ * Overwrites after the cutoff do not count, since what they hide has to stay.
+ */
+extern int DynChooseRunsBySize(const DynManifest *shard, DynTimestamp cutoff,
+							   const DynRun ***runs);
 
 #endif /* DYN_MERGE_H */

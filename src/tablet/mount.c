@@ -55,6 +55,8 @@ directory_attach(void *memory, LWLockPadded *locks, bool is_new)
 			LWLockInitialize(&mount->journal_lock, directory->journal_tranche);
 			LWLockInitialize(&mount->lock, directory->store_tranche);
 			pg_atomic_init_u64(&mount->wants_compaction, 0);
+			pg_atomic_init_u64(&mount->overlap_charges, 0);
+			pg_atomic_init_u64(&mount->merge_before, 0);
 			for (int counter = 0; counter < DYN_COUNTER_COUNT; counter++)
 				pg_atomic_init_u64(&mount->counters[counter], 0);
 		}
@@ -190,6 +192,8 @@ try_free_slot(DynMount *mount)
 	mount->flushed = mount->replayed = mount->tail = 0;
 	mount->tail_is_known = false;
 	pg_atomic_write_u64(&mount->wants_compaction, 0);
+	pg_atomic_write_u64(&mount->overlap_charges, 0);
+	pg_atomic_write_u64(&mount->merge_before, 0);
 	mount->cells = 0;
 	mount->compaction_due = 0;
 	mount->retry_after = mount->placed_at = 0;

@@ -2,9 +2,9 @@
  * policy.c
  *	  Decides which runs to merge. Pure functions.
  *
- * Merging runs of like size rewrites a byte once for each fourfold growth of
- * the tablet. Merging everything once the rest may hide half the largest run
- * bounds the room that overwritten rows take.
+ * Merging runs of like size rewrites a byte once for each eightfold growth of
+ * the tablet; small runs cost so little that four are enough. Merging everything once the
+ *rest may hide half the largest run bounds the room that overwritten rows take.
  */
 #include "postgres.h"
 
@@ -12,6 +12,10 @@
 
 /* Runs below this size count as alike. */
 #define SMALL_RUN ((uint64) 256 * 1024)
+
+/* Runs are merged DYN_MIN_MERGE_WIDTH at a time only up to this size together. */
+#define CHEAP_MERGE ((uint64) 32 * 1024 * 1024)
+#define COSTLY_MERGE_WIDTH 8
 
 /* Each input of a merge needs its own buffers. */
 #define MAX_MERGE_WIDTH 64
@@ -42,8 +46,13 @@ DynChooseTier(const uint64 *sizes, int nruns, int width)
 DynRunChoice
 DynChooseRuns(const uint64 *sizes, int nruns, uint64 overwriting)
 {
-	DynRunChoice choice = DynChooseTier(sizes, nruns, DYN_MIN_MERGE_WIDTH);
+	DynRunChoice choice = DynChooseTier(sizes, nruns, COSTLY_MERGE_WIDTH);
+	int nsmall = 0;
 
+	while (nsmall < nruns && sizes[nsmall] <= CHEAP_MERGE / DYN_MIN_MERGE_WIDTH)
+		nsmall++;
+	if (choice.count == 0)
+		choice = DynChooseTier(sizes, nsmall, DYN_MIN_MERGE_WIDTH);
 	if (choice.count > 0 || nruns < DYN_MIN_MERGE_WIDTH)
 		return choice;
 	if (nruns > DYN_MAX_QUIET_RUNS)

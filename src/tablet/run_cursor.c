@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "src/chunk/filter.h"
+#include "src/tablet/filter_map.h"
 #include "src/tablet/run_cursor.h"
 
 static bool
@@ -267,39 +268,40 @@ DynRunPrev(DynRunCursor *cursor)
 						 DynMakeSlice(NULL, 0));
 }
 
-void
-DynPrefetchFilter(const DynTablet *tablet, const DynChunk *chunk, uint64 hash)
+static DynFilterAnswer
+ask_cached_filter(const DynTablet *tablet, const DynChunk *chunk, uint64 hash)
 {
-	uint32 offset;
-	DynCacheKey key =
-		DynBlockKey(tablet, chunk, DynFilterLocate(&chunk->layout, hash, &offset));
+	DynFilterAnswer answer =
+		DynReadFilterLine(DynRecallFilterLine(tablet, chunk, hash), hash);
 
-	DynCachePrefetchPart(&key, offset, DYN_FILTER_LINE_SIZE);
+	return answer != DYN_FILTER_UNREAD
+			   ? answer
+			   : DynReadFilterLine(DynFindFilterLine(tablet, chunk, hash), hash);
 }
 
 DynCursorStatus
 DynProbeFilter(DynRunCursor *cursor, const DynChunk *chunk, uint64 hash,
 			   DynBuffer *scratch)
 {
-	uint8 copy[DYN_FILTER_LINE_SIZE];
-	const uint8 *line = copy;
+	DynFilterAnswer answer = DYN_FILTER_UNREAD;
+	DynBlockRef block;
 	uint32 offset;
-	DynBlockRef block = DynFilterLocate(&chunk->layout, hash, &offset);
-	DynCacheKey key;
 
 	cursor->chunk = chunk;
-	key = DynBlockKey(cursor->fetcher.tablet, chunk, block);
-	if (cursor->fetcher.strategy != NULL ||
-		!DynCacheGetPart(&key, offset, sizeof(copy), copy))
-	{
-		if (!fetch_block(cursor, block, true, scratch))
-			return DYN_CURSOR_GONE;
-		if (offset + sizeof(copy) > scratch->size)
-			DynChunkDamaged(&cursor->fetcher.tablet->storage, cursor->chunk, block.offset,
-							"the key filter is too short");
-		line = scratch->data + offset;
-	}
-	return DynFilterLineMatches(line, hash) ? DYN_CURSOR_OK : DYN_CURSOR_END;
+	if (cursor->fetcher.strategy == NULL)
+		answer = ask_cached_filter(cursor->fetcher.tablet, chunk, hash);
+	if (answer != DYN_FILTER_UNREAD)
+		return answer == DYN_FILTER_MAYBE ? DYN_CURSOR_OK : DYN_CURSOR_END;
+
+	block =
+		DynFilterBlock(&chunk->layout, DynFilterLocate(&chunk->layout, hash, &offset));
+	if (!fetch_block(cursor, block, true, scratch))
+		return DYN_CURSOR_GONE;
+	if (offset + DYN_FILTER_LINE_SIZE > scratch->size)
+		DynChunkDamaged(&cursor->fetcher.tablet->storage, cursor->chunk, block.offset,
+						"the key filter is too short");
+	return DynFilterLineMatches(scratch->data + offset, hash) ? DYN_CURSOR_OK
+															  : DYN_CURSOR_END;
 }
 
 bool

@@ -71,8 +71,6 @@ extern DynCursorStatus DynRunSeekPosition(DynRunCursor *cursor, double position)
 /* Asks a chunk's key filter: DYN_CURSOR_END if the key is certainly absent. */
 extern DynCursorStatus DynProbeFilter(DynRunCursor *cursor, const DynChunk *chunk,
 									  uint64 hash, DynBuffer *scratch);
-extern void DynPrefetchFilter(const DynTablet *tablet, const DynChunk *chunk,
-							  uint64 hash);
 
 /* Reads the blocks of the first chunk that no move needs. False if the chunk has gone. */
 extern bool DynCheckSideBlocks(DynRunCursor *cursor, DynBuffer *scratch);

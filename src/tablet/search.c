@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 
+#include "src/tablet/filter_map.h"
 #include "src/tablet/replay.h"
 #include "src/tablet/search.h"
 
@@ -93,54 +94,70 @@ search_chunk(DynSearch *search, const DynChunk *chunk, DynSlice key, uint64 hash
 	return status != DYN_CURSOR_GONE;
 }
 
-/* The run's chunk that may hold the key, if the visitor wants it so far. */
-static const DynChunk *
-choose_chunk(const DynRun *run, DynSlice key, DynVisitor *visitor)
+/* The chunk of a run that may hold the key; NULL if the visitor wants none so far. */
+typedef struct Lead
+{
+	const DynChunk *chunk;
+	DynFilterLine line;
+} Lead;
+
+static Lead
+find_lead(const DynTablet *tablet, const DynRun *run, DynSlice key, uint64 hash,
+		  DynVisitor *visitor)
 {
 	const DynChunk *chunk = DynFindChunkOfKey(run, key);
 
-	return chunk != NULL && visitor->wants_chunk(visitor, chunk) ? chunk : NULL;
+	if (chunk == NULL || !visitor->wants_chunk(visitor, chunk))
+		return (Lead){0};
+	return (Lead){chunk, DynRecallFilterLine(tablet, chunk, hash)};
 }
 
 static bool
 search_once(DynSearch *search, DynSlice key, uint64 hash, DynVisitor *visitor)
 {
 	DynTablet *tablet = search->tablet;
-	const DynChunk *chunks[MAX_PREFETCHED_RUNS];
+	Lead leads[MAX_PREFETCHED_RUNS];
 	const DynManifest *manifest;
 	DynStoreList list;
+	int nruns;
 
-	DynLockStores(tablet, &list);
+	list.count = 0;
+	list.mount = NULL;
+	if (visitor->wants_committed)
+		DynLockStores(tablet, &list);
+	else
+		DynStorageRefresh(&tablet->storage);
+	if (!visitor->wants_stores)
+		list.count = 0;
 	manifest = tablet->storage.manifest;
+	nruns = visitor->wants_committed || manifest->npending > 0 ? manifest->nruns : 0;
 	visitor->reset(visitor);
 	search->is_narrowed = false;
 
 	/* Each filter costs a cache miss, so have them all at once. */
-	for (int i = 0; i < list.count && visitor->wants_stores; i++)
+	for (int i = 0; i < list.count; i++)
 		DynMemtablePrefetch(list.stores[i]->memtable, hash);
-	for (int i = 0; i < Min(manifest->nruns, MAX_PREFETCHED_RUNS); i++)
-	{
-		chunks[i] = choose_chunk(&manifest->runs[i], key, visitor);
-		if (chunks[i] != NULL)
-			DynPrefetchFilter(tablet, chunks[i], hash);
-	}
+	for (int i = 0; i < Min(nruns, MAX_PREFETCHED_RUNS); i++)
+		leads[i] = find_lead(tablet, &manifest->runs[i], key, hash, visitor);
 
-	for (int i = list.count - 1; i >= 0 && visitor->wants_stores; i--)
+	for (int i = list.count - 1; i >= 0; i--)
 		search_memtable(search, list.stores[i]->memtable, key, hash, visitor);
 	DynUnlockStores(&list);
 
 	if (tablet->own_writes != NULL)
 		search_memtable(search, tablet->own_writes, key, hash, visitor);
 
-	for (int i = 0; i < manifest->nruns; i++)
+	for (int i = 0; i < nruns; i++)
 	{
 		const DynRun *run = &manifest->runs[i];
-		const DynChunk *chunk =
-			i < MAX_PREFETCHED_RUNS ? chunks[i] : choose_chunk(run, key, visitor);
+		Lead lead = i < MAX_PREFETCHED_RUNS ? leads[i]
+											: find_lead(tablet, run, key, hash, visitor);
 
-		if (chunk == NULL || !visitor->wants_chunk(visitor, chunk))
+		if (lead.chunk == NULL || !visitor->wants_chunk(visitor, lead.chunk))
 			search->stats->chunks_skipped++;
-		else if (!search_chunk(search, chunk, key, hash, visitor))
+		else if (DynReadFilterLine(lead.line, hash) == DYN_FILTER_ABSENT)
+			search->stats->chunks_filtered++;
+		else if (!search_chunk(search, lead.chunk, key, hash, visitor))
 			return false;
 		search->stats->chunks_skipped += run->nchunks - 1;
 	}
@@ -329,7 +346,8 @@ search_view(DynSearch *search, const DynView *view, DynSlice key, uint64 hash,
 			DynNewest *newest)
 {
 	ViewVisitor self = {
-		{view_reset, view_wants_chunk, view_visit, !view->skips_stores, newest}, view};
+		{view_reset, view_wants_chunk, view_visit, true, !view->skips_stores, newest},
+		view};
 
 	DynSearchKey(search, key, hash, &self.visitor);
 	(void) DynFoldNewest(newest, search->tablet->storage.rel);

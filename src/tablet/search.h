@@ -22,7 +22,8 @@ typedef struct DynVisitor
 	 */
 	bool (*visit)(struct DynVisitor *self, const DynCandidate *candidate);
 
-	bool wants_stores; /* the dynamic ones; the write set is always searched */
+	bool wants_committed; /* otherwise only pending chunks and the write set */
+	bool wants_stores;	  /* the dynamic ones; the write set is always searched */
 
 	/* Where it keeps a row. If there is none, the values of rows mean nothing. */
 	struct DynNewest *newest;

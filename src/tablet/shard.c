@@ -9,6 +9,7 @@
 #include "src/storage/annex.h"
 #include "src/storage/runs.h"
 #include "src/tablet/gauge.h"
+#include "src/tablet/cutoff.h"
 #include "src/tablet/job.h"
 #include "src/tablet/merge.h"
 #include "src/tablet/run_cursor.h"
@@ -45,10 +46,10 @@ DynShardManifest(const DynManifest *whole, int index)
 }
 
 static uint64
-backlog_of(const DynManifest *shard)
+backlog_of(const DynTablet *tablet, const DynManifest *shard)
 {
 	const DynRun **runs;
-	int nruns = DynChooseRunsBySize(shard, &runs);
+	int nruns = DynChooseRunsBySize(shard, DynUnhinderedCutoff(tablet), &runs);
 	uint64 bytes = 0;
 
 	for (int i = 0; i < nruns; i++)
@@ -58,12 +59,12 @@ backlog_of(const DynManifest *shard)
 
 /* A chunk that is yet to be cut at a pivot counts where it starts. */
 static void
-measure_chunks(const DynManifest *manifest, int index, DynShardStatus *status)
+measure_chunks(const DynTablet *tablet, int index, DynShardStatus *status)
 {
 	const DynManifest *shard;
 
 	DynEnterJobContext();
-	shard = DynShardManifest(manifest, index);
+	shard = DynShardManifest(tablet->storage.manifest, index);
 	for (int i = 0; i < shard->nchunks; i++)
 	{
 		const DynChunk *chunk = &shard->chunks[i];
@@ -76,7 +77,7 @@ measure_chunks(const DynManifest *manifest, int index, DynShardStatus *status)
 		status->uncompressed_bytes += (uint64) DynRawBytes(shard, chunk, false);
 	}
 	status->overlapping_store_count = DynChunkOverlap(shard);
-	status->backlog_bytes = backlog_of(shard);
+	status->backlog_bytes = backlog_of(tablet, shard);
 	DynLeaveJobContext();
 }
 
@@ -124,7 +125,7 @@ DynDescribeShards(DynTablet *tablet, DynShardStatus **shards)
 		CHECK_FOR_INTERRUPTS();
 		status->pivot = DynCopySlice(manifest->shards[i].pivot);
 		status->cell = DynCellOfShard(tablet, i);
-		measure_chunks(manifest, i, status);
+		measure_chunks(tablet, i, status);
 		DynReadGauge(DynGaugeOfShard(tablet, i), &reading);
 		status->load = reading.load;
 		status->memory_bytes = reading.unflushed;

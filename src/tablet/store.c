@@ -16,7 +16,8 @@
 
 #define MAX_STORE_SIZE ((size_t) 64 * 1024 * 1024)
 #define UNFILTERED_FRACTION 32
-#define VERSIONS_PER_LOCK 64
+#define VERSIONS_PER_STEP 16
+#define STEPS_PER_LOCK 4
 
 DynStore *
 DynStoreCreate(MemoryContext parent, DynPosition start)
@@ -71,7 +72,7 @@ DynRecordAdd(DynBuffer *record, const DynVersion *version)
 static bool
 get_version(DynByteReader *reader, DynVersion *version)
 {
-	version->tag = DynGetByte(reader);
+	*version = (DynVersion){.tag = DynGetByte(reader)};
 	version->sequence = DynGetVarint(reader);
 	version->key = DynGetSlice(reader);
 	version->value = DynGetSlice(reader);
@@ -97,15 +98,34 @@ sink_into_order(DynMemEntry *entry)
 }
 
 static bool
-add_version(DynMemtable *memtable, DynCommit *commit, const DynVersion *version)
+add_writes(DynMemtable *memtable, DynCommit *commit, const DynVersion *versions,
+		   int count)
 {
-	DynMemEntry *entry = DynMemtableAdd(memtable, version);
+	DynMemNode *leaves[VERSIONS_PER_STEP];
 
-	if (entry == NULL)
-		return false;
-	entry->newest->writer.commit = commit;
-	if (DynTagKind(version->tag) == DYN_VERSION_PATCH)
-		sink_into_order(entry);
+	DynMemtableFindLeaves(memtable, versions, count, leaves);
+	for (int i = 0; i < count; i++)
+	{
+		DynMemEntry *entry = DynMemtableAdd(memtable, &versions[i], leaves[i]);
+
+		if (entry == NULL)
+			return false;
+		entry->newest->writer.commit = commit;
+		if (DynTagKind(versions[i].tag) == DYN_VERSION_PATCH)
+			sink_into_order(entry);
+	}
+	return true;
+}
+
+static bool
+add_appends(DynMemtable *memtable, DynLogCommit *commit, const DynVersion *versions,
+			int count)
+{
+	for (int i = 0; i < count; i++)
+	{
+		if (!DynAddLogRow(memtable, commit, versions[i]))
+			return false;
+	}
 	return true;
 }
 
@@ -145,17 +165,21 @@ DynStoreApply(DynStore *store, LWLock *lock, const DynStorage *storage, DynSlice
 	/* A store that replay fills is as old as its records. */
 	store->created = Min(store->created, DynTimestampToTime(commit->timestamp));
 
-	for (int count = 1; DynBytesLeft(&reader) > 0; count++)
+	for (int steps = 1; DynBytesLeft(&reader) > 0; steps++)
 	{
-		DynVersion version = {0};
+		DynVersion versions[VERSIONS_PER_STEP];
+		int count = 0;
 
-		if (!get_version(&reader, &version))
-			DynJournalDamaged(storage, position);
-		if (!(appends != NULL ? DynAddLogRow(store->memtable, appends, version)
-							  : add_version(store->memtable, commit, &version)))
+		for (; count < VERSIONS_PER_STEP && DynBytesLeft(&reader) > 0; count++)
+		{
+			if (!get_version(&reader, &versions[count]))
+				DynJournalDamaged(storage, position);
+		}
+		if (!(appends != NULL ? add_appends(store->memtable, appends, versions, count)
+							  : add_writes(store->memtable, commit, versions, count)))
 			return NULL;
 
-		if (lock != NULL && count % VERSIONS_PER_LOCK == 0)
+		if (lock != NULL && steps % STEPS_PER_LOCK == 0)
 		{
 			LWLockRelease(lock);
 			LWLockAcquire(lock, LW_EXCLUSIVE);

@@ -20,8 +20,8 @@
 #define PATIENCE_MS 100
 
 /* With more runs than these, a writer is slowed, and then compacts. */
-#define SLOW_RUNS (2 * DYN_MAX_QUIET_RUNS)
-#define HELP_RUNS (3 * DYN_MAX_QUIET_RUNS)
+#define SLOW_RUNS (DYN_MAX_QUIET_RUNS + 8)
+#define HELP_RUNS (SLOW_RUNS + 12)
 #define MAX_OVERLAP_NAP_MS 50
 
 bool

@@ -145,9 +145,9 @@ probe_visit(DynVisitor *visitor, const DynCandidate *candidate)
 void
 DynProbeInit(DynProbe *probe, DynTablet *tablet, const DynView *view, DynReadStats *stats)
 {
-	*probe = (DynProbe){
-		.visitor = {probe_reset, probe_wants_chunk, probe_visit, true, &probe->newest},
-		.view = view};
+	*probe = (DynProbe){.visitor = {probe_reset, probe_wants_chunk, probe_visit, true,
+									true, &probe->newest},
+						.view = view};
 	DynSearchInit(&probe->search, tablet, stats);
 	DynNewestInit(&probe->newest);
 	DynBufferInit(&probe->successor);
@@ -159,7 +159,8 @@ DynProbeKey(DynProbe *probe, DynSlice key, uint64 hash, DynProbeGoal goal,
 {
 	probe->goal = goal;
 	probe->lock = lock;
-	probe->visitor.wants_stores = goal != DYN_PROBE_LOCKS;
+	probe->visitor.wants_committed = probe->visitor.wants_stores =
+		goal != DYN_PROBE_LOCKS;
 	probe->sees_own = false;
 	DynSearchKey(&probe->search, key, hash, &probe->visitor);
 

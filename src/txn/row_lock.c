@@ -22,6 +22,7 @@
 #include "src/txn/row_lock.h"
 
 #define PARTITIONS 128
+#define RELEASE_COUNTERS (32 * PARTITIONS)
 #define GROUP_SIZE 128
 #define RELEASE_LOOKAHEAD 8
 #define NO_NODE PG_UINT32_MAX
@@ -41,8 +42,11 @@ typedef struct LockNode
 typedef struct Bucket
 {
 	uint32 first;
-	volatile uint32 releases;
-	volatile uint32 exclusive_releases;
+	uint32 tags; /* a bit for each row that the chain has had since it was empty */
+
+	/* What its counter rose to when a lock, or an exclusive one, was last released. */
+	uint32 released;
+	uint32 exclusive_released;
 } Bucket;
 
 typedef struct SpareGroups
@@ -55,6 +59,9 @@ typedef struct SpareGroups
 static LWLockPadded *partition_locks;
 static LockNode *nodes;
 static Bucket *buckets;
+
+/* Buckets share these, so that taking a ticket does not wait for memory. */
+static volatile uint32 *releases;
 static SpareGroups *spare;
 static uint32 bucket_mask;
 
@@ -78,7 +85,7 @@ nodes_size(void)
 static Size
 buckets_size(void)
 {
-	bucket_mask = pg_nextpower2_32(Max(dyn_max_row_locks / 4, 4096)) - 1;
+	bucket_mask = pg_nextpower2_32(Max(dyn_max_row_locks / 4, RELEASE_COUNTERS)) - 1;
 	return (bucket_mask + (Size) 1) * sizeof(Bucket);
 }
 
@@ -86,7 +93,8 @@ static Size
 table_size(void)
 {
 	return add_size(add_size(nodes_size(), buckets_size()),
-					sizeof(SpareGroups) + count_spare_groups() * sizeof(uint32));
+					RELEASE_COUNTERS * sizeof(uint32) + sizeof(SpareGroups) +
+						count_spare_groups() * sizeof(uint32));
 }
 
 static void
@@ -95,12 +103,15 @@ table_attach(void *memory, LWLockPadded *locks, bool is_new)
 	partition_locks = locks;
 	nodes = memory;
 	buckets = (Bucket *) ((char *) memory + nodes_size());
-	spare = (SpareGroups *) ((char *) buckets + buckets_size());
+	releases = (uint32 *) ((char *) buckets + buckets_size());
+	spare = (SpareGroups *) (releases + RELEASE_COUNTERS);
 	if (!is_new)
 		return;
 
 	for (uint32 i = 0; i <= bucket_mask; i++)
 		buckets[i] = (Bucket){.first = NO_NODE};
+	for (int i = 0; i < RELEASE_COUNTERS; i++)
+		releases[i] = 0;
 	SpinLockInit(&spare->mutex);
 	for (spare->count = 0; spare->count < count_spare_groups(); spare->count++)
 		spare->groups[spare->count] = MaxBackends + spare->count;
@@ -153,12 +164,38 @@ DynReserveRowLocks(int count)
 uint32
 DynRowLockTicket(const DynRowLock *lock)
 {
-	const Bucket *bucket = &buckets[lock->row & bucket_mask];
-	uint32 ticket =
-		lock->groups.exclusive != 0 ? bucket->releases : bucket->exclusive_releases;
+	uint32 ticket = releases[lock->row % RELEASE_COUNTERS];
 
+	/* It is wanted once the key has been probed. */
+	DynPrefetch(&buckets[lock->row & bucket_mask], sizeof(Bucket));
 	pg_read_barrier();
 	return ticket;
+}
+
+/* Has the bucket had a release since the ticket? The partition is locked. */
+static bool
+is_stale(const DynRowLock *lock, uint32 ticket)
+{
+	const Bucket *bucket = &buckets[lock->row & bucket_mask];
+	uint32 last =
+		lock->groups.exclusive != 0 ? bucket->released : bucket->exclusive_released;
+
+	return last - ticket - 1 < releases[lock->row % RELEASE_COUNTERS] - ticket;
+}
+
+static uint32
+tag_of(uint64 row)
+{
+	return (uint32) 1 << (row >> 59);
+}
+
+/* Where to start looking for the row's locks. The partition is locked. */
+static uint32
+first_candidate(uint64 row)
+{
+	const Bucket *bucket = &buckets[row & bucket_mask];
+
+	return (bucket->tags & tag_of(row)) != 0 ? bucket->first : NO_NODE;
 }
 
 static bool
@@ -181,10 +218,10 @@ inspect_bucket(const DynRowLock *lock, uint32 ticket, TransactionId *holder)
 {
 	DynRowLockOutcome outcome = DYN_ROW_LOCK_GRANTED;
 
-	if (DynRowLockTicket(lock) != ticket)
+	if (is_stale(lock, ticket))
 		return DYN_ROW_LOCK_CHANGED;
 
-	for (uint32 index = buckets[lock->row & bucket_mask].first; index != NO_NODE;
+	for (uint32 index = first_candidate(lock->row); index != NO_NODE;
 		 index = nodes[index].next)
 	{
 		LockNode *node = &nodes[index];
@@ -234,6 +271,7 @@ DynTryRowLock(const DynRowLock *lock, uint32 ticket, TransactionId *holder)
 								  .mode = lock->mode,
 								  .writes = lock->writes};
 		bucket->first = index;
+		bucket->tags |= tag_of(lock->row);
 	}
 	LWLockRelease(partition_lock(lock->row));
 	return outcome;
@@ -245,7 +283,7 @@ DynCheckRowWriters(const DynRowLock *lock, uint32 ticket, TransactionId *holder)
 	DynRowLockOutcome outcome = DYN_ROW_LOCK_GRANTED;
 
 	LWLockAcquire(partition_lock(lock->row), LW_SHARED);
-	for (uint32 index = buckets[lock->row & bucket_mask].first; index != NO_NODE;
+	for (uint32 index = first_candidate(lock->row); index != NO_NODE;
 		 index = nodes[index].next)
 	{
 		const LockNode *node = &nodes[index];
@@ -257,7 +295,7 @@ DynCheckRowWriters(const DynRowLock *lock, uint32 ticket, TransactionId *holder)
 			outcome = DYN_ROW_LOCK_BUSY;
 		}
 	}
-	if (DynRowLockTicket(lock) != ticket)
+	if (is_stale(lock, ticket))
 		outcome = DYN_ROW_LOCK_CHANGED;
 	LWLockRelease(partition_lock(lock->row));
 	return outcome;
@@ -287,8 +325,11 @@ DynReleaseRowLocks(uint32 keep)
 		while (*link != index)
 			link = &nodes[*link].next;
 		*link = nodes[index].next;
-		bucket->releases++;
-		bucket->exclusive_releases += nodes[index].groups.exclusive != 0;
+		if (bucket->first == NO_NODE)
+			bucket->tags = 0;
+		bucket->released = ++releases[row % RELEASE_COUNTERS];
+		if (nodes[index].groups.exclusive != 0)
+			bucket->exclusive_released = bucket->released;
 		LWLockRelease(partition_lock(row));
 	}
 

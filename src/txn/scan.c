@@ -26,6 +26,7 @@ struct DynScan
 	DynReadStats own_stats;
 	DynReadStats stats_before;
 	uint64 lookups;
+	uint64 seeks;
 	uint64 rows;
 	DynTimestamp row_timestamp;
 
@@ -122,8 +123,12 @@ void
 DynScanEnd(DynScan *scan)
 {
 	DynMountRef ref = scan->tablet->ref;
+	uint64 opened = scan->stats->chunks_read - scan->stats_before.chunks_read;
 
 	DynPublishCounts(scan->tablet);
+	DynChargeForOverlap(scan->tablet,
+						scan->stats->chunks_filtered - scan->stats_before.chunks_filtered,
+						opened - Min(opened, scan->lookups + scan->seeks));
 	DynCount(ref, DYN_COUNT_LOOKUPS, scan->lookups);
 	DynCount(ref, DYN_COUNT_ROWS_READ,
 			 scan->rows + (scan->logs != NULL ? scan->logs->rows : 0));
@@ -247,6 +252,7 @@ DynScanSeek(DynScan *scan, const DynKeyRange *range, bool backward)
 	DynReaderUseBatch(scan->reader, scan->batch);
 	DynReaderSeek(scan->reader, range, backward, &scan->scope);
 	scan->has_range = true;
+	scan->seeks++;
 }
 
 bool

@@ -140,7 +140,7 @@ DynAddVersion(DynWriteSet *set, DynSlice key, DynSlice value, uint8 tag,
 	else
 		tablet->own_writes = DynMemtableCreate(TopTransactionContext);
 
-	entry = DynMemtableAdd(tablet->own_writes, &version);
+	entry = DynMemtableAdd(tablet->own_writes, &version, NULL);
 	entry->newest->writer.command = command;
 	if (can_be_undone)
 		DynPutBytes(&set->undo, &entry, sizeof(DynMemEntry *));

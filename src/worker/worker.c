@@ -42,6 +42,14 @@
 #define FAILURE_DELAY_MS 2000
 #define DAMAGE_DELAY_MS 60000
 
+/*
+ * A new process faults in each page of shared memory that it touches. So after a long
+ * job, a worker waits a little for the next.
+ */
+#define LONG_JOB_MS 50
+#define LINGER_MS 3000
+#define LINGER_NAP_MS 10
+
 static DynAssignment assignment;
 static bool is_connected;
 static DynTask current_task;
@@ -251,23 +259,42 @@ hand_over(int code, Datum argument)
 		DynRequestCompaction(current_task.ref);
 }
 
+static bool
+find_task(DynTask *task, TimestampTz deadline)
+{
+	dyn_yield_hook = NULL;
+	while (!DynFindTask(assignment.lane, &assignment.position, task))
+	{
+		if (GetCurrentTimestamp() >= deadline)
+			return false;
+		StartTransactionCommand();
+		DynExitIfDatabaseIsWanted();
+		CommitTransactionCommand();
+		pgstat_report_activity(STATE_IDLE, NULL);
+		DynSleep(LINGER_NAP_MS, DYN_WAIT_LAUNCHER);
+	}
+	dyn_yield_hook = yield_to_ddl;
+	return true;
+}
+
 void
 DynWorkerMain(Datum argument)
 {
+	TimestampTz deadline = 0;
 	DynTask task;
 
 	memcpy(&assignment, MyBgworkerEntry->bgw_extra, sizeof(assignment));
 	before_shmem_exit(hand_over, (Datum) 0);
 	DynConnectWorker(assignment.database);
 	is_connected = true;
-	dyn_yield_hook = yield_to_ddl;
 	enable_timeout_every(RegisterTimeout(USER_TIMEOUT, request_yield),
 						 GetCurrentTimestamp(), YIELD_INTERVAL_MS);
 
 	/* Going round, it leaves the lane to another database when that one's turn comes. */
-	while (DynFindTask(assignment.lane, &assignment.position, &task) &&
-		   task.database == MyDatabaseId)
+	while (find_task(&task, deadline) && task.database == MyDatabaseId)
 	{
+		TimestampTz start = GetCurrentTimestamp();
+
 		CHECK_FOR_INTERRUPTS();
 		if (ConfigReloadPending)
 		{
@@ -277,5 +304,7 @@ DynWorkerMain(Datum argument)
 		current_task = task;
 		run_task(&task);
 		current_task.ref.mount = NULL;
+		if (TimestampDifferenceExceeds(start, GetCurrentTimestamp(), LONG_JOB_MS))
+			deadline = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), LINGER_MS);
 	}
 }

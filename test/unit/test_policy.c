@@ -70,10 +70,10 @@ a_growing_tablet_rewrites_each_byte_a_few_times(void)
 
 	for (int i = 0; i < 256; i++)
 		flush_and_settle(&tablet, 20 * MB + UnitRandomBelow(8 * MB), PG_UINT64_MAX);
-	CHECK(tablet.rewritten < 4 * tablet.flushed);
+	CHECK(tablet.rewritten < 3 * tablet.flushed);
 	for (int i = 256; i < 65536; i++)
 		flush_and_settle(&tablet, 20 * MB + UnitRandomBelow(8 * MB), PG_UINT64_MAX);
-	CHECK(tablet.rewritten < 9 * tablet.flushed);
+	CHECK(tablet.rewritten < 7 * tablet.flushed);
 }
 
 static void
@@ -116,6 +116,16 @@ small_runs_leave_a_large_one_alone(void)
 	CHECK(DynChooseRuns(sizes + 1, lengthof(sizes) - 1, 3 * MB).count == 0);
 }
 
+static void
+large_runs_wait_for_a_wider_merge(void)
+{
+	const uint64 size = 20 * MB;
+	const uint64 sizes[] = {size, size, size, size, size, size, size, size};
+
+	CHECK(DynChooseRuns(sizes, 7, 0).count == 0);
+	CHECK(DynChooseRuns(sizes, 8, 0).count == 8);
+}
+
 int
 main(void)
 {
@@ -123,5 +133,6 @@ main(void)
 	RUN(overwritten_rows_take_at_most_half_as_much_again);
 	RUN(runs_of_any_sizes_settle);
 	RUN(small_runs_leave_a_large_one_alone);
+	RUN(large_runs_wait_for_a_wider_merge);
 	return UnitFinish();
 }

@@ -15,11 +15,6 @@
 #include "src/client/tool/connection.h"
 #include "src/client/tool/export_source.h"
 
-/* Rows of "names (name, place)", from a list of identifiers with commas between. */
-#define NAMES_IN(list)                                                                   \
-	"LATERAL (SELECT (parse_ident(m[1]))[1]::name, place FROM regexp_matches(" list ","  \
-	" '(?:\"[^\"]*\"|[^,\"]|\")+', 'g') WITH ORDINALITY r (m, place)) names (name, place)"
-
 /* A query for the dynamic tables, that works without the extension too. */
 #define DYNAMIC_TABLES                                                                   \
 	"SELECT ftrelid, ftoptions FROM pg_foreign_table"                                    \

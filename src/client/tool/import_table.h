@@ -8,11 +8,6 @@
 #include "catalog/pg_type_d.h"
 #include "libpq-fe.h"
 
-/* Rows of "names (name, place)", from a list of identifiers with commas between. */
-#define NAMES_IN(list)                                                                   \
-	"LATERAL (SELECT (parse_ident(m[1]))[1]::name, place FROM regexp_matches(" list ","  \
-	" '(?:\"[^\"]*\"|[^,\"]|\")+', 'g') WITH ORDINALITY r (m, place)) names (name, place)"
-
 typedef struct TableColumn
 {
 	const char *name;

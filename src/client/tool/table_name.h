@@ -20,4 +20,9 @@ extern bool FindTable(PGconn *conn, const char *name, TableName *table);
 /* Quotes each part of a name that need not exist yet, for a query's text. */
 extern char *QuoteTableName(PGconn *conn, const char *name);
 
+/* Rows of "names (name, place)", from a list of identifiers with commas between. */
+#define NAMES_IN(list)                                                                   \
+	"LATERAL (SELECT (parse_ident(m[1]))[1]::name, place FROM regexp_matches(" list ","  \
+	" '(?:\"[^\"]*\"|[^,\"]|\")+', 'g') WITH ORDINALITY r (m, place)) names (name, place)"
+
 #endif

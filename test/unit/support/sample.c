@@ -196,7 +196,8 @@ SampleMayHold(Sample *sample, DynSlice key)
 {
 	uint64 hash = DynHashKey(key);
 	uint32 line_offset;
-	DynBlockRef block = DynFilterLocate(&sample->layout, hash, &line_offset);
+	DynBlockRef block = DynFilterBlock(
+		&sample->layout, DynFilterLocate(&sample->layout, hash, &line_offset));
 	DynBuffer decoded;
 	bool matches;
 

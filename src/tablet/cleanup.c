@@ -27,6 +27,7 @@ typedef struct Search
 	const DynChunk **sorted; /* the committed chunks, by first key */
 	int count;
 	DynTimestamp settled; /* every commit up to it is in those */
+	DynTimestamp newest;
 	bool has_patches;
 	int64 patience;
 	bool *chosen;
@@ -64,6 +65,7 @@ begin_search(const DynCleanup *cleanup, bool *chosen)
 
 		chosen[i] = false;
 		search.has_patches |= chunk->patches > 0;
+		search.newest = Max(search.newest, chunk->max_timestamp);
 		if (!DynChunkIsPending(chunk))
 			search.sorted[search.count++] = chunk;
 		else if (chunk->min_timestamp != DYN_NO_TIMESTAMP)
@@ -149,8 +151,12 @@ is_ripe(const Search *search, const DynChunk *chunk)
 static bool
 exceeds_ratio(const Search *search, uint64 garbage, uint64 versions)
 {
+	const DynCleanup *cleanup = search->cleanup;
+	bool is_idle = search->newest <= cleanup->retention->cutoff &&
+				   DynTimestampPlus(search->newest, DYN_IDLE_AFTER) <= cleanup->now;
+
 	return (double) Min(garbage, versions) >
-		   search->cleanup->options->max_obsolete_ratio * (double) versions;
+		   cleanup->options->max_obsolete_ratio / (is_idle ? 2 : 1) * (double) versions;
 }
 
 /* What any rewrite of the chunk removes, or reduces to tombstones. */

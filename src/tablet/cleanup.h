@@ -10,6 +10,9 @@
 /* A new chunk is left alone for this long: more writes may bring it to a merge. */
 #define DYN_CHUNK_REST (2 * INT64CONST(1000000))
 
+/* Unwritten for this long, a tablet has time to spare, and is kept tidier. */
+#define DYN_IDLE_AFTER (60 * INT64CONST(1000000))
+
 typedef struct DynCleanup
 {
 	const DynChunk *chunks; /* all of a tablet's */

@@ -7,12 +7,15 @@
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "miscadmin.h"
+#include "utils/timestamp.h"
 
+#include "src/runtime/clock.h"
 #include "src/runtime/fault.h"
 #include "src/runtime/wait.h"
 #include "src/runtime/compat.h"
 #include "src/storage/open_lease.h"
 #include "src/storage/reservation.h"
+#include "src/tablet/cleanup.h"
 #include "src/tablet/flush.h"
 #include "src/tablet/job.h"
 #include "src/tablet/maintenance.h"
@@ -20,6 +23,10 @@
 
 #define COPY_STEP ((size_t) 32 * DYN_PAGE_CAPACITY)
 #define MAX_COPY_PIECES 16
+
+/* Gaps may take one block for so many that are used. */
+#define BUSY_SLACK 2
+#define IDLE_SLACK 8
 
 /* How long a user's call waits for a worker, or a short query, to leave the relation. */
 #define TRUNCATE_NAPS 25
@@ -73,9 +80,9 @@ adopt_copy(DynManifest *manifest, const DynChunk *copy)
 	}
 }
 
-/* The settled chunk that ends a file of which more than a third is free, or NULL. */
+/* The settled chunk that ends a file with more than used / slack free, or NULL. */
 static const DynChunk *
-find_chunk_to_lower(const DynStorage *storage, BlockNumber *end)
+find_chunk_to_lower(const DynStorage *storage, int slack, BlockNumber *end)
 {
 	const DynManifest *manifest = storage->manifest;
 	int nused;
@@ -98,9 +105,31 @@ find_chunk_to_lower(const DynStorage *storage, BlockNumber *end)
 	/* An annex may be a pending chunk's, and go with it at any moment. */
 	return last != NULL && !DynChunkIsPending(last) &&
 				   (!DynChunkIsAnnex(last) || manifest->npending == 0) &&
-				   *end > used_blocks + used_blocks / 2
+				   *end > used_blocks + used_blocks / slack
 			   ? last
 			   : NULL;
+}
+
+static TimestampTz
+idle_from(const DynManifest *manifest)
+{
+	DynTimestamp newest = manifest->nruns > 0 ? manifest->runs[0].max_timestamp : 0;
+
+	return DynTimestampToTime(Min(newest, DynClockTick(DYN_NO_TIMESTAMP))) +
+		   DYN_IDLE_AFTER;
+}
+
+/* Further writes would fill small gaps, so a worker comes back for those. */
+static const DynChunk *
+choose_chunk_to_lower(const DynTablet *tablet, BlockNumber *end)
+{
+	const DynChunk *last = find_chunk_to_lower(&tablet->storage, IDLE_SLACK, end);
+	TimestampTz idle = idle_from(tablet->storage.manifest);
+
+	if (last == NULL || MyBackendType != B_BG_WORKER || idle <= GetCurrentTimestamp())
+		return last;
+	DynScheduleCompaction(tablet->ref, idle);
+	return find_chunk_to_lower(&tablet->storage, BUSY_SLACK, end);
 }
 
 /* The copy keeps its id: its bytes are the same, and a freed page is noticed anyway. */
@@ -115,7 +144,7 @@ lower_last_chunk(DynTablet *tablet)
 	DynChunk copy;
 
 	DynStorageRefresh(storage);
-	last = find_chunk_to_lower(storage, &end);
+	last = choose_chunk_to_lower(tablet, &end);
 	if (last == NULL)
 		return false;
 

@@ -94,6 +94,27 @@ sql("INSERT INTO ascending SELECT g, md5(g::text) FROM generate_series($_ * 500,
 eventually('ascending', 'compactions = 1', 'runs that do not overlap are joined');
 is(sql(status_query('ascending', 'chunk_count, compacted_bytes')), '4|0', 'without a rewrite');
 
+create('sought');
+sql("INSERT INTO sought SELECT g * 3 + $_ FROM generate_series(0, 99) g; SELECT dyntable.flush('sought')")
+  foreach (0 .. 2);
+my $seek = 'SELECT sum((SELECT k FROM sought WHERE k >= g % 100 ORDER BY k LIMIT 1))
+	FROM generate_series(1, %d) g';
+is(sql($seek =~ s/%d/1000/r), 49500, 'a few queries read three runs');
+is(sql(status_query('sought', 'overlapping_store_count')), 3, 'and leave them be');
+is(sql($seek =~ s/%d/30000/r), 1485000, 'many do too');
+eventually('sought', 'overlapping_store_count = 1', 'and have them merged');
+
+# Too unlike in size for a merge, until what the smaller runs hide can go.
+create('retained', "compression 'none', max_obsolete_timestamp_ratio '1'");
+sql("INSERT INTO retained SELECT g, repeat('x', 1000) FROM generate_series(1, $_) g
+	ON CONFLICT (k) DO UPDATE SET v = excluded.v; SELECT dyntable.flush('retained')")
+  foreach (3000, 1400, 400, 100);
+my $backlog = "SELECT backlog_bytes > 0 OR overlapping_store_count < 4 FROM dyntable.tablets
+	WHERE table_name = 'retained'::regclass";
+is(sql($backlog), 'f', 'retained overwrites cause no merge');
+sql("ALTER FOREIGN TABLE retained OPTIONS (ADD min_data_ttl '1 s')");
+eventually('retained', 'overlapping_store_count = 1', 'older ones do');
+
 sql(join(';',
 	map { "CREATE FOREIGN TABLE many$_ (k int PRIMARY KEY) SERVER dyntable; INSERT INTO many$_ VALUES ($_)" }
 	  1 .. 40));

@@ -410,9 +410,24 @@ rows_that_newer_runs_overwrite_count_as_garbage(void)
 
 	add_chunk(&tablet, 1, "az", 100, 10, DYN_VERSION_ROW, NEVER);
 	add_chunk(&tablet, 2, "az", 100, 20, DYN_VERSION_ROW, NEVER);
-	CHECK(due(&tablet, DYN_MAX_TIMESTAMP) == DYN_MAX_TIMESTAMP);
+	CHECK(choose(&tablet, 79, false) == 0);
 	add_chunk(&tablet, 3, "az", 100, 30, DYN_VERSION_ROW, NEVER);
 	CHECK(choose(&tablet, 40, false) == 0x7);
+}
+
+static void
+an_idle_tablet_keeps_half_the_garbage(void)
+{
+	Tablet tablet = make_tablet();
+
+	add_chunk(&tablet, 1, "az", 100, 10, INSERTED, NEVER);
+	add_chunk(&tablet, 2, "az", 30, 20, DYN_VERSION_ROW, NEVER);
+	CHECK(due(&tablet, DYN_MAX_TIMESTAMP) == DYN_MAX_TIMESTAMP);
+	add_chunk(&tablet, 3, "az", 10, 30, DYN_VERSION_ROW, NEVER);
+	CHECK(choose(&tablet, 89, false) == 0);
+	CHECK(choose(&tablet, 90, false) == 0x7);
+	CHECK(due(&tablet, DYN_MAX_TIMESTAMP) >= AT(90) &&
+		  due(&tablet, DYN_MAX_TIMESTAMP) < AT(91));
 }
 
 static void
@@ -439,6 +454,7 @@ main(void)
 	RUN(tombstones_go_with_the_chunks_under_them_if_they_are_many);
 	RUN(a_row_under_a_patch_neither_expires_nor_stays_due);
 	RUN(rows_that_newer_runs_overwrite_count_as_garbage);
+	RUN(an_idle_tablet_keeps_half_the_garbage);
 	RUN(a_period_or_a_new_ttl_column_rewrites_a_chunk_without_garbage);
 	return UnitFinish();
 }

@@ -44,7 +44,11 @@ SELECT m.proname::text AS name,
 	ARRAY(SELECT d.objid::regprocedure FROM pg_depend d
 		WHERE d.refclassid = m.tableoid AND d.refobjid = m.oid AND d.classid = m.tableoid
 		ORDER BY d.objid) AS functions
-FROM pg_proc m JOIN pg_language l ON l.oid = m.prolang, decode(m.prosrc, 'base64') bytes
-WHERE l.lanname = 'wasm_module';
+FROM (
+	-- OFFSET keeps the planner from decoding other functions' sources.
+	SELECT p.tableoid, p.oid, p.proname, p.prosrc
+	FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang
+	WHERE l.lanname = 'wasm_module' OFFSET 0
+) m, decode(m.prosrc, 'base64') bytes;
 
 GRANT SELECT ON dyntable.wasm_modules TO PUBLIC;

@@ -153,6 +153,9 @@ $node->command_ok([ qw(pg_restore -e -j2 -d restored), "$folder/dump" ], 'pg_res
 works('after a restore', $node, 'restored');
 my $listing = 'SELECT name, size, sha256, cardinality(functions) FROM dyntable.wasm_modules ORDER BY 1';
 like(run($listing), qr/\Ageo\|\d+\|\\x\w{64}\|4\nwords\|\d+\|\\x\w{64}\|1\z/, 'the view lists them');
+is(run("SET enable_nestloop = $_; SELECT count(*) FROM dyntable.wasm_modules WHERE size > 0"),
+	2, "with nested loops $_")
+  for qw(on off);
 is(run($listing, $node, 'restored'), run($listing), 'the restored modules are the same');
 
 fails(q{SELECT dyntable.drop_wasm_module('geo')}, qr/2BP01.*function public.distance/s,

@@ -58,7 +58,10 @@ def sandbox(connection: Connection, settings: tuple[str, ...] = ()) -> Iterator[
     start = "SAVEPOINT sandbox" if is_nested else "BEGIN"
     connection.run("; SET LOCAL ".join((start, *settings)))
     yield
-    connection.run("ROLLBACK TO sandbox; RELEASE sandbox" if is_nested else "ROLLBACK")
+    end = "ROLLBACK TO sandbox; RELEASE sandbox" if is_nested else "ROLLBACK"
+    # A timeout that falls due as its statement ends cancels the next one.
+    if connection.attempt(end).failed:
+        connection.run(end)
 
 
 def random_settings(rng: Random) -> tuple[str, ...]:

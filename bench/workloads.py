@@ -170,6 +170,8 @@ class Bench(ExitStack):
                       rows: int | None = None) -> float:
         """Reports rows a second, background work included, and returns that rate."""
         rows = rows or self.rows_per_round
+        # The last round's checks pruned heap's pages, and so logged their images for it.
+        session.run("CHECKPOINT")
         foreground = timed(write)
         rate = rows / (foreground + session.settle(self.options.quiet))
         self.report.add(metric, session.engine, rate)

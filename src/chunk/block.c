@@ -16,6 +16,10 @@
 #include "src/chunk/block_writer.h"
 #include "src/chunk/codec.h"
 
+#if XXH_VERSION_NUMBER < 800
+#error "xxHash 0.8.0 or later is needed: earlier releases compute another XXH3"
+#endif
+
 #define MAX_FRAME_SIZE ((size_t) 1024 * 1024)
 #define FRAME_SIZE_WIDTH 3
 #define CODEC_MASK ((1 << DYN_BLOCK_ROLE_SHIFT) - 1)

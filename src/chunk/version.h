@@ -18,7 +18,7 @@ typedef enum DynVersionKind
 
 #define DYN_LAST_VERSION_KIND DYN_VERSION_PATCH
 
-/* The tag of a version is six bits: its kind, a lock mode and the "fresh" flag. */
+/* A version's tag is stored in six bits: its kind, a lock mode and the "fresh" flag. */
 #define DYN_TAG_KIND_MASK 0x07
 #define DYN_TAG_LOCK_SHIFT 3
 #define DYN_TAG_LOCK_MASK 0x18 /* the LockTupleMode that its writer held */

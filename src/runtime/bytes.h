@@ -230,7 +230,10 @@ DynPutSlice(DynBuffer *buffer, DynSlice slice)
 	DynPutBytes(buffer, slice.data, slice.size);
 }
 
-/* Spreads the bits of a number, for hash tables in memory. Not part of any format. */
+/*
+ * Spreads the bits of a number. Two fingerprints of options are stored: changing this
+ * would have chunks rewritten for new digests, and old patches lock whole rows.
+ */
 static inline uint64
 DynMixHash(uint64 value)
 {

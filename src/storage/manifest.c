@@ -339,6 +339,14 @@ DynEncodeManifest(DynManifest *manifest, DynBuffer *bytes)
 	put_annexes(bytes, manifest);
 }
 
+uint64
+DynManifestFeatures(DynSlice bytes)
+{
+	DynByteReader reader = DynMakeByteReader(bytes);
+
+	return DynGetVarint(&reader);
+}
+
 DynManifest *
 DynDecodeManifest(DynSlice bytes)
 {

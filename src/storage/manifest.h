@@ -20,7 +20,7 @@ typedef uint64 DynPosition;
 /* The cell of a shard that has never been placed follows from the relation's OID. */
 #define DYN_DEFAULT_CELL (-1)
 
-/* Each digest has a time for each of these. */
+/* What each digest has a time for. The manifest keeps them in this order. */
 typedef enum DynDigestKind
 {
 	DYN_DIGEST_SUPERSEDED, /* a version that is not its key's newest here: when it can go
@@ -203,6 +203,9 @@ typedef struct DynManifest
 
 /* Sorts the chunks, then appends the manifest's bytes. */
 extern void DynEncodeManifest(DynManifest *manifest, DynBuffer *bytes);
+
+/* A bit for each addition to the format that the bytes rely on. This build knows none. */
+extern uint64 DynManifestFeatures(DynSlice bytes);
 
 /* Returns NULL if the bytes are malformed. The result points into them. */
 extern DynManifest *DynDecodeManifest(DynSlice bytes);

@@ -29,6 +29,8 @@
 #define FORMAT_VERSION 1
 #define META_HEADER_SIZE 36
 
+#define NEWER_FORMAT_HINT "Install the release of dyntable_fdw that wrote the table."
+
 #define MANIFEST_LOCKS 256
 
 /* A free tail is worth an exclusive lock if it has this many blocks, or this share. */
@@ -211,12 +213,11 @@ read_meta(const DynStorage *storage, Meta *meta, DynBuffer *rest)
 		UnlockReleaseBuffer(buffer);
 
 	if (magic == META_MAGIC && version != FORMAT_VERSION)
-		ereport(ERROR,
-				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				 errmsg("dynamic table \"%s\" has unknown format version %u",
-						DynTableName(storage), (unsigned) version),
-				 errdetail("This build reads version %d.", FORMAT_VERSION),
-				 errhint("Install the release of dyntable_fdw that wrote the table.")));
+		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+						errmsg("dynamic table \"%s\" has unknown format version %u",
+							   DynTableName(storage), (unsigned) version),
+						errdetail("This build reads version %d.", FORMAT_VERSION),
+						errhint(NEWER_FORMAT_HINT)));
 	if (magic != META_MAGIC || reader.failed)
 		report_damage(storage, "metapage");
 }
@@ -262,6 +263,19 @@ read_manifest(const DynStorage *storage, Meta *meta, DynBuffer *bytes)
 	}
 }
 
+/* It must not pass for damage, which a salvage would drop. */
+static void
+check_features(const DynStorage *storage, DynSlice manifest)
+{
+	uint64 features = DynManifestFeatures(manifest);
+
+	if (features != 0)
+		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+						errmsg("dynamic table \"%s\" has unknown format features 0x%llx",
+							   DynTableName(storage), (unsigned long long) features),
+						errhint(NEWER_FORMAT_HINT)));
+}
+
 static void
 load_manifest(DynStorage *storage)
 {
@@ -279,6 +293,7 @@ load_manifest(DynStorage *storage)
 		read_manifest(storage, &meta, &bytes);
 	else
 		encode_empty_manifest(&bytes);
+	check_features(storage, DynBufferSlice(&bytes));
 	manifest = DynDecodeManifest(DynBufferSlice(&bytes));
 	if (manifest == NULL)
 		report_damage(storage, "manifest");

@@ -27,7 +27,7 @@ typedef struct Search
 	const DynChunk **sorted; /* the committed chunks, by first key */
 	int count;
 	DynTimestamp settled; /* every commit up to it is in those */
-	DynTimestamp newest;
+	DynTimestamp last_write;
 	bool has_patches;
 	int64 patience;
 	bool *chosen;
@@ -48,6 +48,16 @@ compare_first_keys(const void *a, const void *b)
 						   (*(const DynChunk *const *) b)->range.lower);
 }
 
+DynTimestamp
+DynLastWrite(const DynChunk *chunks, int nchunks)
+{
+	DynTimestamp newest = DYN_NO_TIMESTAMP;
+
+	for (int i = 0; i < nchunks; i++)
+		newest = Max(newest, chunks[i].max_timestamp);
+	return newest;
+}
+
 static Search
 begin_search(const DynCleanup *cleanup, bool *chosen)
 {
@@ -55,6 +65,7 @@ begin_search(const DynCleanup *cleanup, bool *chosen)
 		.cleanup = cleanup,
 		.sorted = (const DynChunk **) palloc(cleanup->nchunks * sizeof(DynChunk *)),
 		.settled = cleanup->retention->major - 1,
+		.last_write = DynLastWrite(cleanup->chunks, cleanup->nchunks),
 		.has_patches = cleanup->retention->is_patched != NULL,
 		.patience = DISCARD_PATIENCE,
 		.chosen = chosen};
@@ -65,7 +76,6 @@ begin_search(const DynCleanup *cleanup, bool *chosen)
 
 		chosen[i] = false;
 		search.has_patches |= chunk->patches > 0;
-		search.newest = Max(search.newest, chunk->max_timestamp);
 		if (!DynChunkIsPending(chunk))
 			search.sorted[search.count++] = chunk;
 		else if (chunk->min_timestamp != DYN_NO_TIMESTAMP)
@@ -152,8 +162,8 @@ static bool
 exceeds_ratio(const Search *search, uint64 garbage, uint64 versions)
 {
 	const DynCleanup *cleanup = search->cleanup;
-	bool is_idle = search->newest <= cleanup->retention->cutoff &&
-				   DynTimestampPlus(search->newest, DYN_IDLE_AFTER) <= cleanup->now;
+	bool is_idle = search->last_write <= cleanup->retention->cutoff &&
+				   DynTimestampPlus(search->last_write, DYN_IDLE_AFTER) <= cleanup->now;
 
 	return (double) Min(garbage, versions) >
 		   cleanup->options->max_obsolete_ratio / (is_idle ? 2 : 1) * (double) versions;

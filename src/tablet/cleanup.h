@@ -24,6 +24,9 @@ typedef struct DynCleanup
 	const DynRetention *retention;
 } DynCleanup;
 
+/* What idleness counts from. */
+extern DynTimestamp DynLastWrite(const DynChunk *chunks, int nchunks);
+
 /* Marks the chunks that can be dropped unread, in an array of nchunks. False if none. */
 extern bool DynChooseDiscards(const DynCleanup *cleanup, bool *chosen);
 

@@ -14,15 +14,9 @@
 /* Nothing says when a chunk has gone, so all is forgotten at this size. */
 #define MAX_BYTES ((size_t) 4 * 1024 * 1024)
 
-typedef struct ChunkName
-{
-	uint64 storage;
-	uint64 chunk;
-} ChunkName;
-
 typedef struct ChunkPlaces
 {
-	ChunkName name;
+	DynCacheKey name;
 	DynCachePlace *places;
 	uint32 count;
 	char status;
@@ -30,10 +24,11 @@ typedef struct ChunkPlaces
 
 #define SH_PREFIX chunks
 #define SH_ELEMENT_TYPE ChunkPlaces
-#define SH_KEY_TYPE ChunkName
+#define SH_KEY_TYPE DynCacheKey
 #define SH_KEY name
 #define SH_HASH_KEY(table, key) ((uint32) DynMixHash((key).storage ^ (key).chunk))
-#define SH_EQUAL(table, a, b) ((a).chunk == (b).chunk && (a).storage == (b).storage)
+#define SH_EQUAL(table, a, b)                                                            \
+	((a).chunk == (b).chunk && (a).storage == (b).storage && (a).offset == (b).offset)
 #define SH_SCOPE static inline
 #define SH_DECLARE
 #define SH_DEFINE
@@ -43,10 +38,12 @@ static MemoryContext context;
 static chunks_hash *chunks;
 static size_t used_bytes;
 
-static ChunkName
+/* With the offset, since a rebuilt manifest lists the same ids without their filters. */
+static DynCacheKey
 name_of(const DynTablet *tablet, const DynChunk *chunk)
 {
-	return (ChunkName){tablet->storage.id ^ dyn_cache_salt, chunk->id};
+	return (DynCacheKey){tablet->storage.id ^ dyn_cache_salt, chunk->id,
+						 chunk->layout.filter_offset};
 }
 
 static ChunkPlaces *

@@ -10,9 +10,9 @@
 #include "utils/timestamp.h"
 
 #include "src/runtime/clock.h"
+#include "src/runtime/compat.h"
 #include "src/runtime/fault.h"
 #include "src/runtime/wait.h"
-#include "src/runtime/compat.h"
 #include "src/storage/open_lease.h"
 #include "src/storage/reservation.h"
 #include "src/tablet/cleanup.h"
@@ -110,13 +110,12 @@ find_chunk_to_lower(const DynStorage *storage, int slack, BlockNumber *end)
 			   : NULL;
 }
 
-static TimestampTz
-idle_from(const DynManifest *manifest)
+/* In microseconds, by the timestamps' clock, which may be ahead of the wall's. */
+static int64
+time_until_idle(const DynManifest *manifest)
 {
-	DynTimestamp newest = manifest->nruns > 0 ? manifest->runs[0].max_timestamp : 0;
-
-	return DynTimestampToTime(Min(newest, DynClockTick(DYN_NO_TIMESTAMP))) +
-		   DYN_IDLE_AFTER;
+	return DynTimestampToTime(DynLastWrite(manifest->chunks, manifest->nchunks)) +
+		   DYN_IDLE_AFTER - DynTimestampToTime(DynClockTick(DYN_NO_TIMESTAMP));
 }
 
 /* Further writes would fill small gaps, so a worker comes back for those. */
@@ -124,11 +123,11 @@ static const DynChunk *
 choose_chunk_to_lower(const DynTablet *tablet, BlockNumber *end)
 {
 	const DynChunk *last = find_chunk_to_lower(&tablet->storage, IDLE_SLACK, end);
-	TimestampTz idle = idle_from(tablet->storage.manifest);
+	int64 delay = time_until_idle(tablet->storage.manifest);
 
-	if (last == NULL || MyBackendType != B_BG_WORKER || idle <= GetCurrentTimestamp())
+	if (last == NULL || MyBackendType != B_BG_WORKER || delay <= 0)
 		return last;
-	DynScheduleCompaction(tablet->ref, idle);
+	DynScheduleCompaction(tablet->ref, GetCurrentTimestamp() + delay);
 	return find_chunk_to_lower(&tablet->storage, BUSY_SLACK, end);
 }
 
@@ -249,21 +248,13 @@ DynCopyStorage(Relation source, Relation target, const DynTabletOptions *options
 		adopt_copy(old, &copy);
 	}
 
+	/* Everything carries over but the journal, which is flushed. */
 	manifest = DynBeginEdit(to);
-	manifest->retained_timestamp = old->retained_timestamp;
-	manifest->forgotten_xid = old->forgotten_xid;
-	manifest->expired_timestamp = old->expired_timestamp;
-	manifest->npast_rules = old->npast_rules;
-	manifest->past_rules = old->past_rules;
-	manifest->logs = old->logs;
-	manifest->shard_serial = old->shard_serial;
-	manifest->nshards = old->nshards;
-	manifest->shards = old->shards;
-	manifest->chunks = old->chunks;
-	manifest->nchunks = old->nchunks;
-	manifest->annexes = old->annexes;
-	manifest->nannexes = old->nannexes;
-	DynCommitEdit(to, manifest);
+	old->journal_first_page = manifest->journal_first_page;
+	old->njournal = manifest->njournal;
+	old->journal = manifest->journal;
+	old->flushed = manifest->flushed;
+	DynCommitEdit(to, old);
 	DynLeaveJobContext();
 	return oldest;
 }

@@ -60,6 +60,10 @@ extern void DynProbeInit(DynProbe *probe, DynTablet *tablet, const DynView *view
 extern void DynProbeKey(DynProbe *probe, DynSlice key, uint64 hash, DynProbeGoal goal,
 						const DynRowLock *lock);
 
+StaticAssertDecl(LockTupleKeyShare == 0 && LockTupleShare == 1 &&
+					 LockTupleNoKeyExclusive == 2 && LockTupleExclusive == 3,
+				 "tags store these numbers");
+
 static inline uint8
 DynMakeTag(DynVersionKind kind, LockTupleMode mode)
 {

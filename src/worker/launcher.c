@@ -56,6 +56,9 @@ static Visitor visitors[] = {
 	{DYN_VISIT_BALANCE, "dyntable balancer", "DynBalancerMain", DynChooseBalancing, NULL},
 };
 
+static LaneState *lanes;
+static int nlanes;
+
 static BackgroundWorker
 describe_worker(const char *type, const char *function)
 {
@@ -81,6 +84,24 @@ DynLauncherInit(void)
 		RegisterBackgroundWorker(&launcher);
 }
 
+/* Without a free slot, workers must not keep theirs while they are idle. */
+static bool
+register_worker(BackgroundWorker *worker, BackgroundWorkerHandle **handle)
+{
+	if (RegisterDynamicBackgroundWorker(worker, handle))
+		return true;
+
+	for (int i = 0; i < nlanes; i++)
+	{
+		pid_t pid;
+
+		if (lanes[i].worker != NULL &&
+			GetBackgroundWorkerPid(lanes[i].worker, &pid) == BGWH_STARTED)
+			(void) kill(pid, DYN_SLOT_WANTED_SIGNAL);
+	}
+	return false;
+}
+
 static void
 start_worker(LaneState *state, const DynTask *task)
 {
@@ -93,7 +114,7 @@ start_worker(LaneState *state, const DynTask *task)
 	worker.bgw_notify_pid = MyProcPid;
 	memcpy(worker.bgw_extra, &assignment, sizeof(assignment));
 	state->started = GetCurrentTimestamp();
-	if (RegisterDynamicBackgroundWorker(&worker, &state->worker) ||
+	if (register_worker(&worker, &state->worker) ||
 		!TimestampDifferenceExceeds(last_complaint, state->started,
 									COMPLAINT_INTERVAL_MS))
 		return;
@@ -162,7 +183,7 @@ tend_leases(void)
 
 	closer = describe_worker("dyntable closer", "DynCloserMain");
 	closer.bgw_main_arg = ObjectIdGetDatum(database);
-	if (!RegisterDynamicBackgroundWorker(&closer, NULL))
+	if (!register_worker(&closer, NULL))
 		DynNoteOpenLease(database);
 	return MIN_START_INTERVAL_MS;
 }
@@ -180,7 +201,7 @@ tend_visits(Visitor *visitor)
 	worker = describe_worker(visitor->type, visitor->function);
 	worker.bgw_main_arg = ObjectIdGetDatum(database);
 	worker.bgw_notify_pid = MyProcPid;
-	if (!RegisterDynamicBackgroundWorker(&worker, &visitor->worker))
+	if (!register_worker(&worker, &visitor->worker))
 		DynRequestVisit(visitor->kind, database,
 						GetCurrentTimestamp() + DYN_SURVEY_DELAY);
 }
@@ -188,9 +209,6 @@ tend_visits(Visitor *visitor)
 void
 DynLauncherMain(Datum argument)
 {
-	int nlanes = 2 * dyn_cells;
-	LaneState *lanes;
-
 	pqsignal(SIGHUP, SignalHandlerForConfigReload);
 	pqsignal(SIGTERM, die);
 	BackgroundWorkerUnblockSignals();
@@ -199,6 +217,7 @@ DynLauncherMain(Datum argument)
 
 	/* Flush lanes first, to get the worker slots if those are few. */
 	MemoryContextSwitchTo(TopMemoryContext);
+	nlanes = 2 * dyn_cells;
 	lanes = palloc0(nlanes * sizeof(LaneState));
 	for (int i = 0; i < nlanes; i++)
 		lanes[i].lane =

@@ -5,7 +5,12 @@
 #ifndef DYN_LAUNCHER_H
 #define DYN_LAUNCHER_H
 
+#include <signal.h>
+
 #include "src/worker/schedule.h"
+
+/* Tells a worker to exit as soon as it has nothing to do. */
+#define DYN_SLOT_WANTED_SIGNAL SIGUSR2
 
 /* What a worker is told, in bgw_extra. */
 typedef struct DynAssignment

@@ -44,7 +44,7 @@
 
 /*
  * A new process faults in each page of shared memory that it touches. So after a long
- * job, a worker waits a little for the next.
+ * job, a worker waits a little for the next, unless its slot is wanted.
  */
 #define LONG_JOB_MS 50
 #define LINGER_MS 3000
@@ -53,6 +53,7 @@
 static DynAssignment assignment;
 static bool is_connected;
 static DynTask current_task;
+static volatile sig_atomic_t is_slot_wanted;
 
 /* LockHasWaitersRelation would do, but it cannot be asked about a fast-path lock. */
 static bool
@@ -259,13 +260,19 @@ hand_over(int code, Datum argument)
 		DynRequestCompaction(current_task.ref);
 }
 
+static void
+note_wanted_slot(SIGNAL_ARGS)
+{
+	is_slot_wanted = true;
+}
+
 static bool
 find_task(DynTask *task, TimestampTz deadline)
 {
 	dyn_yield_hook = NULL;
 	while (!DynFindTask(assignment.lane, &assignment.position, task))
 	{
-		if (GetCurrentTimestamp() >= deadline)
+		if (is_slot_wanted || GetCurrentTimestamp() >= deadline)
 			return false;
 		StartTransactionCommand();
 		DynExitIfDatabaseIsWanted();
@@ -285,6 +292,7 @@ DynWorkerMain(Datum argument)
 
 	memcpy(&assignment, MyBgworkerEntry->bgw_extra, sizeof(assignment));
 	before_shmem_exit(hand_over, (Datum) 0);
+	pqsignal(DYN_SLOT_WANTED_SIGNAL, note_wanted_slot);
 	DynConnectWorker(assignment.database);
 	is_connected = true;
 	enable_timeout_every(RegisterTimeout(USER_TIMEOUT, request_yield),

@@ -131,6 +131,30 @@ sub flip_from_end
 	die 'the chunk is too short';
 }
 
+sub crc32c
+{
+	my $crc = 0xFFFF_FFFF;
+
+	for my $byte (unpack 'C*', $_[0])
+	{
+		$crc ^= $byte;
+		$crc = ($crc >> 1) ^ ($crc & 1 ? 0x82F6_3B78 : 0) for 1 .. 8;
+	}
+	return $crc ^ 0xFFFF_FFFF;
+}
+
+# As a later release would, in a manifest that fits the metapage.
+sub set_feature
+{
+	my ($file) = @_;
+	my ($identity, $manifest) = unpack "x$PAYLOAD_START x8 a16 x12 a*",
+	  substr(read_block($file, 0), 0, payload_end($file, 0));
+
+	substr($manifest, 0, 1, "\x10");
+	write_bytes($file, $PAYLOAD_START + 32, pack('V', crc32c($identity . $manifest)) . $manifest);
+	return;
+}
+
 # Name => contents, damage, the part that messages name, and the most rows it may cost.
 my %cases = (
 	bit => [ 'chunk', sub { flip($_[0], chunk_block($_[0], 5), 4000) }, 'chunk', $rows_per_block ],
@@ -225,9 +249,42 @@ sub check_case
 	return;
 }
 
+# The session knows where the cache has the chunk's key filter, which a new manifest lacks.
+sub check_interrupted_salvage
+{
+	my ($node, $file) = @_;
+	my $session = $node->background_psql('postgres');
+
+	$session->query_safe(<<~'SQL');
+		CREATE FUNCTION pg_temp.look_up(wanted int) RETURNS text LANGUAGE plpgsql AS $$
+		BEGIN
+			RETURN (SELECT count(*) FROM interrupted WHERE id = wanted);
+		EXCEPTION WHEN data_corrupted THEN
+			RETURN 'damaged';
+		END $$
+		SQL
+	my $answers = 'SELECT DISTINCT pg_temp.look_up(g) FROM generate_series(1, 100) g';
+
+	is($session->query_safe($answers), 1, 'a session looks keys up');
+
+	# The metapage has to leave shared buffers.
+	$node->safe_psql('postgres', "CREATE UNLOGGED TABLE filler (v text) USING heap WITH (fillfactor = 10);
+		INSERT INTO filler SELECT repeat('x', 1000) FROM generate_series(1, 1500)");
+	overwrite($file, 0);
+	like(
+		sql_error($node, "SET dyntable.fault_injection = 'manifest_before_swap:error';
+			SELECT dyntable.salvage('interrupted')"),
+		qr/fault injected/, 'a salvage stops after it has made up a manifest');
+	is($session->query_safe($answers), 'damaged', 'the session then takes no key for absent');
+	$session->quit;
+	$node->safe_psql('postgres', "SELECT dyntable.salvage('interrupted')");
+	is_whole($node, 'interrupted', 'a second salvage finishes the work');
+	return;
+}
+
 for my $checksums ('on', 'off')
 {
-	my $node = start_node("checksums_$checksums");
+	my $node = start_node("checksums_$checksums", conf => 'shared_buffers = 1MB');
 	my @names = sort keys %cases;
 	my @hopeless = map { ("dropped_$_", "emptied_$_") } qw(meta record);
 	my (%files, %blocks);
@@ -235,8 +292,8 @@ for my $checksums ('on', 'off')
 	$node->safe_psql('postgres', join '', $DOCUMENT_FUNCTION,
 		(map { create_twins($_) . $fill{ $cases{$_}[0] }->($_) } @names),
 		(map { create_twins($_) . $fill{journal}->($_) } @hopeless),
-		(map { create_twins($_) . $fill{chunk}->($_) } qw(future sound)));
-	$files{$_} = storage_file($node, $_) for @names, @hopeless, qw(future sound);
+		(map { create_twins($_) . $fill{chunk}->($_) } qw(future featured sound interrupted)));
+	$files{$_} = storage_file($node, $_) for @names, @hopeless, qw(future featured sound interrupted);
 	$dictionaries{ $files{$_} } = [
 		split /\n/, $node->safe_psql('postgres', "WITH c AS (SELECT * FROM dyntable.chunk_status('$_'))
 			SELECT first_block FROM c WHERE format = 'dictionary'
@@ -248,6 +305,7 @@ for my $checksums ('on', 'off')
 	$blocks{$_} = $cases{$_}[1]->($files{$_}) for @names;
 	$cases{s/^[a-z]+_//r}[1]->($files{$_}) for @hopeless;
 	flip($files{future}, 0, $PAYLOAD_START + 4) if $checksums eq 'off';
+	set_feature($files{featured}) if $checksums eq 'off';
 	flip($files{sound}, journal_block($files{sound}, 0), 100);
 	$node->start;
 
@@ -293,6 +351,13 @@ for my $checksums ('on', 'off')
 		like(sql_error($node, $_), qr/0A000: dynamic table "future" has unknown format version 17/,
 			"an unknown format is refused: $_")
 		  for 'TABLE future', "SELECT dyntable.salvage('future')";
+		like(sql_error($node, $_), qr/0A000: dynamic table "featured" has unknown format features 0x10/,
+			"so is an unknown feature: $_")
+		  for 'TABLE featured', "SELECT dyntable.salvage('featured')";
+	}
+	else
+	{
+		check_interrupted_salvage($node, $files{interrupted});
 	}
 
 	my $digests = 'SELECT ' . join ', ', map { digest($_) } @names;

@@ -98,4 +98,19 @@ is_whole($node, digest($node, 'h'), 'and lose nothing');
 ok($node->wait_for_log(qr/could not start a dyntable \w+: out of background worker slots/, $offset),
 	'the log says why');
 
+# One slot for all workers, and a flusher whose jobs are long and follow each other closely.
+query($node, 'DROP TABLE t, h; DROP PROCEDURE churn');
+$node->append_conf('postgresql.conf', 'max_worker_processes = 2');
+$node->restart;
+create_twins($node, "WITH (dynamic_store_auto_flush_period = '1 ms')");
+for (my $round = 0; $round < 15 && status($node, 'compactions') == 0; $round++)
+{
+	pause_worker($node, $flush, churn());
+	query($node, 'SELECT pg_sleep(0.06)');
+	set_fault($node, '');
+	$node->poll_query_until('postgres', 'SELECT journal_bytes = 0 FROM dyntable.tables')
+	  or die 'the flush does not end';
+}
+is(status($node, 'compactions > 0'), 't', 'an idle flusher leaves its slot to a compactor');
+
 done_testing();

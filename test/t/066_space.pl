@@ -123,4 +123,28 @@ query($node, "ALTER TABLE t SET (min_data_ttl = '1 s'); DELETE FROM t WHERE k < 
 eventually($node, "disk_bytes < $live_bytes / 2", 'deleted rows go once their history has expired');
 is_whole($node, digest($node, 'h'), 'and the others stay');
 
+# A backend remembers the size of the file.
+my $writer = session($node);
+$writer->query_safe(churn(3000) . "SELECT dyntable.flush('t');" . digest_sql('t'));
+query($node, 'DELETE FROM t; DELETE FROM h');
+eventually($node, "disk_bytes < $live_bytes / 2", 'a file shrinks under an idle session');
+$writer->query_safe(churn(3000, 'spilled'));
+is_whole($node, digest($node, 'h'), 'which then makes it grow again');
+$writer->quit;
+
+# Trimming leaves a quarter of the file free.
+query(
+	$node, "DROP TABLE t;
+	CREATE TABLE t (v text) USING dyntable WITH (compression = none, desired_chunk_size = '64kB');
+	SET dyntable.write_buffer_size = '64kB';
+	INSERT INTO t SELECT repeat('x', 1000) FROM generate_series(1, 2000);
+	SELECT dyntable.flush('t')");
+my ($disk_bytes, $data_bytes) = split /\|/, status($node, 'disk_bytes, data_bytes');
+query($node, "SELECT dyntable.trim('t', 0, 500)");
+eventually(
+	$node, "data_bytes < 0.8 * $data_bytes
+	AND NOT EXISTS (SELECT FROM pg_stat_activity WHERE backend_type = 'dyntable compactor')",
+	'a worker frees trimmed chunks');
+is(status($node, 'disk_bytes'), $disk_bytes, 'and leaves their room to an ordered table that is being written');
+
 done_testing();

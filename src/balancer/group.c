@@ -9,12 +9,11 @@
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
-#include "catalog/namespace.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "src/balancer/group.h"
+#include "src/runtime/own_relation.h"
 #include "src/table/options.h"
 
 #define DEFAULT_METRIC "bytes_written_10m_rate"
@@ -112,7 +111,7 @@ DynParseGroup(Relation catalog, HeapTuple tuple)
 Oid
 DynGroupCatalog(void)
 {
-	return get_relname_relid("balancer_groups", get_namespace_oid("dyntable", true));
+	return DynFindOwnRelation("balancer_groups");
 }
 
 List *

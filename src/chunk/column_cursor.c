@@ -6,6 +6,8 @@
 
 #include "src/chunk/column_cursor.h"
 #include "src/chunk/column_root.h"
+#include "src/chunk/exclusion.h"
+#include "src/chunk/held_block.h"
 #include "src/chunk/vector_reader.h"
 
 typedef struct ColumnCursor

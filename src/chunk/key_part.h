@@ -33,6 +33,22 @@ extern DynColumnShape DynKeyPartShape(const DynKeyPart *part);
 extern bool DynTakeKeyPart(DynSlice *key, const DynKeyPart *part, DynCell *cell,
 						   DynBuffer *scratch);
 
+/*
+ * Compares a row's stored part with the front of what is left of a key. If they are
+ * equal, the key loses that front.
+ */
+static inline int
+DynMatchKeyPart(const uint8 *start, const uint8 *end, DynSlice *key)
+{
+	size_t size = end - start;
+	int order = DynSliceCompare(DynMakeSlice(start, size),
+								DynMakeSlice(key->data, Min(key->size, size)));
+
+	if (order == 0)
+		*key = DynMakeSlice(key->data + size, key->size - size);
+	return order;
+}
+
 /* These return where the part ends. One of bytes takes at most twice their size and one.
  */
 extern uint8 *DynStoreKeyBytes(uint8 *target, const DynKeyPart *part, DynSlice bytes);

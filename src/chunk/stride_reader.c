@@ -260,8 +260,6 @@ is_row_below(DynStrideReader *reader, uint32 row, uint32 low, uint32 high,
 	for (Stream *stream = reader->key_streams; stream != NULL && order == 0;
 		 stream = stream->next)
 	{
-		DynSlice part;
-
 		if (!stream->has_few_rows)
 		{
 			size_t room = 0;
@@ -274,13 +272,9 @@ is_row_below(DynStrideReader *reader, uint32 row, uint32 low, uint32 high,
 			if (status != DYN_CURSOR_OK)
 				return status;
 		}
-		part.data = reader->key.data;
-		part.size =
-			store_key_part(reader->key.data, stream, row - stream->first) - part.data;
-		order =
-			DynSliceCompare(part, DynMakeSlice(target.data, Min(target.size, part.size)));
-		if (order == 0)
-			target = DynMakeSlice(target.data + part.size, target.size - part.size);
+		order = DynMatchKeyPart(
+			reader->key.data,
+			store_key_part(reader->key.data, stream, row - stream->first), &target);
 	}
 	*is_below = order < 0 || (order == 0 && target.size > 0);
 	return DYN_CURSOR_OK;

@@ -32,7 +32,7 @@ typedef struct DynHeldSegment
 extern DynCursorStatus DynStrideHold(DynStrideReader *reader, int number,
 									 DynHeldSegment *segment);
 
-/* Counts the versions whose keys are below this one. */
+/* Counts the versions whose keys are below this one. For one key: it decodes few rows. */
 extern DynCursorStatus DynStrideSearch(DynStrideReader *reader, DynSlice key,
 									   uint32 *row);
 

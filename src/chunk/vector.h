@@ -75,11 +75,14 @@ extern const DynVector *DynVectorOf(const DynStride *stride, int column);
 extern DynCursorStatus DynReadHeads(DynStride *stride, DynHeadField field,
 									DynHeads *heads);
 
-/* Finds the first version from *row on whose key is not below this one. */
+/*
+ * Finds the first version from *row on whose key is not below this one. For many keys:
+ * unlike a seek, it decodes whole vectors and keeps them.
+ */
 extern DynCursorStatus DynFindInStride(DynStride *stride, DynSlice key, uint32 *row,
 									   bool *is_equal);
 
-/* The key lasts until the next of either call. */
+/* The key lasts until the next call, or a move of the cursor. */
 extern DynCursorStatus DynKeyInStride(DynStride *stride, uint32 row, DynSlice *key);
 
 /* Of marks that are each 0 or 1. */

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "src/chunk/exclusion.h"
 #include "src/chunk/integer_vector.h"
 #include "src/chunk/key_part.h"
 #include "src/chunk/segment.h"
@@ -40,7 +41,7 @@ typedef struct VectorReader
 	DynBuffer streams; /* a pointer to a Decoded for each, NULL until it is needed */
 	DynBuffer heads[DYN_HEAD_FIELDS];
 	uint64 heads_serials[DYN_HEAD_FIELDS];
-	DynBuffer key;
+	DynBuffer key; /* is empty; its room takes a part of a key */
 	DynWindow window;
 	uint32 searches; /* in this stride, and half of what it was in the last */
 } VectorReader;
@@ -230,14 +231,13 @@ DynReadHeads(DynStride *stride, DynHeadField field, DynHeads *heads)
 	return DYN_CURSOR_OK;
 }
 
-/* Puts the key together, but only until it differs from a target that is not empty. */
+/* Looks at no more parts of the row's key than it takes to tell. */
 static DynCursorStatus
 compare_key(VectorReader *self, uint32 row, DynSlice target, int *order)
 {
-	DynBuffer *key = &self->key;
+	DynBuffer *scratch = &self->key;
 	int nparts = self->stripe->nparts;
 
-	key->size = 0;
 	*order = 0;
 	for (int i = 0; i <= nparts && *order == 0; i++)
 	{
@@ -253,19 +253,15 @@ compare_key(VectorReader *self, uint32 row, DynSlice target, int *order)
 		if (!DynIsPresent(vector, row))
 			continue;
 		if (vector->strings == NULL && vector->entries == NULL)
-			end = DynStoreKeyInteger(DynBufferReserve(key, DYN_MAX_VARINT_SIZE), &part,
-									 vector->integers[row]);
+			end = DynStoreKeyInteger(DynBufferReserve(scratch, DYN_MAX_VARINT_SIZE),
+									 &part, vector->integers[row]);
 		else
 			end = DynStoreKeyBytes(
-				DynBufferReserve(key, 2 * DynStringAt(vector, row).size + 1), &part,
+				DynBufferReserve(scratch, 2 * DynStringAt(vector, row).size + 1), &part,
 				DynStringAt(vector, row));
-		key->size = end - key->data;
-		if (target.size > 0)
-			*order =
-				DynSliceCompare(DynBufferSlice(key),
-								DynMakeSlice(target.data, Min(target.size, key->size)));
+		*order = DynMatchKeyPart(scratch->data, end, &target);
 	}
-	if (*order == 0 && key->size < target.size)
+	if (*order == 0 && target.size > 0)
 		*order = -1;
 	return DYN_CURSOR_OK;
 }

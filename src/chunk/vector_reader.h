@@ -5,7 +5,6 @@
 #ifndef DYN_VECTOR_READER_H
 #define DYN_VECTOR_READER_H
 
-#include "src/chunk/exclusion.h"
 #include "src/chunk/stride_reader.h"
 
 /* All its memory is in the frame's context. It shares the blocks that the two hold. */

@@ -50,17 +50,6 @@ find_expression(const DynTable *table, int position, List **attnums)
 	return expr;
 }
 
-static int
-key_position(const DynSchema *schema, int attnum)
-{
-	for (int i = 0; i < schema->nkeys; i++)
-	{
-		if (schema->keys[i].attnum == attnum)
-			return i;
-	}
-	return -1;
-}
-
 Bitmapset *
 DynAddDeterminedKeys(const DynTable *table, Bitmapset *columns)
 {
@@ -71,7 +60,7 @@ DynAddDeterminedKeys(const DynTable *table, Bitmapset *columns)
 
 		for (int j = 0; is_determined && j < list_length(attnums); j++)
 		{
-			int input = key_position(table->schema, list_nth_int(attnums, j));
+			int input = DynKeyPosition(table->schema, list_nth_int(attnums, j));
 
 			is_determined = input >= 0 && bms_is_member(input, columns);
 		}
@@ -85,7 +74,7 @@ DynAddDeterminedKeys(const DynTable *table, Bitmapset *columns)
 static int
 place_input(DynKeyInfo *info, const DynSchema *schema, AttrNumber attnum)
 {
-	int position = key_position(schema, attnum);
+	int position = DynKeyPosition(schema, attnum);
 	DynKeyColumn column;
 
 	if (position >= 0 || info->column_of != NULL)

@@ -14,7 +14,7 @@
 #include "src/fdw/routines.h"
 #include "src/fdw/violation.h"
 #include "src/runtime/compat.h"
-#include "src/txn/commit.h"
+#include "src/txn/write_set.h"
 
 static planner_hook_type next_planner;
 static ExecutorStart_hook_type next_executor_start;

@@ -14,6 +14,7 @@
 #define DynRoleOwnsRelation(relid, role)                                                 \
 	object_ownercheck(RelationRelationId, relid, role)
 #endif
+#define DynOwnsRelation(relid) DynRoleOwnsRelation(relid, GetUserId())
 
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
@@ -123,14 +124,12 @@
 #define DynGucMalloc(size) malloc(size)
 #define DynGucFree(pointer) free(pointer)
 #define DynDecodeDateTime(...) DecodeDateTime(__VA_ARGS__)
-#define DynOwnsRelation(relid) pg_class_ownercheck(relid, GetUserId())
 #else
 #define DynRelFileNumber(rel) ((rel)->rd_locator.relNumber)
 #define DynFirstFileSubid(rel) ((rel)->rd_firstRelfilelocatorSubid)
 #define DynGucMalloc(size) guc_malloc(LOG, size)
 #define DynGucFree(pointer) guc_free(pointer)
 #define DynDecodeDateTime(...) DecodeDateTime(__VA_ARGS__, &(DateTimeErrorExtra){0})
-#define DynOwnsRelation(relid) object_ownercheck(RelationRelationId, relid, GetUserId())
 #endif
 
 /* Whether a relation with these StdRdOptions, or none, may be truncated. */

@@ -47,6 +47,24 @@ typedef struct DynKeyRange
 	DynSlice upper;
 } DynKeyRange;
 
+static inline bool
+DynRangeEndsAfter(const DynKeyRange *range, DynSlice key)
+{
+	return range->upper.size == 0 || DynSliceCompare(key, range->upper) < 0;
+}
+
+static inline bool
+DynRangeHolds(const DynKeyRange *range, DynSlice key)
+{
+	return DynSliceCompare(key, range->lower) >= 0 && DynRangeEndsAfter(range, key);
+}
+
+static inline bool
+DynRangesOverlap(const DynKeyRange *a, const DynKeyRange *b)
+{
+	return DynRangeEndsAfter(a, b->lower) && DynRangeEndsAfter(b, a->lower);
+}
+
 /* Chunks and the manifest keep these numbers. */
 typedef enum DynChunkKind
 {

@@ -14,6 +14,8 @@ DynReadBlob(const DynBlob *blob, uint64 offset, size_t size, DynBuffer *bytes)
 	DynPageLabel label = blob->label;
 
 	bytes->size = 0;
+
+	/* A damaged size must not be allocated. */
 	if (!DynHasBlocks(blob->rel, DynPagesFor(size)))
 		return false;
 	(void) DynBufferReserve(bytes, size);

@@ -13,19 +13,20 @@
 #include "access/relation.h"
 #include "access/xact.h"
 #include "access/xlog.h"
-#include "catalog/namespace.h"
 #include "miscadmin.h"
 #include "replication/syncrep.h"
 #include "replication/walsender.h"
 #include "storage/lmgr.h"
-#include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
 #include "src/runtime/clock.h"
+#include "src/runtime/own_relation.h"
 #include "src/runtime/wait.h"
 #include "src/storage/lease.h"
 #include "src/storage/open_lease.h"
 #include "src/storage/page.h"
+
+#define CLOCK_NAME "clock"
 
 #define LEASE_MS 250
 #define LEASE_LENGTH ((DynTimestamp) LEASE_MS * 1000 << DYN_TIMESTAMP_COUNTER_BITS)
@@ -63,26 +64,10 @@ fill_first_lease(DynBuffer *payload)
 	encode_lease(&lease, payload);
 }
 
-/* Not by RangeVar: a role needs no rights on our schema to use its tables. */
-static Oid
-find_clock(void)
-{
-	return get_relname_relid("clock", get_namespace_oid("dyntable", true));
-}
-
 static Relation
 open_clock(void)
 {
-	Oid relid = find_clock();
-
-	if (!OidIsValid(relid))
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_UNDEFINED_TABLE),
-			 errmsg("relation \"dyntable.clock\" does not exist"),
-			 errhint(
-				 "It belongs to extension \"dyntable_fdw\", and must keep its name.")));
-	return relation_open(relid, AccessShareLock);
+	return relation_open(DynRequireOwnRelation(CLOCK_NAME), AccessShareLock);
 }
 
 /* Returns InvalidBuffer, and an empty lease, if there is none and we may not write. */
@@ -253,7 +238,7 @@ DynPublishTimestamp(void)
 void
 DynCloseLease(void)
 {
-	Oid relid = find_clock();
+	Oid relid = DynFindOwnRelation(CLOCK_NAME);
 	Relation rel;
 	Lease lease;
 	Buffer buffer;

@@ -71,7 +71,8 @@ count_blocks(Relation rel)
 
 /*
  * The size that smgr last saw spares a system call. A file shrinks only under an
- * exclusive lock, and with an invalidation that forgets that size.
+ * exclusive lock, and with an invalidation that forgets that size. Replay on a standby
+ * does both too.
  */
 bool
 DynHasBlocks(Relation rel, uint64 nblocks)

@@ -85,6 +85,7 @@ extern void DynWritePage(Relation rel, BlockNumber block, const DynPageLabel *la
 extern void DynChangePage(Relation rel, Buffer buffer, DynSlice payload);
 extern void DynAppendToPage(Relation rel, Buffer buffer, DynSlice bytes);
 
+/* Has the relation, which the caller has locked, at least so many? */
 extern bool DynHasBlocks(Relation rel, uint64 nblocks);
 
 /*

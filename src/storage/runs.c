@@ -1,6 +1,6 @@
 /*
  * runs.c
- *	  What is derived from a manifest's list of chunks. Pure functions.
+ *	  Derives a manifest's runs, and finds keys in its runs and shards. Pure functions.
  */
 #include "postgres.h"
 
@@ -244,4 +244,50 @@ DynMarkRepeats(DynManifest *manifest)
 	for (int i = 1; i < count; i++)
 		views[i]->is_repeat = views[i]->id == views[i - 1]->id;
 	pfree((void *) views);
+}
+
+int
+DynFirstChunkFrom(const DynChunk *chunks, int nchunks, DynSlice key)
+{
+	int low = 0;
+	int high = nchunks;
+
+	while (low < high)
+	{
+		int middle = (low + high) / 2;
+
+		if (DynSliceCompare(chunks[middle].range.upper, key) <= 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const DynChunk *
+DynFindChunkOfKey(const DynRun *run, DynSlice key)
+{
+	int index = DynFirstChunkFrom(run->chunks, run->nchunks, key);
+
+	if (index == run->nchunks || DynSliceCompare(key, run->chunks[index].range.lower) < 0)
+		return NULL;
+	return &run->chunks[index];
+}
+
+bool
+DynRunHasChunk(const DynRun *run, const DynChunk *chunk)
+{
+	const DynChunk *found = run->chunks->run == chunk->run
+								? DynFindChunkOfKey(run, chunk->range.lower)
+								: NULL;
+
+	return found != NULL && found->id == chunk->id;
+}
+
+bool
+DynRunOverlaps(const DynRun *run, const DynKeyRange *range)
+{
+	int index = DynFirstChunkFrom(run->chunks, run->nchunks, range->lower);
+
+	return index < run->nchunks && DynRangesOverlap(&run->chunks[index].range, range);
 }

@@ -159,24 +159,13 @@ check_type(DynAggregate aggregate, const FormData_pg_attribute *column)
 	return NULL;
 }
 
-static bool
-is_key_column(const DynSchema *schema, AttrNumber attnum)
-{
-	for (int i = 0; i < schema->nkeys; i++)
-	{
-		if (schema->keys[i].attnum == attnum)
-			return true;
-	}
-	return false;
-}
-
 static void
 check_column(const DynSchema *schema, const FormData_pg_attribute *column,
 			 const DynColumnOptions *options)
 {
 	const char *hint = check_type(options->aggregate, column);
 
-	if (is_key_column(schema, column->attnum) ||
+	if (DynKeyPosition(schema, column->attnum) >= 0 ||
 		(column->attgenerated != '\0' && DynColumnIsShared(options)))
 		ereport(
 			ERROR,
@@ -202,7 +191,7 @@ static void
 check_hunk_column(const DynSchema *schema, const FormData_pg_attribute *column,
 				  const DynColumnOptions *options)
 {
-	if (column->attlen > 0 || is_key_column(schema, column->attnum) ||
+	if (column->attlen > 0 || DynKeyPosition(schema, column->attnum) >= 0 ||
 		options->aggregate != DYN_AGGREGATE_NONE)
 		ereport(
 			ERROR,
@@ -263,7 +252,7 @@ DynBuildGrouping(Relation rel, const DynSchema *schema)
 			check_column(schema, column, options);
 		if (options->max_inline_size > 0)
 			check_hunk_column(schema, column, options);
-		if (!is_key_column(schema, column->attnum))
+		if (DynKeyPosition(schema, column->attnum) < 0)
 			assign_group(grouping, i, schema->table_name);
 		has_options |= concerns_writes;
 	}

@@ -78,6 +78,26 @@ reject_value(const char *text)
 					errmsg("invalid option value \"%s\"", text)));
 }
 
+static bool
+parse_boolean(const char *text)
+{
+	bool value = false;
+
+	if (!parse_bool(text, &value))
+		reject_value(text);
+	return value;
+}
+
+static int
+parse_integer(const char *text, int minimum, int maximum)
+{
+	int value = pg_strtoint32(text);
+
+	if (value < minimum || value > maximum)
+		reject_value(text);
+	return value;
+}
+
 int64
 DynParseSize(const char *text, int64 minimum, int64 maximum)
 {
@@ -162,11 +182,7 @@ parse_optimize_for(const char *text, DynTableOptions *options)
 static void
 parse_stride(const char *text, DynTableOptions *options)
 {
-	int rows = pg_strtoint32(text);
-
-	if (rows < MIN_STRIDE || rows > MAX_STRIDE)
-		reject_value(text);
-	options->tablet.format.stride_rows = rows;
+	options->tablet.format.stride_rows = parse_integer(text, MIN_STRIDE, MAX_STRIDE);
 	options->has_column_chunk_options = true;
 }
 
@@ -197,8 +213,7 @@ parse_bloom_fpp(const char *text, DynTableOptions *options)
 static void
 parse_dictionary_compression(const char *text, DynTableOptions *options)
 {
-	if (!parse_bool(text, &options->dictionary_compression))
-		reject_value(text);
+	options->dictionary_compression = parse_boolean(text);
 }
 
 static void
@@ -253,26 +268,16 @@ parse_max_data_ttl(const char *text, DynTableOptions *options)
 	options->has_max_data_ttl = true;
 }
 
-static int
-parse_version_count(const char *text)
-{
-	int count = pg_strtoint32(text);
-
-	if (count < 0 || count > MAX_VERSIONS)
-		reject_value(text);
-	return count;
-}
-
 static void
 parse_min_data_versions(const char *text, DynTableOptions *options)
 {
-	options->tablet.history.min_versions = parse_version_count(text);
+	options->tablet.history.min_versions = parse_integer(text, 0, MAX_VERSIONS);
 }
 
 static void
 parse_max_data_versions(const char *text, DynTableOptions *options)
 {
-	options->tablet.history.max_versions = parse_version_count(text);
+	options->tablet.history.max_versions = parse_integer(text, 0, MAX_VERSIONS);
 }
 
 static void
@@ -294,8 +299,7 @@ parse_ttl_after(const char *text, DynTableOptions *options)
 static void
 parse_merge_rows_on_flush(const char *text, DynTableOptions *options)
 {
-	if (!parse_bool(text, &options->tablet.merge_rows_on_flush))
-		reject_value(text);
+	options->tablet.merge_rows_on_flush = parse_boolean(text);
 }
 
 static void
@@ -334,9 +338,7 @@ parse_state(const char *text, DynTableOptions *options)
 static void
 parse_tablet_count(const char *text, DynTableOptions *options)
 {
-	options->tablet.tablet_count = pg_strtoint32(text);
-	if (options->tablet.tablet_count < 1)
-		reject_value(text);
+	options->tablet.tablet_count = parse_integer(text, 1, PG_INT32_MAX);
 	if (options->tablet.tablet_count > DYN_MAX_LOGS)
 		ereport(ERROR,
 				(errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
@@ -354,8 +356,7 @@ refuse_pivots(const char *text, DynTableOptions *options)
 static void
 parse_auto_trim(const char *text, DynTableOptions *options)
 {
-	if (!parse_bool(text, &options->tablet.auto_trim))
-		reject_value(text);
+	options->tablet.auto_trim = parse_boolean(text);
 }
 
 static void
@@ -387,24 +388,19 @@ parse_max_tablet_size(const char *text, DynTableOptions *options)
 static void
 parse_desired_tablet_count(const char *text, DynTableOptions *options)
 {
-	options->balancer.desired_count = pg_strtoint32(text);
-	if (options->balancer.desired_count < 1 ||
-		options->balancer.desired_count > DYN_MAX_SHARDS)
-		reject_value(text);
+	options->balancer.desired_count = parse_integer(text, 1, DYN_MAX_SHARDS);
 }
 
 static void
 parse_auto_reshard(const char *text, DynTableOptions *options)
 {
-	if (!parse_bool(text, &options->balancer.enable_reshard))
-		reject_value(text);
+	options->balancer.enable_reshard = parse_boolean(text);
 }
 
 static void
 parse_auto_tablet_move(const char *text, DynTableOptions *options)
 {
-	if (!parse_bool(text, &options->balancer.enable_move))
-		reject_value(text);
+	options->balancer.enable_move = parse_boolean(text);
 }
 
 static void

@@ -118,3 +118,14 @@ DynBuildSchema(const char *table_name, TupleDesc desc, int nkeys,
 	}
 	return schema;
 }
+
+int
+DynKeyPosition(const DynSchema *schema, int attnum)
+{
+	for (int i = 0; i < schema->nkeys; i++)
+	{
+		if (schema->keys[i].attnum == attnum)
+			return i;
+	}
+	return -1;
+}

@@ -80,6 +80,9 @@ typedef struct DynSchema
 extern DynSchema *DynBuildSchema(const char *table_name, TupleDesc desc, int nkeys,
 								 const AttrNumber *key_attnums);
 
+/* The column's place in the key, from 0; or -1. */
+extern int DynKeyPosition(const DynSchema *schema, int attnum);
+
 static inline bool
 DynIsIntegerType(Oid type)
 {

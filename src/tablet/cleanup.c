@@ -95,8 +95,7 @@ static bool
 may_hide(const DynChunk *chunk, const DynChunk *other)
 {
 	return other != chunk && other->min_timestamp <= chunk->max_timestamp &&
-		   DynSliceCompare(chunk->range.lower, other->range.upper) < 0 &&
-		   DynSliceCompare(other->range.lower, chunk->range.upper) < 0;
+		   DynRangesOverlap(&chunk->range, &other->range);
 }
 
 static bool

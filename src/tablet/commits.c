@@ -50,8 +50,7 @@ DynSearchFirstCommit(DynSearch *search, const DynView *view, DynSlice key, bool 
 	CommitVisitor self = {.visitor = {.reset = reset,
 									  .wants_chunk = wants_chunk,
 									  .visit = visit,
-									  .wants_committed = true,
-									  .wants_stores = !view->skips_stores},
+									  .reach = DynReachOfView(view)},
 						  .view = view};
 
 	DynSearchKey(search, key, DynHashKey(key), &self.visitor);

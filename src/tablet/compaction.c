@@ -11,20 +11,18 @@
 #include "src/runtime/clock.h"
 #include "src/runtime/fault.h"
 #include "src/runtime/progress.h"
-#include "src/storage/annex.h"
 #include "src/storage/lease.h"
+#include "src/storage/runs.h"
 #include "src/tablet/cleanup.h"
 #include "src/tablet/compaction.h"
 #include "src/tablet/cutoff.h"
 #include "src/tablet/garbage.h"
 #include "src/tablet/job.h"
 #include "src/tablet/log_compaction.h"
-#include "src/tablet/merge.h"
+#include "src/tablet/merge_plan.h"
 #include "src/tablet/pending.h"
-#include "src/tablet/policy.h"
 #include "src/tablet/replay.h"
 #include "src/tablet/reshard.h"
-#include "src/tablet/run_cursor.h"
 #include "src/tablet/shard.h"
 #include "src/tablet/snapshot.h"
 #include "src/tablet/straddle.h"
@@ -85,20 +83,19 @@ describe_cleanup(const DynTablet *tablet, const DynManifest *shard,
 }
 
 static bool
-discard_expired_chunks(DynTablet *tablet, const DynManifest *shard,
+discard_expired_chunks(DynTablet *tablet, const DynCleanup *cleanup,
 					   DynRetention *retention)
 {
-	DynCleanup cleanup = describe_cleanup(tablet, shard, retention);
-	bool *chosen = palloc(cleanup.nchunks * sizeof(bool));
-	DynChunk *doomed = palloc(cleanup.nchunks * sizeof(DynChunk));
+	bool *chosen = palloc(cleanup->nchunks * sizeof(bool));
+	DynChunk *doomed = palloc(cleanup->nchunks * sizeof(DynChunk));
 	DynManifest *manifest;
 	int count = 0;
 
-	if (retention->expiry.nrules == 0 || !DynChooseDiscards(&cleanup, chosen))
+	if (retention->expiry.nrules == 0 || !DynChooseDiscards(cleanup, chosen))
 		return false;
-	for (int i = 0; i < cleanup.nchunks; i++)
+	for (int i = 0; i < cleanup->nchunks; i++)
 	{
-		const DynChunk *chunk = &cleanup.chunks[i];
+		const DynChunk *chunk = &cleanup->chunks[i];
 		DynTimestamp end = DynChunkEnd(chunk, &retention->expiry);
 
 		if (!chosen[i])
@@ -116,152 +113,6 @@ discard_expired_chunks(DynTablet *tablet, const DynManifest *shard,
 	DynCommitEdit(&tablet->storage, manifest);
 	DynFaultPoint("compaction_after_manifest");
 	return true;
-}
-
-/* The runs that readers have complained of; see DynChargeForOverlap. */
-static int
-choose_runs_for_readers(const DynTablet *tablet, const DynManifest *shard,
-						const DynRun ***runs)
-{
-	DynTimestamp before = DynMountRefIsValid(tablet->ref)
-							  ? pg_atomic_read_u64(&tablet->ref.mount->merge_before)
-							  : DYN_NO_TIMESTAMP;
-	uint64 *sizes;
-	int nruns = DynListRuns(shard, DYN_NO_XID, runs, &sizes);
-	int count = 0;
-
-	for (int i = 0; i < nruns; i++)
-	{
-		if ((*runs)[i]->chunks->run < before)
-			(*runs)[count++] = (*runs)[i];
-	}
-	return count > 1 ? count : 0;
-}
-
-static bool
-plan_by_size(const DynTablet *tablet, const DynManifest *shard, DynMergePlan *plan)
-{
-	plan->origin = DYN_ORIGIN_COMPACTION;
-	plan->nruns = DynChooseRunsBySize(shard, DynUnhinderedCutoff(tablet), &plan->runs);
-	if (plan->nruns == 0)
-		plan->nruns = choose_runs_for_readers(tablet, shard, &plan->runs);
-	return plan->nruns > 0;
-}
-
-/* When retention will have let go of enough overwritten rows to merge all runs. */
-static DynTimestamp
-overwrites_due(const DynTablet *tablet, const DynManifest *shard)
-{
-	DynTimestamp due = DYN_MAX_TIMESTAMP;
-	const DynRun **runs;
-
-	for (int i = 0; i < shard->nruns; i++)
-	{
-		DynTimestamp written = shard->runs[i].max_timestamp;
-
-		if (DynChooseRunsBySize(shard, written, &runs) > 0)
-			due = Min(due, DynTimestampPlus(written, tablet->options.history.min_ttl));
-	}
-	return due;
-}
-
-/* The chosen chunks of a run, as a run of their own. */
-static DynRun *
-take_part(const DynRun *run, const bool *chosen)
-{
-	DynChunk *chunks = palloc(run->nchunks * sizeof(DynChunk));
-	DynRun *part = palloc0(sizeof(DynRun));
-
-	part->chunks = chunks;
-	for (int i = 0; i < run->nchunks; i++)
-	{
-		if (chosen[i])
-		{
-			chunks[part->nchunks++] = run->chunks[i];
-			part->bytes += DynChunkBytes(&run->chunks[i]);
-		}
-	}
-	return part;
-}
-
-/* Do all of the plan's keys fall into the gap that a part leaves in its run? */
-static bool
-fits_gap(const DynMergePlan *plan, const DynRun *run, const DynRun *part)
-{
-	DynKeyRange hull = part->chunks->range;
-
-	for (int i = 0; i < plan->nruns; i++)
-	{
-		DynSlice lower = plan->runs[i]->chunks->range.lower;
-		DynSlice upper = plan->runs[i]->chunks[plan->runs[i]->nchunks - 1].range.upper;
-
-		if (DynSliceCompare(lower, hull.lower) < 0)
-			hull.lower = lower;
-		if (DynSliceCompare(upper, hull.upper) > 0)
-			hull.upper = upper;
-	}
-	for (int i = 0; i < run->nchunks; i++)
-	{
-		if (DynRangesOverlap(&run->chunks[i].range, &hull) &&
-			!DynRunHasChunk(part, &run->chunks[i]))
-			return false;
-	}
-	return true;
-}
-
-/* The output takes the place of the largest part if it can, and so adds no run. */
-static bool
-plan_by_garbage(const DynTablet *tablet, const DynManifest *manifest, DynMergePlan *plan)
-{
-	DynCleanup cleanup = describe_cleanup(tablet, manifest, plan->retention);
-	bool *chosen = palloc(cleanup.nchunks * sizeof(bool));
-	const DynRun *largest = NULL;
-	const DynRun *home = NULL;
-
-	if (!DynChooseRewrite(&cleanup, chosen, &plan->origin))
-		return false;
-
-	plan->runs = (const DynRun **) palloc(manifest->nruns * sizeof(DynRun *));
-	plan->nruns = 0;
-	for (int i = 0; i < manifest->nruns; i++)
-	{
-		const DynRun *run = &manifest->runs[i];
-		const DynRun *part = take_part(run, &chosen[run->chunks - manifest->chunks]);
-
-		if (part->nchunks == 0)
-			continue;
-		plan->runs[plan->nruns++] = part;
-		if (largest == NULL || part->bytes > largest->bytes)
-		{
-			largest = part;
-			home = run;
-		}
-	}
-	if (home != NULL && fits_gap(plan, home, largest))
-		plan->output_run = home->chunks->run;
-	return true;
-}
-
-/* Rewrites one chunk in its place, to free a hunk chunk or to take a new dictionary. */
-static bool
-plan_by_annexes(const DynManifest *shard, DynMergePlan *plan)
-{
-	for (const DynChunk *chunk = shard->chunks; chunk < shard->chunks + shard->nchunks;
-		 chunk++)
-	{
-		DynChunkOrigin reason = DynRewriteReason(shard, chunk);
-
-		if (reason == DYN_ORIGIN_COUNT)
-			continue;
-		plan->origin = reason;
-		plan->output_run = chunk->run;
-		plan->nruns = 1;
-		plan->runs = (const DynRun **) palloc(sizeof(DynRun *));
-		plan->runs[0] =
-			take_part(&(DynRun){.chunks = chunk, .nchunks = 1}, &(bool){true});
-		return true;
-	}
-	return false;
 }
 
 /*
@@ -395,15 +246,17 @@ compact_shard(Compaction *job, int index, Goal goal)
 	if (goal == EVERYTHING)
 		plan.nruns = DynListRuns(shard, DYN_NO_XID, &plan.runs, &sizes);
 	else if (goal == ANNEXES)
-		(void) plan_by_annexes(shard, &plan);
+		(void) DynPlanByAnnexes(shard, &plan);
 	else if (tablet->options.uncommitted)
-		(void) plan_by_size(tablet, shard, &plan);
+		(void) DynPlanBySize(tablet, shard, &plan);
 	else
 	{
-		has_discarded = discard_expired_chunks(tablet, shard, retention);
-		if (!has_discarded && !plan_by_size(tablet, shard, &plan) &&
-			!plan_by_garbage(tablet, shard, &plan))
-			(void) plan_by_annexes(shard, &plan);
+		DynCleanup cleanup = describe_cleanup(tablet, shard, retention);
+
+		has_discarded = discard_expired_chunks(tablet, &cleanup, retention);
+		if (!has_discarded && !DynPlanBySize(tablet, shard, &plan) &&
+			!DynPlanByGarbage(shard, &cleanup, &plan))
+			(void) DynPlanByAnnexes(shard, &plan);
 	}
 	if (plan.nruns > 0)
 		merge(tablet, shard, &plan);
@@ -503,13 +356,13 @@ shard_due(const DynTablet *tablet, int index, DynTimestamp pinned)
 		due = DYN_NO_TIMESTAMP;
 	else if (DynIsLog(shard))
 		due = DynLogCompactionDue(tablet);
-	else if (plan_by_size(tablet, shard, &plan) || plan_by_annexes(shard, &plan))
+	else if (DynPlanBySize(tablet, shard, &plan) || DynPlanByAnnexes(shard, &plan))
 		due = DYN_NO_TIMESTAMP;
 	else
 	{
 		DynTimestamp by_digests = DynCleanupDue(&cleanup, pinned);
 
-		due = overwrites_due(tablet, shard);
+		due = DynOverwritesDue(tablet, shard);
 		due = Min(due, by_digests);
 	}
 	DynLeaveJobContext();

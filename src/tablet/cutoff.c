@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "src/chunk/filter.h"
-#include "src/runtime/clock.h"
 #include "src/storage/lease.h"
 #include "src/tablet/cutoff.h"
 #include "src/tablet/replay.h"
@@ -92,16 +91,9 @@ DynStartRetention(DynTablet *tablet, DynRetention *retention)
 	{
 		PatchFinder *finder = palloc0(sizeof(PatchFinder));
 
-		finder->visitor = (DynVisitor){reset, wants_chunk, visit, true, true, NULL};
+		finder->visitor = (DynVisitor){reset, wants_chunk, visit, DYN_REACH_ALL, NULL};
 		DynSearchInit(&finder->search, tablet, &finder->stats);
 		retention->is_patched = is_patched;
 		retention->arg = finder;
 	}
-}
-
-DynTimestamp
-DynUnhinderedCutoff(const DynTablet *tablet)
-{
-	return DynTimestampMinus(DynClockTick(DYN_NO_TIMESTAMP),
-							 tablet->options.history.min_ttl);
 }

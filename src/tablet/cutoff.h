@@ -14,7 +14,4 @@
  */
 extern void DynStartRetention(DynTablet *tablet, DynRetention *retention);
 
-/* What the cutoff would be now if no transaction or snapshot held it back. */
-extern DynTimestamp DynUnhinderedCutoff(const DynTablet *tablet);
-
 #endif /* DYN_CUTOFF_H */

@@ -126,8 +126,7 @@ enter_shard_of(DynLoadMap *map, const DynManifest *manifest, DynSlice key)
 {
 	DynKeyRange range = DynShardRange(manifest, map->current);
 
-	if (DynSliceCompare(key, range.lower) >= 0 &&
-		(range.upper.size == 0 || DynSliceCompare(key, range.upper) < 0))
+	if (DynRangeHolds(&range, key))
 		return;
 	publish(map);
 	map->current = DynShardOfKey(manifest, key);

@@ -10,7 +10,6 @@
 #include "miscadmin.h"
 
 #include "src/storage/lease.h"
-#include "src/storage/rebuild.h"
 #include "src/tablet/log_map.h"
 #include "src/tablet/log_store.h"
 

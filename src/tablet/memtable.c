@@ -416,7 +416,7 @@ DynMemtableFindLeaves(const DynMemtable *memtable, const DynVersion *versions, i
 		}
 	}
 
-	/* Adding to a leaf may split it. */
+	/* Adding a key can split its own leaf, but no other: only the first may use each. */
 	for (int i = count - 1; i > 0; i--)
 	{
 		for (int j = i - 1; j >= 0 && leaves[i] != NULL; j--)

@@ -11,8 +11,8 @@
 #include "lib/binaryheap.h"
 #include "nodes/pg_list.h"
 
-#include "src/runtime/wait.h"
 #include "src/runtime/fault.h"
+#include "src/runtime/wait.h"
 #include "src/tablet/folder.h"
 #include "src/tablet/job.h"
 #include "src/tablet/load.h"
@@ -41,64 +41,6 @@ typedef struct Merge
 	DynFolder folder;
 	DynReadStats stats;
 } Merge;
-
-static int
-compare_run_sizes(const void *a, const void *b)
-{
-	uint64 left = (*(const DynRun *const *) a)->bytes;
-	uint64 right = (*(const DynRun *const *) b)->bytes;
-
-	return (left > right) - (left < right);
-}
-
-int
-DynListRuns(const DynManifest *manifest, DynXid pending_xid, const DynRun ***runs,
-			uint64 **sizes)
-{
-	int count = 0;
-
-	*runs = palloc(manifest->nruns * sizeof(DynRun *));
-	*sizes = palloc(manifest->nruns * sizeof(uint64));
-	for (int i = 0; i < manifest->nruns; i++)
-	{
-		if (manifest->runs[i].chunks->pending_xid == pending_xid)
-			(*runs)[count++] = &manifest->runs[i];
-	}
-	qsort(*runs, count, sizeof(DynRun *), compare_run_sizes);
-	for (int i = 0; i < count; i++)
-		(*sizes)[i] = (*runs)[i]->bytes;
-	return count;
-}
-
-/* An insert hides nothing but a tombstone or an expired row, which digests count. */
-static uint64
-count_overwriting_bytes(const DynRun *const *runs, int nruns, DynTimestamp cutoff)
-{
-	double bytes = 0;
-
-	for (int i = 0; i < nruns; i++)
-	{
-		if (runs[i]->max_timestamp > cutoff)
-			continue;
-		for (const DynChunk *chunk = runs[i]->chunks;
-			 chunk < runs[i]->chunks + runs[i]->nchunks; chunk++)
-			bytes += (double) DynChunkBytes(chunk) *
-					 (1 - (double) chunk->inserts / (double) Max(chunk->versions, 1));
-	}
-	return (uint64) bytes;
-}
-
-int
-DynChooseRunsBySize(const DynManifest *shard, DynTimestamp cutoff, const DynRun ***runs)
-{
-	uint64 *sizes;
-	int nruns = DynListRuns(shard, DYN_NO_XID, runs, &sizes);
-	DynRunChoice choice =
-		DynChooseRuns(sizes, nruns, count_overwriting_bytes(*runs, nruns - 1, cutoff));
-
-	*runs += choice.first;
-	return choice.count;
-}
 
 static void
 copy_inputs(Merge *merge)

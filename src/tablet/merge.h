@@ -27,15 +27,4 @@ typedef struct DynMergePlan
 /* The caller sees to it that nobody else changes these runs. */
 extern void DynMergeRuns(DynTablet *tablet, const DynMergePlan *plan);
 
-/* The manifest's runs with this pending_xid, smallest first, and their sizes. */
-extern int DynListRuns(const DynManifest *manifest, DynXid pending_xid,
-					   const DynRun ***runs, uint64 **sizes);
-
-/*
- * The committed runs that are due to be merged for their sizes, and their number.
- * Overwrites after the cutoff do not count, since what they hide has to stay.
- */
-extern int DynChooseRunsBySize(const DynManifest *shard, DynTimestamp cutoff,
-							   const DynRun ***runs);
-
 #endif /* DYN_MERGE_H */

@@ -68,8 +68,8 @@ typedef struct DynMount
 	int64 flush_period;
 	int flush_cell;					   /* whose lane flushes it */
 	pg_atomic_uint64 wants_compaction; /* a set of cells */
-	pg_atomic_uint64 overlap_charges;
-	pg_atomic_uint64 merge_before; /* runs that were begun before this timestamp */
+	pg_atomic_uint64 overlap_charges;  /* see DynChargeForOverlap */
+	pg_atomic_uint64 merge_before;	   /* readers want the runs with lower ids merged */
 	TimestampTz retry_after;
 	TimestampTz placed_at; /* when a user last resharded it or moved a shard */
 	pg_atomic_uint64 counters[DYN_COUNTER_COUNT];

@@ -71,20 +71,13 @@ can_sample(const Sampler *sampler, const DynChunk *chunk)
 }
 
 static bool
-is_in_range(const DynKeyRange *range, DynSlice key)
-{
-	return DynSliceCompare(key, range->lower) >= 0 &&
-		   (range->upper.size == 0 || DynSliceCompare(key, range->upper) < 0);
-}
-
-static bool
 is_on_key_in_range(Sampler *sampler, DynCursorStatus status)
 {
 	const DynRunCursor *cursor = &sampler->cursor;
 
 	sampler->is_outdated = status == DYN_CURSOR_GONE && sampler->manifest == NULL;
 	return !sampler->is_outdated && DynRunCursorIsOnVersion(cursor, status) &&
-		   is_in_range(&cursor->range, cursor->version.key);
+		   DynRangeHolds(&cursor->range, cursor->version.key);
 }
 
 static void
@@ -308,7 +301,7 @@ sample_memtable(Cutter *cutter, const DynMemtable *memtable, const DynStoreList 
 		first = cursor = DynMemtableSeek(memtable, key, false);
 		entry = DynMemtableStep(&first, false);
 		skipped = 0;
-		if (entry != NULL && is_in_range(range, DynMemEntryKey(entry)))
+		if (entry != NULL && DynRangeHolds(range, DynMemEntryKey(entry)))
 		{
 			skipped = DynMemtableSkip(
 				&cursor, 1 + (uint64) ((double) memtable->versions /
@@ -329,8 +322,8 @@ sample_memtable(Cutter *cutter, const DynMemtable *memtable, const DynStoreList 
 static bool
 lies_within(const DynChunk *chunk, const DynKeyRange *range)
 {
-	return is_in_range(range, chunk->range.lower) &&
-		   is_in_range(range, DynChunkMaxKey(chunk));
+	return DynRangeHolds(range, chunk->range.lower) &&
+		   DynRangeHolds(range, DynChunkMaxKey(chunk));
 }
 
 /* Only a chunk that is cut off has to be read for this. */
@@ -375,7 +368,7 @@ sample_extents(Cutter *cutter)
 		const DynChunk *chunk = extents[i].chunk;
 		double weight = extents[i].span * (double) chunk->versions;
 
-		if (weight <= step && is_in_range(&extents[i].range, chunk->range.lower))
+		if (weight <= step && DynRangeHolds(&extents[i].range, chunk->range.lower))
 			add_sample(sampler, chunk->range.lower, weight);
 		else
 			sample_extent(sampler, &extents[i], (double) chunk->versions, step);

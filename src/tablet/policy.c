@@ -2,9 +2,9 @@
  * policy.c
  *	  Decides which runs to merge. Pure functions.
  *
- * Merging runs of like size rewrites a byte once for each eightfold growth of
- * the tablet; small runs cost so little that four are enough. Merging everything once the
- *rest may hide half the largest run bounds the room that overwritten rows take.
+ * Merging runs of like size rewrites a byte once for each eightfold growth of the
+ * tablet; small runs cost so little that four are enough. Merging everything once the
+ * rest may hide half the largest run bounds the room that overwritten rows take.
  */
 #include "postgres.h"
 

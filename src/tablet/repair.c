@@ -11,7 +11,6 @@
 #include "src/runtime/wait.h"
 #include "src/storage/annex.h"
 #include "src/storage/lease.h"
-#include "src/storage/rebuild.h"
 #include "src/tablet/fetcher.h"
 #include "src/tablet/flush.h"
 #include "src/tablet/job.h"

@@ -15,7 +15,6 @@
 #include "src/storage/runs.h"
 #include "src/tablet/gauge.h"
 #include "src/tablet/job.h"
-#include "src/tablet/merge.h"
 #include "src/tablet/pending.h"
 #include "src/tablet/reshard.h"
 #include "src/tablet/shard.h"

@@ -44,59 +44,6 @@ DynRunCursorOpen(DynRunCursor *cursor, const DynChunk *chunks, int nchunks,
 	cursor->chunk = NULL;
 }
 
-int
-DynFirstChunkFrom(const DynChunk *chunks, int nchunks, DynSlice key)
-{
-	int low = 0;
-	int high = nchunks;
-
-	while (low < high)
-	{
-		int middle = (low + high) / 2;
-
-		if (DynSliceCompare(chunks[middle].range.upper, key) <= 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-const DynChunk *
-DynFindChunkOfKey(const DynRun *run, DynSlice key)
-{
-	int index = DynFirstChunkFrom(run->chunks, run->nchunks, key);
-
-	if (index == run->nchunks || DynSliceCompare(key, run->chunks[index].range.lower) < 0)
-		return NULL;
-	return &run->chunks[index];
-}
-
-bool
-DynRunHasChunk(const DynRun *run, const DynChunk *chunk)
-{
-	const DynChunk *found = run->chunks->run == chunk->run
-								? DynFindChunkOfKey(run, chunk->range.lower)
-								: NULL;
-
-	return found != NULL && found->id == chunk->id;
-}
-
-bool
-DynRangesOverlap(const DynKeyRange *a, const DynKeyRange *b)
-{
-	return (a->upper.size == 0 || DynSliceCompare(b->lower, a->upper) < 0) &&
-		   (b->upper.size == 0 || DynSliceCompare(a->lower, b->upper) < 0);
-}
-
-bool
-DynRunOverlaps(const DynRun *run, const DynKeyRange *range)
-{
-	int index = DynFirstChunkFrom(run->chunks, run->nchunks, range->lower);
-
-	return index < run->nchunks && DynRangesOverlap(&run->chunks[index].range, range);
-}
-
 /* False if there is no such chunk within the range. */
 static bool
 enter_chunk(DynRunCursor *cursor, int index)

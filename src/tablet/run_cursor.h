@@ -5,6 +5,7 @@
 #ifndef DYN_RUN_CURSOR_H
 #define DYN_RUN_CURSOR_H
 
+#include "src/storage/runs.h"
 #include "src/tablet/fetcher.h"
 
 typedef struct DynRunCursor
@@ -74,18 +75,6 @@ extern DynCursorStatus DynProbeFilter(DynRunCursor *cursor, const DynChunk *chun
 
 /* Reads the blocks of the first chunk that no move needs. False if the chunk has gone. */
 extern bool DynCheckSideBlocks(DynRunCursor *cursor, DynBuffer *scratch);
-
-/* The index of the first chunk with keys at or after "key", or nchunks. */
-extern int DynFirstChunkFrom(const DynChunk *chunks, int nchunks, DynSlice key);
-
-/* The chunk whose range holds the key, or NULL. */
-extern const DynChunk *DynFindChunkOfKey(const DynRun *run, DynSlice key);
-
-/* The run may be a copy of part of the chunk's own, from before it was clipped. */
-extern bool DynRunHasChunk(const DynRun *run, const DynChunk *chunk);
-
-extern bool DynRangesOverlap(const DynKeyRange *a, const DynKeyRange *b);
-extern bool DynRunOverlaps(const DynRun *run, const DynKeyRange *range);
 
 /* For a job that keeps its chunks from going: their being gone is damage. */
 extern bool DynRunCursorIsOnVersion(const DynRunCursor *cursor, DynCursorStatus status);

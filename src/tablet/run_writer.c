@@ -9,13 +9,12 @@
 
 #include "nodes/pg_list.h"
 
-#include "src/runtime/wait.h"
 #include "src/runtime/progress.h"
+#include "src/runtime/wait.h"
 #include "src/storage/lease.h"
 #include "src/storage/runs.h"
 #include "src/tablet/chunk_writer.h"
 #include "src/tablet/garbage.h"
-#include "src/tablet/job.h"
 #include "src/tablet/log_key.h"
 #include "src/tablet/run_writer.h"
 

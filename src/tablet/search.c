@@ -121,16 +121,21 @@ search_once(DynSearch *search, DynSlice key, uint64 hash, DynVisitor *visitor)
 	DynStoreList list;
 	int nruns;
 
-	list.count = 0;
+	/*
+	 * Pending chunks need only the latest manifest. A spill edits that before it releases
+	 * its row locks, which makes the ticket of whoever has missed the edit stale.
+	 */
 	list.mount = NULL;
-	if (visitor->wants_committed)
+	if (visitor->reach != DYN_REACH_NO_MORE)
 		DynLockStores(tablet, &list);
 	else
 		DynStorageRefresh(&tablet->storage);
-	if (!visitor->wants_stores)
+	if (visitor->reach != DYN_REACH_ALL)
 		list.count = 0;
 	manifest = tablet->storage.manifest;
-	nruns = visitor->wants_committed || manifest->npending > 0 ? manifest->nruns : 0;
+	nruns = visitor->reach != DYN_REACH_NO_MORE || manifest->npending > 0
+				? manifest->nruns
+				: 0;
 	visitor->reset(visitor);
 	search->is_narrowed = false;
 
@@ -346,8 +351,7 @@ search_view(DynSearch *search, const DynView *view, DynSlice key, uint64 hash,
 			DynNewest *newest)
 {
 	ViewVisitor self = {
-		{view_reset, view_wants_chunk, view_visit, true, !view->skips_stores, newest},
-		view};
+		{view_reset, view_wants_chunk, view_visit, DynReachOfView(view), newest}, view};
 
 	DynSearchKey(search, key, hash, &self.visitor);
 	(void) DynFoldNewest(newest, search->tablet->storage.rel);

@@ -8,6 +8,14 @@
 #include "src/tablet/patch.h"
 #include "src/tablet/view.h"
 
+/* The stores that a search looks in, besides the write set and pending chunks. */
+typedef enum DynReach
+{
+	DYN_REACH_ALL,
+	DYN_REACH_CHUNKS,
+	DYN_REACH_NO_MORE
+} DynReach;
+
 /* The first member of a struct that keeps the visitor's findings. */
 typedef struct DynVisitor
 {
@@ -22,8 +30,7 @@ typedef struct DynVisitor
 	 */
 	bool (*visit)(struct DynVisitor *self, const DynCandidate *candidate);
 
-	bool wants_committed; /* otherwise only pending chunks and the write set */
-	bool wants_stores;	  /* the dynamic ones; the write set is always searched */
+	DynReach reach;
 
 	/* Where it keeps a row. If there is none, the values of rows mean nothing. */
 	struct DynNewest *newest;
@@ -91,6 +98,12 @@ extern bool DynExpireNewest(DynNewest *newest, const DynView *view, DynSlice key
 
 /* Could the chunk hold a version newer than the one found? */
 extern bool DynChunkMayBeNewer(const DynChunk *chunk, const DynNewest *newest);
+
+static inline DynReach
+DynReachOfView(const DynView *view)
+{
+	return view->skips_stores ? DYN_REACH_CHUNKS : DYN_REACH_ALL;
+}
 
 static inline bool
 DynNewestIsRow(const DynNewest *newest)

@@ -9,10 +9,8 @@
 #include "src/storage/annex.h"
 #include "src/storage/runs.h"
 #include "src/tablet/gauge.h"
-#include "src/tablet/cutoff.h"
 #include "src/tablet/job.h"
-#include "src/tablet/merge.h"
-#include "src/tablet/run_cursor.h"
+#include "src/tablet/merge_plan.h"
 #include "src/tablet/shard.h"
 #include "src/tablet/size.h"
 
@@ -49,7 +47,7 @@ static uint64
 backlog_of(const DynTablet *tablet, const DynManifest *shard)
 {
 	const DynRun **runs;
-	int nruns = DynChooseRunsBySize(shard, DynUnhinderedCutoff(tablet), &runs);
+	int nruns = DynChooseRunsBySize(tablet, shard, &runs);
 	uint64 bytes = 0;
 
 	for (int i = 0; i < nruns; i++)

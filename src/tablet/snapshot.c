@@ -11,14 +11,13 @@
 #include "access/heapam.h"
 #include "access/xact.h"
 #include "catalog/index.h"
-#include "catalog/namespace.h"
 #include "storage/bufmgr.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
-#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "src/runtime/clock.h"
+#include "src/runtime/own_relation.h"
 #include "src/tablet/snapshot.h"
 
 #define CATALOG_NAME "snapshot_catalog"
@@ -40,32 +39,10 @@ typedef struct CatalogScan
 	NameData name;
 } CatalogScan;
 
-/* Not by RangeVar: a role needs no rights on our schema to use its tables. */
-static Oid
-find_relation(const char *name)
-{
-	return get_relname_relid(name, get_namespace_oid("dyntable", true));
-}
-
 bool
 DynIsSnapshotCatalog(Oid relid)
 {
-	return OidIsValid(relid) && relid == find_relation(CATALOG_NAME);
-}
-
-static Oid
-require_relation(const char *name)
-{
-	Oid relid = find_relation(name);
-
-	if (!OidIsValid(relid))
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_UNDEFINED_TABLE),
-			 errmsg("relation \"dyntable.%s\" does not exist", name),
-			 errhint(
-				 "It belongs to extension \"dyntable_fdw\", and must keep its name.")));
-	return relid;
+	return OidIsValid(relid) && relid == DynFindOwnRelation(CATALOG_NAME);
 }
 
 static void
@@ -81,9 +58,9 @@ begin_scan(CatalogScan *scan, LOCKMODE lock_mode, Snapshot snapshot, Oid table_i
 		ScanKeyInit(&keys[1], 2, BTEqualStrategyNumber, F_NAMEEQ,
 					NameGetDatum(&scan->name));
 	}
-	scan->catalog = table_open(require_relation(CATALOG_NAME), lock_mode);
-	scan->rows = systable_beginscan(scan->catalog, require_relation(INDEX_NAME), true,
-									snapshot, name != NULL ? 2 : 1, keys);
+	scan->catalog = table_open(DynRequireOwnRelation(CATALOG_NAME), lock_mode);
+	scan->rows = systable_beginscan(scan->catalog, DynRequireOwnRelation(INDEX_NAME),
+									true, snapshot, name != NULL ? 2 : 1, keys);
 }
 
 static const Row *
@@ -135,8 +112,8 @@ DynAnySnapshotName(Oid table_id)
 void
 DynAddSnapshot(Oid table_id, const char *name, DynTimestamp timestamp)
 {
-	Relation catalog = table_open(require_relation(CATALOG_NAME), RowExclusiveLock);
-	Relation index = index_open(require_relation(INDEX_NAME), RowExclusiveLock);
+	Relation catalog = table_open(DynRequireOwnRelation(CATALOG_NAME), RowExclusiveLock);
+	Relation index = index_open(DynRequireOwnRelation(INDEX_NAME), RowExclusiveLock);
 	NameData padded;
 	Datum values[] = {ObjectIdGetDatum(table_id), NameGetDatum(&padded),
 					  Int64GetDatum((int64) timestamp)};
@@ -160,7 +137,7 @@ DynRemoveSnapshots(Oid table_id, const char *name)
 	bool found = false;
 
 	/* DROP EXTENSION may take the catalog before the tables. */
-	if (name == NULL ? !OidIsValid(find_relation(INDEX_NAME))
+	if (name == NULL ? !OidIsValid(DynFindOwnRelation(INDEX_NAME))
 					 : strlen(name) >= NAMEDATALEN)
 		return false;
 

@@ -80,7 +80,7 @@ DynIsPastRange(const DynScanPlan *plan, DynSlice key)
 {
 	if (plan->backward)
 		return DynSliceCompare(key, plan->range.lower) < 0;
-	return plan->range.upper.size > 0 && DynSliceCompare(key, plan->range.upper) >= 0;
+	return !DynRangeEndsAfter(&plan->range, key);
 }
 
 #endif /* DYN_SOURCE_H */

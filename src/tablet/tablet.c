@@ -8,7 +8,6 @@
 #include "utils/inval.h"
 #include "utils/timestamp.h"
 
-#include "src/runtime/clock.h"
 #include "src/runtime/compat.h"
 #include "src/runtime/settings.h"
 #include "src/tablet/cleanup.h"
@@ -18,11 +17,6 @@
 
 /* What private stores may take between transactions, which spares replaying them. */
 #define MAX_IDLE_PRIVATE_BYTES ((size_t) 16 * 1024 * 1024)
-
-/* As the bytes that a merge gets through in the same time, at about 300 MB a second. */
-#define FILTER_COST 24
-#define CHUNK_COST 800
-#define MERGE_COST ((uint64) 32 * 1024 * 1024)
 
 static HTAB *tablets;
 static uint64 transaction_count;
@@ -183,23 +177,6 @@ DynRequestCompactionIfDue(const DynTablet *tablet)
 	}
 	if (manifest->nchunks > 0)
 		DynScheduleCompaction(tablet->ref, GetCurrentTimestamp() + DYN_CHUNK_REST);
-}
-
-void
-DynChargeForOverlap(const DynTablet *tablet, uint64 filters_asked, uint64 chunks_opened)
-{
-	const DynManifest *manifest = tablet->storage.manifest;
-	DynMount *mount = tablet->ref.mount;
-	uint64 charge = filters_asked * FILTER_COST + chunks_opened * CHUNK_COST;
-
-	if (charge == 0 || !DynMountRefIsValid(tablet->ref) ||
-		manifest->nruns - manifest->npending < 2 || DynIsLog(manifest) ||
-		pg_atomic_add_fetch_u64(&mount->overlap_charges, (int64) charge) <
-			manifest->decoded_bytes + MERGE_COST)
-		return;
-	pg_atomic_write_u64(&mount->overlap_charges, 0);
-	pg_atomic_write_u64(&mount->merge_before, DynClockTick(DYN_NO_TIMESTAMP));
-	DynRequestCompaction(tablet->ref);
 }
 
 static bool

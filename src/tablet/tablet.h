@@ -56,13 +56,6 @@ extern int DynCellOfShard(const DynTablet *tablet, int index);
 /* Follows any new chunk. A worker works out when its garbage will be due. */
 extern void DynRequestCompactionIfDue(const DynTablet *tablet);
 
-/*
- * Notes what a reader has spent because there is more than one run. Once readers have
- * spent what merging all runs would cost, that is done.
- */
-extern void DynChargeForOverlap(const DynTablet *tablet, uint64 filters_asked,
-								uint64 chunks_opened);
-
 /* The one that goes on from the loaded manifest; it may be new and empty. */
 extern DynStore *DynGetPrivateStore(DynTablet *tablet);
 extern void DynDropPrivateStore(DynTablet *tablet);

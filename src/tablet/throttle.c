@@ -77,8 +77,7 @@ writes_to_shard(const DynTablet *tablet, int index)
 		return true;
 	cursor = DynMemtableSeek(tablet->own_writes, range.lower, false);
 	entry = DynMemtableStep(&cursor, false);
-	return entry != NULL && (range.upper.size == 0 ||
-							 DynSliceCompare(DynMemEntryKey(entry), range.upper) < 0);
+	return entry != NULL && DynRangeEndsAfter(&range, DynMemEntryKey(entry));
 }
 
 /* The last quarter of the memory is for the cells that are within their share. */

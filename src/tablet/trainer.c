@@ -266,9 +266,7 @@ list_dictionary(const Trainer *trainer, DynManifest *manifest, const DynChunk *a
 		DynChunk *old = &manifest->annexes[i];
 
 		if (old->policy == annex->policy &&
-			DynSliceCompare(old->range.lower, trainer->range.lower) >= 0 &&
-			(trainer->range.upper.size == 0 ||
-			 DynSliceCompare(old->range.lower, trainer->range.upper) < 0))
+			DynRangeHolds(&trainer->range, old->range.lower))
 			old->is_current = false;
 	}
 	DynManifestAddAnnex(manifest, annex);

@@ -9,9 +9,6 @@
 
 extern void DynCommitInit(void);
 
-/* Has this transaction written anything that parallel workers cannot see? */
-extern bool DynHasPrivateWrites(void);
-
 /*
  * Call these while the storage relation still has its old file: before it is
  * copied, dropped or emptied. The last also does DynDiscardHistory.

@@ -145,8 +145,8 @@ probe_visit(DynVisitor *visitor, const DynCandidate *candidate)
 void
 DynProbeInit(DynProbe *probe, DynTablet *tablet, const DynView *view, DynReadStats *stats)
 {
-	*probe = (DynProbe){.visitor = {probe_reset, probe_wants_chunk, probe_visit, true,
-									true, &probe->newest},
+	*probe = (DynProbe){.visitor = {probe_reset, probe_wants_chunk, probe_visit,
+									DYN_REACH_ALL, &probe->newest},
 						.view = view};
 	DynSearchInit(&probe->search, tablet, stats);
 	DynNewestInit(&probe->newest);
@@ -159,8 +159,7 @@ DynProbeKey(DynProbe *probe, DynSlice key, uint64 hash, DynProbeGoal goal,
 {
 	probe->goal = goal;
 	probe->lock = lock;
-	probe->visitor.wants_committed = probe->visitor.wants_stores =
-		goal != DYN_PROBE_LOCKS;
+	probe->visitor.reach = goal == DYN_PROBE_LOCKS ? DYN_REACH_NO_MORE : DYN_REACH_ALL;
 	probe->sees_own = false;
 	DynSearchKey(&probe->search, key, hash, &probe->visitor);
 

@@ -4,6 +4,10 @@
  *
  * A chained hash table. Its nodes are handed out in groups: every backend has
  * one of its own, so that it can always make progress, and borrows more.
+ *
+ * A row's hash chooses its bucket, its release counter and its partition by ever fewer
+ * low bits. So one partition's lock guards a chain and all changes to its counter; only
+ * a ticket is read without it. No process holds two of these locks.
  */
 #include "postgres.h"
 
@@ -180,6 +184,7 @@ is_stale(const DynRowLock *lock, uint32 ticket)
 	uint32 last =
 		lock->groups.exclusive != 0 ? bucket->released : bucket->exclusive_released;
 
+	/* Is it in (ticket, counter], which may wrap around? */
 	return last - ticket - 1 < releases[lock->row % RELEASE_COUNTERS] - ticket;
 }
 

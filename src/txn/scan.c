@@ -9,6 +9,7 @@
 #include "src/table/state.h"
 #include "src/tablet/commits.h"
 #include "src/tablet/load.h"
+#include "src/tablet/merge_plan.h"
 #include "src/tablet/pivots.h"
 #include "src/tablet/reader.h"
 #include "src/tablet/search.h"

@@ -15,7 +15,7 @@
 #include "src/runtime/settings.h"
 #include "src/tablet/job.h"
 #include "src/tablet/load.h"
-#include "src/tablet/merge.h"
+#include "src/tablet/merge_plan.h"
 #include "src/tablet/policy.h"
 #include "src/txn/row_lock.h"
 #include "src/txn/serializable.h"

@@ -52,6 +52,9 @@ extern void DynAddVersion(DynWriteSet *set, DynSlice key, DynSlice value, uint8 
 /* Of all write sets together. */
 extern size_t DynWriteSetBytes(void);
 
+/* Has this transaction written anything that parallel workers cannot see? */
+extern bool DynHasPrivateWrites(void);
+
 /* Forgets the versions in memory. */
 extern void DynEmptyWriteSet(DynWriteSet *set);
 

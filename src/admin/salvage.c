@@ -6,7 +6,9 @@
 
 #include "access/xlog.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "tcop/utility.h"
+#include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
@@ -16,6 +18,9 @@
 #include "src/admin/verify.h"
 #include "src/index/build.h"
 #include "src/runtime/clock.h"
+#include "src/runtime/compat.h"
+#include "src/runtime/own_relation.h"
+#include "src/storage/lease.h"
 #include "src/storage/rebuild.h"
 #include "src/table/key.h"
 #include "src/table/log_row.h"
@@ -254,10 +259,32 @@ salvage_file(DynResult *result, DynTable *file, bool is_dry_run)
 	salvage_contents(&salvage);
 }
 
+static void
+check_lease(void *arg)
+{
+	DynCheckLease();
+}
+
+static void
+salvage_clock(Oid relid, bool is_dry_run)
+{
+	if (!DynOwnsRelation(relid))
+		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, DYN_CLOCK_NAME);
+
+	/* So that a second salvage leaves the first one's lease alone. */
+	LockRelationOid(relid, ShareUpdateExclusiveLock);
+	if (DynFindDamage(check_lease, NULL) == NULL)
+		return;
+	ereport(NOTICE, (errmsg("no row is lost with the damage to \"dyntable.clock\"")));
+	if (!is_dry_run)
+		DynReplaceLease();
+}
+
 Datum
 dyntable_salvage(PG_FUNCTION_ARGS)
 {
 	DynResult *result = DynResultBegin(fcinfo);
+	Oid relid = PG_GETARG_OID(0);
 	bool is_dry_run = PG_GETARG_BOOL(1);
 	DynTable *table;
 	DynTable *queue_file;
@@ -265,7 +292,15 @@ dyntable_salvage(PG_FUNCTION_ARGS)
 	PreventCommandDuringRecovery("dyntable.salvage()");
 	PreventCommandIfReadOnly("dyntable.salvage()");
 	PreventCommandIfParallelMode("dyntable.salvage()");
-	table = DynOpenOwnedTable(PG_GETARG_OID(0), AccessExclusiveLock);
+	if (OidIsValid(relid) && relid == DynFindOwnRelation(DYN_CLOCK_NAME))
+	{
+		salvage_clock(relid, is_dry_run);
+		return (Datum) 0;
+	}
+
+	/* The clock's damage must not pass for the table's. */
+	DynCheckLease();
+	table = DynOpenOwnedTable(relid, AccessExclusiveLock);
 	salvage_file(result, table, is_dry_run);
 	if (!is_dry_run)
 		rebuild_indexes(table->storage);

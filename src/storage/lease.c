@@ -14,6 +14,7 @@
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "miscadmin.h"
+#include "port/pg_crc32c.h"
 #include "replication/syncrep.h"
 #include "replication/walsender.h"
 #include "storage/lmgr.h"
@@ -26,7 +27,8 @@
 #include "src/storage/open_lease.h"
 #include "src/storage/page.h"
 
-#define CLOCK_NAME "clock"
+/* Its fields, which a checksum follows. */
+#define LEASE_SIZE 24
 
 #define LEASE_MS 250
 #define LEASE_LENGTH ((DynTimestamp) LEASE_MS * 1000 << DYN_TIMESTAMP_COUNTER_BITS)
@@ -48,12 +50,25 @@ static const DynPageLabel clock_label = {.kind = DYN_PAGE_CLOCK};
 static DynTimestamp known_end = DYN_NO_TIMESTAMP;
 static XLogRecPtr known_lsn = InvalidXLogRecPtr;
 
+/* A wrong bit here would age every row of the database, or put new writes under old. */
+static pg_crc32c
+checksum_lease(const uint8 *fields)
+{
+	pg_crc32c checksum;
+
+	INIT_CRC32C(checksum);
+	COMP_CRC32C(checksum, fields, LEASE_SIZE);
+	FIN_CRC32C(checksum);
+	return checksum;
+}
+
 static void
 encode_lease(const Lease *lease, DynBuffer *payload)
 {
 	DynPutFixed(payload, lease->boot_id, 8);
 	DynPutFixed(payload, lease->end, 8);
 	DynPutFixed(payload, lease->closed, 8);
+	DynPutFixed(payload, checksum_lease(payload->data), 4);
 }
 
 static void
@@ -67,7 +82,7 @@ fill_first_lease(DynBuffer *payload)
 static Relation
 open_clock(void)
 {
-	return relation_open(DynRequireOwnRelation(CLOCK_NAME), AccessShareLock);
+	return relation_open(DynRequireOwnRelation(DYN_CLOCK_NAME), AccessShareLock);
 }
 
 /* Returns InvalidBuffer, and an empty lease, if there is none and we may not write. */
@@ -76,6 +91,7 @@ lock_lease(Relation rel, int lock_mode, Lease *lease)
 {
 	DynSlice payload = {0};
 	DynByteReader reader;
+	uint64 checksum;
 	Buffer buffer;
 
 	memset(lease, 0, sizeof(*lease));
@@ -87,9 +103,9 @@ lock_lease(Relation rel, int lock_mode, Lease *lease)
 	lease->boot_id = DynGetFixed(&reader, 8);
 	lease->end = DynGetFixed(&reader, 8);
 	lease->closed = DynGetFixed(&reader, 8);
-	if (reader.failed)
-		ereport(ERROR, (errcode(ERRCODE_DATA_CORRUPTED),
-						errmsg("block 0 of \"dyntable.clock\" is damaged")));
+	checksum = DynGetFixed(&reader, 4);
+	if (reader.failed || checksum != checksum_lease(payload.data))
+		DynClockDamaged();
 	return buffer;
 }
 
@@ -236,9 +252,29 @@ DynPublishTimestamp(void)
 }
 
 void
+DynCheckLease(void)
+{
+	(void) read_lease();
+}
+
+/* The new lease ends after any that a backend remembers. */
+void
+DynReplaceLease(void)
+{
+	Relation rel = open_clock();
+	DynBuffer payload;
+
+	DynBufferInit(&payload);
+	fill_first_lease(&payload);
+	DynWritePage(rel, 0, &clock_label, DynBufferSlice(&payload), NULL);
+	relation_close(rel, AccessShareLock);
+	(void) DynPublishTimestamp();
+}
+
+void
 DynCloseLease(void)
 {
-	Oid relid = DynFindOwnRelation(CLOCK_NAME);
+	Oid relid = DynFindOwnRelation(DYN_CLOCK_NAME);
 	Relation rel;
 	Lease lease;
 	Buffer buffer;

@@ -7,6 +7,9 @@
 
 #include "src/runtime/types.h"
 
+/* The relation, in the extension's schema. */
+#define DYN_CLOCK_NAME "clock"
+
 /* For a primary. Their lease is as durable as the next WAL record. */
 extern DynTimestamp DynNewTimestamp(void);
 extern DynTimestamp DynBeginCommitTimestamp(void);
@@ -16,6 +19,12 @@ extern DynTimestamp DynClosedTimestamp(void);
 
 /* A timestamp for a client: durable, and passed on to standbys. */
 extern DynTimestamp DynPublishTimestamp(void);
+
+/* Raises XX001 if its page is damaged. */
+extern void DynCheckLease(void);
+
+/* Overwrites such a page. Timestamps of earlier starts must be behind the wall clock. */
+extern void DynReplaceLease(void);
 
 /* Lets standbys read at every timestamp so far, unless a commit is in flight. */
 extern void DynCloseLease(void);

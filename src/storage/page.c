@@ -115,12 +115,23 @@ DynGuessTableName(Relation rel)
 	return name;
 }
 
+void
+DynClockDamaged(void)
+{
+	ereport(ERROR, (errcode(ERRCODE_DATA_CORRUPTED),
+					errmsg("relation \"dyntable.clock\" is damaged"),
+					errhint("Make sure that the system's clock is right, then run "
+							"dyntable.salvage('dyntable.clock') on the primary.")));
+}
+
 /* A failed read is still in progress, so the catalogs are out of reach here. */
 static void
 report_invalid_page(Relation rel, BlockNumber block, const DynPageLabel *label)
 {
 	char part[48] = "the metapage";
 
+	if (label->kind == DYN_PAGE_CLOCK)
+		DynClockDamaged();
 	if (label->kind == DYN_PAGE_CHUNK || label->kind == DYN_PAGE_ANNEX)
 		snprintf(part, sizeof(part), "chunk " UINT64_FORMAT, label->owner);
 	else if (label->kind == DYN_PAGE_JOURNAL)
@@ -149,7 +160,7 @@ read_page(Relation rel, BlockNumber block, const DynPageLabel *label,
 	}
 	PG_CATCH();
 	{
-		if (geterrcode() != ERRCODE_DATA_CORRUPTED || label->kind == DYN_PAGE_CLOCK)
+		if (geterrcode() != ERRCODE_DATA_CORRUPTED)
 			PG_RE_THROW();
 		FlushErrorState();
 		report_invalid_page(rel, block, label);

@@ -52,6 +52,9 @@ extern void DynPageInit(void);
 /* The table's name without a look at the catalogs; a long one comes out shortened. */
 extern char *DynGuessTableName(Relation rel);
 
+/* Raises XX001 for the page of kind DYN_PAGE_CLOCK. */
+extern void DynClockDamaged(void);
+
 /* Grows the relation with zeroes to at least this many blocks. */
 extern void DynEnsureBlocks(Relation rel, BlockNumber nblocks);
 

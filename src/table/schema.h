@@ -8,6 +8,11 @@
 #include "access/tupdesc.h"
 #include "catalog/pg_type_d.h"
 
+/* Otherwise bigint and its kin are passed by reference, and would be stored as bytes. */
+#if SIZEOF_VOID_P < 8
+#error "dyntable_fdw needs a 64-bit server"
+#endif
+
 #define DYN_MAX_KEY_COLUMNS INDEX_MAX_KEYS
 
 /* How one type is encoded in keys; see key_codec.h. */

@@ -11,7 +11,6 @@
 #include "utils/timestamp.h"
 
 #include "src/runtime/arrival.h"
-#include "src/txn/commit.h"
 #include "src/txn/row_lock.h"
 #include "src/txn/write_set.h"
 

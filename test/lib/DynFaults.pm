@@ -8,7 +8,7 @@ use Exporter 'import';
 use Test::More;
 
 our @EXPORT = qw(create_twins on_twins digest is_whole sql_error storage_file read_block
-  write_bytes $BLOCK_SIZE);
+  write_bytes crc32c $BLOCK_SIZE);
 
 our $BLOCK_SIZE = 8192;
 
@@ -90,6 +90,18 @@ sub write_bytes
 	print $file $bytes;
 	close $file or die "$path: $!";
 	return;
+}
+
+sub crc32c
+{
+	my $crc = 0xFFFF_FFFF;
+
+	for my $byte (unpack 'C*', $_[0])
+	{
+		$crc ^= $byte;
+		$crc = ($crc >> 1) ^ ($crc & 1 ? 0x82F6_3B78 : 0) for 1 .. 8;
+	}
+	return $crc ^ 0xFFFF_FFFF;
 }
 
 1;

@@ -2,6 +2,7 @@
 use strict;
 use warnings;
 
+use DynFaults qw(crc32c write_bytes);
 use DynTest;
 use File::Copy qw(copy);
 use PostgreSQL::Test::Utils;
@@ -14,17 +15,15 @@ my $primary = start_node('primary');
 sub advance_lease
 {
 	my ($node) = @_;
-	my $lease_end_offset = 56;
+	my $lease_offset = 48;
 	my ($path, $end) = split /\|/,
 	  query($node, "SELECT pg_relation_filepath('dyntable.clock'),
 			dyntable.from_timestamptz(now() + '1 hour')");
+	my $lease = pack 'Q<3', 0, $end, 0;
 
 	$node->stop;
 	system_or_bail('pg_checksums', '--disable', '--no-sync', $node->data_dir);
-	open my $file, '+<:raw', $node->data_dir . "/$path" or die "$path: $!";
-	seek $file, $lease_end_offset, 0;
-	print $file pack 'Q<', $end;
-	close $file or die "$path: $!";
+	write_bytes($node->data_dir . "/$path", $lease_offset, $lease . pack 'V', crc32c($lease));
 	system_or_bail('pg_checksums', '--enable', '--no-sync', $node->data_dir);
 	$node->start;
 	return $end;

@@ -131,18 +131,6 @@ sub flip_from_end
 	die 'the chunk is too short';
 }
 
-sub crc32c
-{
-	my $crc = 0xFFFF_FFFF;
-
-	for my $byte (unpack 'C*', $_[0])
-	{
-		$crc ^= $byte;
-		$crc = ($crc >> 1) ^ ($crc & 1 ? 0x82F6_3B78 : 0) for 1 .. 8;
-	}
-	return $crc ^ 0xFFFF_FFFF;
-}
-
 # As a later release would, in a manifest that fits the metapage.
 sub set_feature
 {
@@ -282,6 +270,32 @@ sub check_interrupted_salvage
 	return;
 }
 
+# The bit is worth years in the end of the lease.
+sub check_clock
+{
+	my ($node) = @_;
+	my $file = $node->data_dir . '/'
+	  . $node->safe_psql('postgres', "CREATE ROLE bystander; SELECT pg_relation_filepath('dyntable.clock')");
+	my $before = $node->safe_psql('postgres', 'SELECT dyntable.generate_timestamp()');
+	my $salvage = "SELECT * FROM dyntable.salvage('dyntable.clock'";
+	my $write = on_twins('sound', "INSERT INTO @ VALUES (0, 'new')");
+	my $damaged = qr/XX001: relation "dyntable.clock" is damaged.*salvage\('dyntable.clock'\)/s;
+
+	$node->stop;
+	flip($file, 0, $PAYLOAD_START + 15);
+	$node->start;
+	like(sql_error($node, $write), $damaged, 'a damaged clock stops writes');
+	like(sql_error($node, "SELECT dyntable.salvage('sound', true)"), $damaged, 'and is not blamed on a table');
+	like(sql_error($node, "SET ROLE bystander; $salvage)"), qr/42501: must be owner of table clock/,
+		'only its owner salvages it');
+	like(sql_error($node, "$salvage, true); $write"), qr/no row is lost.*$damaged/s, 'a dry run leaves it');
+	is($node->safe_psql('postgres', "$salvage); $write; SELECT dyntable.generate_timestamp()
+			BETWEEN $before + 1 AND dyntable.from_timestamptz(clock_timestamp() + '1 min')"),
+		't', 'after a salvage, timestamps go on from the present');
+	is_whole($node, 'sound', 'and writes count');
+	return;
+}
+
 for my $checksums ('on', 'off')
 {
 	my $node = start_node("checksums_$checksums", conf => 'shared_buffers = 1MB');
@@ -359,6 +373,8 @@ for my $checksums ('on', 'off')
 	{
 		check_interrupted_salvage($node, $files{interrupted});
 	}
+
+	check_clock($node);
 
 	my $digests = 'SELECT ' . join ', ', map { digest($_) } @names;
 	my $before = $node->safe_psql('postgres', $digests);

@@ -20,8 +20,10 @@ typedef struct DynChunkFormat
 	/* For row chunks: if set, it packs each row, and blocks are not compressed. */
 	const DynDictionary *dictionary;
 
-	/* For column chunks. Any key and value can be stored, whether or not they fit the
-	 * shape. */
+	/*
+	 * For column chunks. Any key and value can be stored, whether or not they fit the
+	 * shape.
+	 */
 	const DynShape *shape;
 	uint32 stride_rows;
 	uint64 stripe_size; /* bytes of keys and values that end a stripe */

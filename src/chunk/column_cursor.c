@@ -33,7 +33,9 @@ typedef struct ColumnCursor
 	bool has_marks; /* from the scope's filter, and alike for the versions of a key */
 	DynBuffer marks;
 
-	/* The stride that was counted last: its stripe's footer, or else 0, and its number.
+	/*
+	 * The stride that was counted last: its stripe's footer, or else 0, and its
+	 * number.
 	 */
 	uint64 counted_stripe;
 	int counted_stride;

@@ -25,7 +25,9 @@ extern bool DynGetStats(DynByteReader *reader, DynValueType type, DynColumnStats
 /* Could the condition, which is of the column's type, be true of one of the rows? */
 extern bool DynStatsAllow(const DynColumnStats *stats, const DynCondition *condition);
 
-/* The first of a test for equality's cells, from "start" on, that is within the bounds.
+/*
+ * The first of a test for equality's cells, from "start" on, that is within the
+ * bounds.
  */
 extern int DynNextCellInBounds(const DynColumnStats *stats, const DynCondition *condition,
 							   int start);

@@ -16,8 +16,10 @@
 /* A stride ends inside a key only at this many times a limit. */
 #define OVERRUN 2
 
-/* With that and the largest row, offsets in a stripe fit in 32 bits, and blocks in
- * theirs. */
+/*
+ * With that and the largest row, offsets in a stripe fit in 32 bits, and blocks in
+ * theirs.
+ */
 #define MAX_STRIPE_SIZE ((uint64) 256 * 1024 * 1024)
 #define MAX_SEGMENT_SIZE ((size_t) 8 * 1024 * 1024)
 
@@ -48,7 +50,9 @@ struct DynColumnWriter
 
 static const DynColumnShape any_bytes = {.type = DYN_TYPE_BYTES, .length = -1};
 
-/* Keeps the parts up to the first that makes no sense; the key's rest takes the others.
+/*
+ * Keeps the parts up to the first that makes no sense; the key's rest takes the
+ * others.
  */
 static void
 adopt_shape(DynColumnWriter *writer, const DynShape *shape)

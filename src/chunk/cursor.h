@@ -60,7 +60,9 @@ extern DynCursorStatus DynChunkCursorLoad(DynChunkCursor *cursor, DynVersion *ve
  */
 extern bool DynChunkCursorIsExcluded(const DynChunkCursor *cursor);
 
-/* Is it, and is every key of the stride known to be below the bound? Empty is no bound.
+/*
+ * Is it, and is every key of the stride known to be below the bound? Empty is no
+ * bound.
  */
 extern bool DynChunkCursorCanSkip(const DynChunkCursor *cursor, DynSlice bound);
 

@@ -49,7 +49,9 @@ DynMatchKeyPart(const uint8 *start, const uint8 *end, DynSlice *key)
 	return order;
 }
 
-/* These return where the part ends. One of bytes takes at most twice their size and one.
+/*
+ * These return where the part ends. One of bytes takes at most twice their size and
+ * one.
  */
 extern uint8 *DynStoreKeyBytes(uint8 *target, const DynKeyPart *part, DynSlice bytes);
 

@@ -8,8 +8,8 @@
 
 #include "src/chunk/packed.h"
 #include "src/chunk/row_set.h"
-#include "src/runtime/simd.h"
 #include "src/chunk/vector.h"
+#include "src/runtime/simd.h"
 
 typedef enum Form
 {

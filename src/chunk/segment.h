@@ -56,8 +56,10 @@ typedef struct DynVectorBuffers
 
 extern void DynVectorBuffersInit(DynVectorBuffers *buffers, MemoryContext context);
 
-/* The same for all rows, leaving codes and decimals as they are. The segment may be
- * empty. */
+/*
+ * The same for all rows, leaving codes and decimals as they are. The segment may be
+ * empty.
+ */
 extern bool DynReadWholeSegment(DynSlice segment, DynSlice dictionary,
 								const DynColumnShape *shape, uint32 rows,
 								DynVectorBuffers *buffers, DynVector *vector);

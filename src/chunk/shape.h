@@ -53,7 +53,9 @@ typedef struct DynShape
 	const DynColumnShape *columns;
 } DynShape;
 
-/* One column's value. An integer is sign-extended from its width, as are a float's bits.
+/*
+ * One column's value. An integer is sign-extended from its width, as are a float's
+ * bits.
  */
 typedef struct DynCell
 {

@@ -327,7 +327,9 @@ read_heads(DynStrideReader *reader, uint32 first, uint32 count)
 	return DYN_CURSOR_OK;
 }
 
-/* Decodes the heads and keys of a window that reaches on from "row", as the reader moves.
+/*
+ * Decodes the heads and keys of a window that reaches on from "row", as the reader
+ * moves.
  */
 static pg_noinline DynCursorStatus
 move_window(DynStrideReader *reader, uint32 row)

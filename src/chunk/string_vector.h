@@ -31,7 +31,9 @@ extern void DynPutStringTable(DynEncoder *encoder, const DynSlice *entries, uint
 /* Damage sets reader->failed. */
 extern void DynGetStringTable(DynByteReader *reader, DynStringTable *table);
 
-/* Yields every entry, using the spare room of "scratch". False if the table is damaged.
+/*
+ * Yields every entry, using the spare room of "scratch". False if the table is
+ * damaged.
  */
 extern bool DynListStrings(const DynStringTable *table, DynSlice *entries,
 						   DynBuffer *scratch);

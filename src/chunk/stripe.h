@@ -52,7 +52,9 @@ typedef struct DynStripe
 /* The shape under which a column is stored: bytes, if its type and length disagree. */
 extern DynColumnShape DynStoredShape(DynColumnShape shape);
 
-/* Footers and summaries keep a column's type, length and "packable" in this many bytes.
+/*
+ * Footers and summaries keep a column's type, length and "packable" in this many
+ * bytes.
  */
 #define DYN_COLUMN_SHAPE_SIZE 4
 

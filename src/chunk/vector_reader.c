@@ -10,7 +10,9 @@
 #include "src/chunk/segment.h"
 #include "src/chunk/vector_reader.h"
 
-/* A search decodes all of a part for more rows than this, or in a stride that has many.
+/*
+ * A search decodes all of a part for more rows than this, or in a stride that has
+ * many.
  */
 #define MAX_WINDOW 256
 #define ROWS_PER_WINDOW_COST 150
@@ -266,7 +268,9 @@ compare_key(VectorReader *self, uint32 row, DynSlice target, int *order)
 	return DYN_CURSOR_OK;
 }
 
-/* Counts the ascending values that are below a limit. The flip makes them sort as signed.
+/*
+ * Counts the ascending values that are below a limit. The flip makes them sort as
+ * signed.
  */
 static inline uint32
 count_below(const int64 *values, uint32 count, int64 flip, int64 limit, bool or_equal)

@@ -327,6 +327,24 @@ DynGetVarint(DynByteReader *reader)
 	return 0;
 }
 
+static inline int
+DynGetBelow(DynByteReader *reader, uint64 limit)
+{
+	uint64 value = DynGetVarint(reader);
+
+	if (value < limit)
+		return (int) value;
+	reader->failed = true;
+	return 0;
+}
+
+/* A count of things that each take at least a byte, so that it is safe to allocate. */
+static inline int
+DynGetCount(DynByteReader *reader)
+{
+	return DynGetBelow(reader, DynBytesLeft(reader));
+}
+
 static inline DynSlice
 DynGetSlice(DynByteReader *reader)
 {

@@ -35,14 +35,18 @@ extern bool DynClockIsCommitting(Oid database);
 /* Asks compaction to spare a timestamp until DynClockEndTransaction. */
 extern void DynClockPinRead(DynTimestamp timestamp);
 
-/* The time by which rows expire for this transaction, or DYN_MAX_TIMESTAMP if none yet.
+/*
+ * The time by which rows expire for this transaction, or DYN_MAX_TIMESTAMP if none
+ * yet.
  */
 extern DynTimestamp DynClockExpiryTime(void);
 
 /* Sets that time, above "floor", and pins it. A parallel worker may have been first. */
 extern DynTimestamp DynClockFixExpiryTime(DynTimestamp floor);
 
-/* Notes that a writer has taken a key of the relation from a row that ended at "expiry".
+/*
+ * Notes that a writer has taken a key of the relation from a row that ended at
+ * "expiry".
  */
 extern void DynClockNoteTakenKey(Oid relid, DynTimestamp expiry);
 

@@ -7,8 +7,7 @@
 
 #include "src/storage/manifest.h"
 
-/* NULL if there is none. The annexes must be sorted, as they are in a decoded manifest.
- */
+/* NULL if there is none. The annexes must be sorted, as in a decoded manifest. */
 extern DynChunk *DynFindAnnex(const DynManifest *manifest, uint64 id);
 
 /* Keeps them sorted. */

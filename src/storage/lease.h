@@ -32,7 +32,9 @@ extern void DynCloseLease(void);
 /* The greatest timestamp that can be read on this server, primary or standby. */
 extern DynTimestamp DynReadableTimestamp(void);
 
-/* The time by which rows expire for this transaction. A first call sets it past "floor".
+/*
+ * The time by which rows expire for this transaction. A first call sets it past
+ * "floor".
  */
 extern DynTimestamp DynExpiryTime(DynTimestamp floor);
 

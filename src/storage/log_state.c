@@ -34,21 +34,10 @@ DynEncodeLogs(const DynLogs *logs, DynBuffer *bytes)
 	}
 }
 
-static int
-get_below(DynByteReader *reader, uint64 limit)
-{
-	uint64 value = DynGetVarint(reader);
-
-	if (value < limit)
-		return (int) value;
-	reader->failed = true;
-	return 0;
-}
-
 void
 DynDecodeLogs(DynByteReader *reader, DynLogs *logs)
 {
-	logs->count = get_below(reader, DynBytesLeft(reader));
+	logs->count = DynGetCount(reader);
 	logs->states = palloc(logs->count * sizeof(DynLogState));
 	for (int i = 0; i < logs->count; i++)
 	{
@@ -60,13 +49,13 @@ DynDecodeLogs(DynByteReader *reader, DynLogs *logs)
 		state->end.weight = DynGetVarint(reader);
 	}
 
-	logs->ntrims = get_below(reader, DynBytesLeft(reader));
+	logs->ntrims = DynGetCount(reader);
 	logs->trims = palloc(logs->ntrims * sizeof(DynTrim));
 	for (int i = 0; i < logs->ntrims; i++)
 	{
 		DynTrim *trim = &logs->trims[i];
 
-		trim->log = get_below(reader, logs->count);
+		trim->log = DynGetBelow(reader, logs->count);
 		trim->count = DynGetVarint(reader);
 		trim->command = (CommandId) DynGetVarint(reader);
 		trim->xid = DynGetVarint(reader);

@@ -23,24 +23,12 @@ put_extents(DynBuffer *bytes, const DynExtent *extents, int nextents)
 	}
 }
 
-/* A count of things that each take at least a byte, so that it is safe to allocate. */
-static int
-get_count(DynByteReader *reader)
-{
-	uint64 count = DynGetVarint(reader);
-
-	if (count <= DynBytesLeft(reader))
-		return (int) count;
-	reader->failed = true;
-	return 0;
-}
-
 static DynExtent *
 get_extents(DynByteReader *reader, int *nextents)
 {
 	DynExtent *extents;
 
-	*nextents = get_count(reader);
+	*nextents = DynGetCount(reader);
 	extents = palloc(*nextents * sizeof(DynExtent));
 	for (int i = 0; i < *nextents; i++)
 	{
@@ -107,7 +95,7 @@ get_body(DynByteReader *reader, DynChunk *chunk)
 	chunk->fit = (DynFit) DynGetByte(reader);
 	chunk->layout.size = DynGetVarint(reader);
 	chunk->raw_bytes = DynGetVarint(reader);
-	chunk->nuses = get_count(reader);
+	chunk->nuses = DynGetCount(reader);
 	chunk->uses = chunk->nuses > 0 ? palloc(chunk->nuses * sizeof(DynUse)) : NULL;
 	for (int i = 0; i < chunk->nuses; i++)
 	{
@@ -143,7 +131,7 @@ put_annexes(DynBuffer *bytes, const DynManifest *manifest)
 static void
 get_annexes(DynByteReader *reader, DynManifest *manifest)
 {
-	manifest->nannexes = get_count(reader);
+	manifest->nannexes = DynGetCount(reader);
 	manifest->annexes = palloc0(manifest->nannexes * sizeof(DynChunk));
 	for (int i = 0; i < manifest->nannexes; i++)
 	{
@@ -260,7 +248,7 @@ static void
 get_expiry(DynByteReader *reader, DynManifest *manifest)
 {
 	manifest->expired_timestamp = DynGetVarint(reader);
-	manifest->npast_rules = get_count(reader);
+	manifest->npast_rules = DynGetCount(reader);
 	manifest->past_rules = palloc(manifest->npast_rules * sizeof(DynExpiryRule));
 	for (int i = 0; i < manifest->npast_rules; i++)
 	{
@@ -297,7 +285,7 @@ static void
 get_shards(DynByteReader *reader, DynManifest *manifest)
 {
 	manifest->shard_serial = DynGetVarint(reader);
-	manifest->nshards = get_count(reader);
+	manifest->nshards = DynGetCount(reader);
 	manifest->shards = palloc0(manifest->nshards * sizeof(DynShard));
 	for (int i = 0; i < manifest->nshards; i++)
 	{
@@ -364,7 +352,7 @@ DynDecodeManifest(DynSlice bytes)
 
 	get_shards(&reader, manifest);
 	manifest->flushed = DynGetVarint(&reader);
-	manifest->nchunks = get_count(&reader);
+	manifest->nchunks = DynGetCount(&reader);
 	manifest->chunks = palloc0(manifest->nchunks * sizeof(DynChunk));
 	for (int i = 0; i < manifest->nchunks; i++)
 		get_chunk(&reader, &manifest->chunks[i]);

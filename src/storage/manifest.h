@@ -23,10 +23,9 @@ typedef uint64 DynPosition;
 /* What each digest has a time for. The manifest keeps them in this order. */
 typedef enum DynDigestKind
 {
-	DYN_DIGEST_SUPERSEDED, /* a version that is not its key's newest here: when it can go
-							*/
-	DYN_DIGEST_DELETED,	   /* a tombstone that is: when it can go */
-	DYN_DIGEST_EXPIRING,   /* a row that is: the time that its expiry counts from */
+	DYN_DIGEST_SUPERSEDED, /* when a version below its key's newest here can go */
+	DYN_DIGEST_DELETED,	   /* when a tombstone that is the newest can go */
+	DYN_DIGEST_EXPIRING,   /* what the newest row's expiry counts from */
 	DYN_DIGEST_HIDING, /* a key that may be in older chunks too: when it was written */
 	DYN_DIGEST_COUNT
 } DynDigestKind;

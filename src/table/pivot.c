@@ -33,7 +33,9 @@ describe_place(void *arg)
 			   place->schema->table_name);
 }
 
-/* JSON has numbers, though neither NaN nor infinities. A string may stand for any type.
+/*
+ * JSON has numbers, though neither NaN nor infinities. A string may stand for any
+ * type.
  */
 static bool
 is_number(Oid type)

@@ -10,7 +10,9 @@
 
 #include "src/table/table.h"
 
-/* The result has no schema; close it with DynTableClose. NULL if there is no such file.
+/*
+ * The result has no schema; close it with DynTableClose. NULL if there is no such
+ * file.
  */
 extern DynTable *DynOpenQueueFile(const DynTable *table, LOCKMODE lock_mode);
 

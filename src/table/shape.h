@@ -16,7 +16,9 @@ typedef enum DynComparison
 	DYN_COMPARES_ORDER /* for text, that of the C collation */
 } DynComparison;
 
-/* Sets the format's shape, in the current memory context. Takes the foreign table's OID.
+/*
+ * Sets the format's shape, in the current memory context. Takes the foreign table's
+ * OID.
  */
 extern void DynResolveShape(DynTableOptions *options, const DynSchema *schema, Oid relid);
 

@@ -60,7 +60,9 @@ static HTAB *cache = NULL;
 /* Tells a reader of the catalogs that what it read may be stale already. */
 static uint64 invalidation_count = 0;
 
-/* Open tables may still point to the definition, so it outlasts the transaction's work.
+/*
+ * Open tables may still point to the definition, so it outlasts the transaction's
+ * work.
  */
 static void
 retire_definition(Definition *definition)
@@ -164,7 +166,9 @@ find_partners(Oid relid, bool from_storage)
 	return partners;
 }
 
-/* An OID column of a row that is cached under an OID, or InvalidOid if there is no row.
+/*
+ * An OID column of a row that is cached under an OID, or InvalidOid if there is no
+ * row.
  */
 static Oid
 cached_oid(int cache_id, Oid key, AttrNumber column)
@@ -276,8 +280,10 @@ DynListTables(void)
 	return relids;
 }
 
-/* Returns the transaction that wrote the options, or InvalidTransactionId if they are
- * gone. */
+/*
+ * Returns the transaction that wrote the options, or InvalidTransactionId if they are
+ * gone.
+ */
 static TransactionId
 read_options(Oid relid, DynTableOptions *options)
 {
@@ -451,8 +457,10 @@ find_definition(Relation rel, Relation storage)
 	if (likely(definition != NULL))
 		return definition;
 
-	/* Our lock on the foreign table keeps the definition true, but not the entry in
-	 * place. */
+	/*
+	 * Our lock on the foreign table keeps the definition true, but not the entry in
+	 * place.
+	 */
 	definition = build_definition(rel, storage);
 	entry = find_entry(RelationGetRelid(rel));
 	entry->definition = definition;

@@ -20,7 +20,9 @@ extern void DynChunkWriterAdd(DynChunkWriter *writer, DynVersion version);
 extern bool DynChunkWriterIsFull(const DynChunkWriter *writer);
 extern void DynChunkWriterFinish(DynChunkWriter *writer);
 
-/* In the edit that lists the finished chunks: adds their annexes, and returns the bytes.
+/*
+ * In the edit that lists the finished chunks: adds their annexes, and returns the
+ * bytes.
  */
 extern uint64 DynChunkWriterList(DynChunkWriter *writer, DynManifest *manifest);
 

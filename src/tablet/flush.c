@@ -179,8 +179,10 @@ install_runs(DynTablet *tablet, const List *writers, DynPosition end,
 	double kept;
 	ListCell *cell;
 
-	/* With appenders shut out, a journal that is wholly flushed can give up all its
-	 * blocks. */
+	/*
+	 * With appenders shut out, a journal that is wholly flushed can give up all its
+	 * blocks.
+	 */
 	DynFaultPoint("flush_before_manifest");
 	mount = DynLockJournal(tablet);
 	manifest = DynBeginEdit(&tablet->storage);

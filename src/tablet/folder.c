@@ -124,7 +124,9 @@ offer_base(DynFolder *folder, const DynVersion *base)
 								   : DynMakeSlice(NULL, 0));
 }
 
-/* Without it, a merge that has only patches from above the base would fold them wrongly.
+/*
+ * Without it, a merge that has only patches from above the base would fold them
+ * wrongly.
  */
 static void
 emit_base(DynFolder *folder)

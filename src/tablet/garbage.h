@@ -53,8 +53,10 @@ extern uint64 DynCountExpired(const DynChunk *chunk, const DynExpiry *expiry,
 extern double DynGarbageRatio(const DynChunk *chunk, const DynExpiry *expiry,
 							  DynTimestamp cutoff);
 
-/* From when the chunk holds no row, unless a patch elsewhere renews one;
- * DYN_MAX_TIMESTAMP for never. */
+/*
+ * From when the chunk holds no row, unless a patch elsewhere renews one;
+ * DYN_MAX_TIMESTAMP for never.
+ */
 extern DynTimestamp DynChunkEnd(const DynChunk *chunk, const DynExpiry *expiry);
 
 #endif /* DYN_GARBAGE_H */

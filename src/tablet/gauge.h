@@ -49,7 +49,9 @@ typedef struct DynReading
 	DynSample samples[DYN_SAMPLE_COUNT];
 } DynReading;
 
-/* Finds or makes one for each shard of the loaded manifest, and frees those of past ones.
+/*
+ * Finds or makes one for each shard of the loaded manifest, and frees those of past
+ * ones.
  */
 extern void DynAttachGauges(const DynTablet *tablet, DynGaugeRef *refs);
 

@@ -10,9 +10,9 @@
 #include "access/xlog.h"
 
 #include "src/runtime/wait.h"
-#include "src/tablet/flush.h"
 #include "src/tablet/log_flush.h"
 #include "src/tablet/log_store.h"
+#include "src/tablet/store.h"
 
 /* The least timestamp of a commit to the log, outside this run, that follows "after". */
 static DynTimestamp

@@ -14,11 +14,11 @@
 #include "src/tablet/log_store.h"
 
 /* A chunk that has no place yet. */
-typedef struct Stray
+typedef struct Unplaced
 {
 	const DynChunk *chunk;
 	DynAuthor author;
-} Stray;
+} Unplaced;
 
 typedef struct Mapper
 {
@@ -28,9 +28,9 @@ typedef struct Mapper
 	DynLogMap *map;
 	bool has_met_running;
 
-	Stray *strays; /* in the log's order, and ours last */
-	int nstrays;
-	int next_stray;
+	Unplaced *unplaced; /* in the log's order, and ours last */
+	int nunplaced;
+	int next_unplaced;
 } Mapper;
 
 DynView
@@ -135,18 +135,18 @@ apply_trims(const Mapper *self)
 }
 
 static DynTimestamp
-timestamp_of(const Stray *stray)
+timestamp_of(const Unplaced *entry)
 {
-	return stray->author == DYN_AUTHOR_SELF ? DYN_MAX_TIMESTAMP
-											: stray->chunk->min_timestamp;
+	return entry->author == DYN_AUTHOR_SELF ? DYN_MAX_TIMESTAMP
+											: entry->chunk->min_timestamp;
 }
 
 /* Ids are timestamps, so they order the chunks of one commit. */
 static int
-compare_strays(const void *a, const void *b)
+compare_unplaced(const void *a, const void *b)
 {
-	const Stray *left = a;
-	const Stray *right = b;
+	const Unplaced *left = a;
+	const Unplaced *right = b;
 
 	if (timestamp_of(left) != timestamp_of(right))
 		return timestamp_of(left) < timestamp_of(right) ? -1 : 1;
@@ -154,7 +154,7 @@ compare_strays(const void *a, const void *b)
 }
 
 static bool
-list_strays(Mapper *self)
+list_unplaced(Mapper *self)
 {
 	const DynManifest *manifest = self->tablet->storage.manifest;
 	DynTimestamp closed = DYN_NO_TIMESTAMP;
@@ -180,12 +180,12 @@ list_strays(Mapper *self)
 		if (author == DYN_AUTHOR_ABORTED ||
 			(author == DYN_AUTHOR_RUNNING && chunk->min_timestamp <= closed))
 			continue;
-		if (self->strays == NULL)
-			self->strays = palloc((manifest->nchunks - i) * sizeof(Stray));
-		self->strays[self->nstrays++] = (Stray){chunk, author};
+		if (self->unplaced == NULL)
+			self->unplaced = palloc((manifest->nchunks - i) * sizeof(Unplaced));
+		self->unplaced[self->nunplaced++] = (Unplaced){chunk, author};
 	}
-	if (self->nstrays > 1)
-		qsort(self->strays, self->nstrays, sizeof(Stray), compare_strays);
+	if (self->nunplaced > 1)
+		qsort(self->unplaced, self->nunplaced, sizeof(Unplaced), compare_unplaced);
 	return true;
 }
 
@@ -206,26 +206,26 @@ add_piece(Mapper *self, DynLogPiece piece)
 }
 
 static void
-add_strays_before(Mapper *self, DynTimestamp timestamp)
+add_unplaced_before(Mapper *self, DynTimestamp timestamp)
 {
-	for (; self->next_stray < self->nstrays &&
-		   timestamp_of(&self->strays[self->next_stray]) < timestamp;
-		 self->next_stray++)
+	for (; self->next_unplaced < self->nunplaced &&
+		   timestamp_of(&self->unplaced[self->next_unplaced]) < timestamp;
+		 self->next_unplaced++)
 	{
-		const Stray *stray = &self->strays[self->next_stray];
+		const Unplaced *entry = &self->unplaced[self->next_unplaced];
 
-		if (stray->author == DYN_AUTHOR_RUNNING)
+		if (entry->author == DYN_AUTHOR_RUNNING)
 		{
 			self->has_met_running = true;
 			continue;
 		}
-		if (DynChunkIsPending(stray->chunk))
+		if (DynChunkIsPending(entry->chunk))
 		{
-			XLogRecPtr lsn = DynCommitDurableAt(stray->chunk->max_xid);
+			XLogRecPtr lsn = DynCommitDurableAt(entry->chunk->max_xid);
 
 			self->map->durable_at = Max(self->map->durable_at, lsn);
 		}
-		add_piece(self, piece_of_chunk(stray->chunk, self->map->end));
+		add_piece(self, piece_of_chunk(entry->chunk, self->map->end));
 	}
 }
 
@@ -237,12 +237,13 @@ add_rows(Mapper *self, const DynMemtable *memtable, DynLogPoint from, DynLogPoin
 	{
 		DynLogPoint cut = to;
 
-		if (self->next_stray < self->nstrays)
-			add_strays_before(self, DynMemtableLogRow(memtable, self->log, from.row)
-										->newest->writer.commit->timestamp);
-		if (self->next_stray < self->nstrays)
-			cut = DynSearchLogStore(memtable, self->log, from, to, 0,
-									timestamp_of(&self->strays[self->next_stray]) + 1);
+		if (self->next_unplaced < self->nunplaced)
+			add_unplaced_before(self, DynMemtableLogRow(memtable, self->log, from.row)
+										  ->newest->writer.commit->timestamp);
+		if (self->next_unplaced < self->nunplaced)
+			cut =
+				DynSearchLogStore(memtable, self->log, from, to, 0,
+								  timestamp_of(&self->unplaced[self->next_unplaced]) + 1);
 		add_piece(self, (DynLogPiece){.memtable = memtable,
 									  .stored = from,
 									  .start = self->map->end,
@@ -307,7 +308,7 @@ add_store(Mapper *self, const DynStore *store)
 		from = span->end;
 		if (is_running)
 		{
-			add_strays_before(self, commit->base.timestamp);
+			add_unplaced_before(self, commit->base.timestamp);
 			self->has_met_running = true;
 			if (commit->is_whole)
 				(void) sees_writer(self, DYN_AUTHOR_RUNNING, commit->base.xid,
@@ -324,8 +325,8 @@ add_own_rows(Mapper *self)
 	DynLogMap *map = self->map;
 	DynLogPoint zero = {0};
 
-	for (int i = self->next_stray; i < self->nstrays; i++)
-		add_piece(self, piece_of_chunk(self->strays[i].chunk, map->own_end));
+	for (int i = self->next_unplaced; i < self->nunplaced; i++)
+		add_piece(self, piece_of_chunk(self->unplaced[i].chunk, map->own_end));
 	if (memtable != NULL)
 		add_piece(self, (DynLogPiece){
 							.memtable = memtable,
@@ -352,13 +353,13 @@ try_to_map(Mapper *self)
 	map->nplaced = DynPlacedChunks(storage->manifest, self->log, &map->placed);
 	map->tail.size = 0;
 
-	if (!apply_trims(self) || !list_strays(self) || !DynRelockStores(&map->stores))
+	if (!apply_trims(self) || !list_unplaced(self) || !DynRelockStores(&map->stores))
 		return false;
 	map->first = Max(map->trimmed, state.expired);
 	for (int i = 0; i < map->stores.count; i++)
 		add_store(self, map->stores.stores[i]);
 	DynUnlockStores(&map->stores);
-	add_strays_before(self, DYN_MAX_TIMESTAMP);
+	add_unplaced_before(self, DYN_MAX_TIMESTAMP);
 	add_own_rows(self);
 
 	/* Otherwise a chunk may have got a timestamp below one that we saw in a store. */
@@ -376,8 +377,8 @@ DynMapLog(DynTablet *tablet, const DynView *view, int log, DynLogMap *map)
 
 		CHECK_FOR_INTERRUPTS();
 		is_mapped = try_to_map(&mapper);
-		if (mapper.strays != NULL)
-			pfree(mapper.strays);
+		if (mapper.unplaced != NULL)
+			pfree(mapper.unplaced);
 	}
 }
 

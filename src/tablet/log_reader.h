@@ -47,7 +47,9 @@ extern uint64 DynLogReaderSearch(DynLogReader *reader, int log, DynLogTest test,
 /* The next row, expired or not, which lasts until the next call; or NULL. */
 extern const DynLogEntry *DynLogReaderNext(DynLogReader *reader);
 
-/* Fills the batch with the next rows if it can. Otherwise DynLogReaderNext must follow.
+/*
+ * Fills the batch with the next rows if it can. Otherwise DynLogReaderNext must
+ * follow.
  */
 extern bool DynLogReaderNextBatch(DynLogReader *reader, DynColumnBatch *batch);
 

@@ -8,7 +8,6 @@
 #include "port/atomics.h"
 
 #include "src/tablet/log_store.h"
-#include "src/tablet/store.h"
 
 /* Passes over the entries that a rollback or a lack of memory has left empty. */
 static const DynMemEntry *

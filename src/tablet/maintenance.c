@@ -194,7 +194,9 @@ DynShrinkStorage(DynTablet *tablet)
 static TransactionId
 resolve_transactions(DynTablet *tablet)
 {
-	/* First: whatever the flush misses was written by transactions running now or later.
+	/*
+	 * First: whatever the flush misses was written by transactions running now or
+	 * later.
 	 */
 	DynXid oldest = DynXidHorizon(tablet->storage.rel);
 	const DynManifest *manifest;

@@ -25,7 +25,9 @@ extern TransactionId DynVacuumStorage(Relation storage, const DynTabletOptions *
 extern TransactionId DynCopyStorage(Relation source, Relation target,
 									const DynTabletOptions *options);
 
-/* Frees the shared memory of a relation, or database, that is about to go. Always safe.
+/*
+ * Frees the shared memory of a relation, or database, that is about to go. Always
+ * safe.
  */
 extern void DynEvictStorage(Relation storage);
 extern void DynEvictDatabase(Oid database);

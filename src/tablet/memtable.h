@@ -9,6 +9,7 @@
 #define DYN_MEMTABLE_H
 
 #include "src/chunk/version.h"
+#include "src/runtime/xid.h"
 #include "src/tablet/pool.h"
 
 /* What the versions of one journal record share. */
@@ -20,6 +21,20 @@ typedef struct DynCommit
 	uint64 position;	 /* of the record */
 	volatile uint8 fate; /* a DynFate; whoever learns it may set it, without a lock */
 } DynCommit;
+
+static inline DynFate
+DynCommitFate(DynCommit *commit)
+{
+	DynFate fate = (DynFate) commit->fate;
+
+	if (fate == DYN_FATE_RUNNING)
+	{
+		fate = DynXidFate(commit->xid);
+		if (fate != DYN_FATE_RUNNING)
+			commit->fate = (uint8) fate;
+	}
+	return fate;
+}
 
 typedef struct DynMemVersion
 {

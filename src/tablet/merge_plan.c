@@ -122,7 +122,9 @@ DynChargeForOverlap(const DynTablet *tablet, uint64 filters_asked, uint64 chunks
 	DynRequestCompaction(tablet->ref);
 }
 
-/* Those that readers have paid for. A merge's output gets a later timestamp for its id.
+/*
+ * Those that readers have paid for. A merge's output gets a later timestamp for its
+ * id.
  */
 static int
 choose_runs_for_readers(const DynTablet *tablet, const DynManifest *shard,

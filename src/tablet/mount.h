@@ -74,7 +74,9 @@ typedef struct DynMount
 	TimestampTz placed_at; /* when a user last resharded it or moved a shard */
 	pg_atomic_uint64 counters[DYN_COUNTER_COUNT];
 
-	/* The cells that have its shards, as of a manifest's shard_serial. Set under "lock".
+	/*
+	 * The cells that have its shards, as of a manifest's shard_serial. Set under
+	 * "lock".
 	 */
 	uint64 cells;
 	uint64 shard_serial;

@@ -68,8 +68,7 @@ typedef struct DynTabletOptions
 	int64 auto_compaction_period; /* 0 if unset */
 	double max_obsolete_ratio;
 
-	int tablet_count; /* that take writes; of a sorted table, the fewest that merges leave
-					   */
+	int tablet_count; /* that take writes; if sorted, the fewest that merges leave */
 	bool auto_trim;
 	int64 retained_rows;
 

@@ -10,7 +10,9 @@
 /* Gives a running transaction's chunks, if it has any, their commit timestamp. */
 extern void DynStampPending(DynTablet *tablet, DynXid xid, DynTimestamp timestamp);
 
-/* Keeps the chunks of committed transactions for good, and drops those of aborted ones.
+/*
+ * Keeps the chunks of committed transactions for good, and drops those of aborted
+ * ones.
  */
 extern void DynSettlePending(DynTablet *tablet);
 

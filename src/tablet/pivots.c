@@ -222,7 +222,9 @@ DynPivotsBySize(DynTablet *tablet, int first, int count, int parts, DynSlice **p
 	return npivots;
 }
 
-/* Replaces "key" with the first stored key at or after it. False if the range has none.
+/*
+ * Replaces "key" with the first stored key at or after it. False if the range has
+ * none.
  */
 static bool
 find_stored_key(Sampler *sampler, DynSlice *key)

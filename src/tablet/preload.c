@@ -19,8 +19,7 @@ read_bytes(void *arg, uint64 offset, size_t size, DynBuffer *bytes)
 	if (DynReadBlob(arg, offset, size, bytes))
 		return;
 	bytes->size = 0;
-	memset(DynBufferReserve(bytes, size), 0, size);
-	bytes->size = size;
+	DynExtendWithZeroes(bytes, size);
 }
 
 static void

@@ -20,8 +20,10 @@ extern void DynReaderSeek(DynReader *reader, const DynKeyRange *range, bool back
 /* Lets a forward scan yield this batch in place of rows. */
 extern void DynReaderUseBatch(DynReader *reader, DynColumnBatch *batch);
 
-/* The next row, which lasts until the next call, or NULL. A batch has only a key, which
- * none of its rows is below. */
+/*
+ * The next row, which lasts until the next call, or NULL. A batch has only a key,
+ * which none of its rows is below.
+ */
 extern const DynVersion *DynReaderNext(DynReader *reader, bool *is_batch);
 
 /* Has the rows of the batch just yielded come again. */

@@ -112,7 +112,9 @@ take_share(DynReading *estate, DynReading *heir, double share)
 	estate->unflushed -= heir->unflushed;
 }
 
-/* Divides an old shard's load among those that now hold its range, as its samples fall.
+/*
+ * Divides an old shard's load among those that now hold its range, as its samples
+ * fall.
  */
 static void
 bequeath(DynTablet *tablet, DynKeyRange range, DynReading *estate)

@@ -64,7 +64,9 @@ DynRetain(DynRetention *retention, DynVersion *version, bool is_new_key)
 
 	if (!is_spare)
 	{
-		/* Some snapshot may need the version before it, or to follow the row through it.
+		/*
+		 * Some snapshot may need the version before it, or to follow the row through
+		 * it.
 		 */
 		if (version->xid >= retention->horizon)
 			return true;

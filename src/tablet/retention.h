@@ -19,7 +19,9 @@ typedef struct DynRetention
 	DynHistoryOptions history;
 	DynExpiry expiry;
 
-	/* Set if the tablet has patches: a row that lies under one must not expire by itself.
+	/*
+	 * Set if the tablet has patches: a row that lies under one must not expire by
+	 * itself.
 	 */
 	bool (*is_patched)(void *arg, const DynVersion *row);
 	void *arg;

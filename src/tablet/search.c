@@ -126,14 +126,14 @@ search_once(DynSearch *search, DynSlice key, uint64 hash, DynVisitor *visitor)
 	 * its row locks, which makes the ticket of whoever has missed the edit stale.
 	 */
 	list.mount = NULL;
-	if (visitor->reach != DYN_REACH_NO_MORE)
+	if (visitor->reach != DYN_REACH_PENDING)
 		DynLockStores(tablet, &list);
 	else
 		DynStorageRefresh(&tablet->storage);
 	if (visitor->reach != DYN_REACH_ALL)
 		list.count = 0;
 	manifest = tablet->storage.manifest;
-	nruns = visitor->reach != DYN_REACH_NO_MORE || manifest->npending > 0
+	nruns = visitor->reach != DYN_REACH_PENDING || manifest->npending > 0
 				? manifest->nruns
 				: 0;
 	visitor->reset(visitor);

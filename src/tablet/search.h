@@ -8,12 +8,12 @@
 #include "src/tablet/patch.h"
 #include "src/tablet/view.h"
 
-/* The stores that a search looks in, besides the write set and pending chunks. */
+/* How far a search looks. Each includes the write set, and those below it here. */
 typedef enum DynReach
 {
-	DYN_REACH_ALL,
-	DYN_REACH_CHUNKS,
-	DYN_REACH_NO_MORE
+	DYN_REACH_ALL,	  /* the dynamic stores too */
+	DYN_REACH_CHUNKS, /* all chunks */
+	DYN_REACH_PENDING /* pending chunks */
 } DynReach;
 
 /* The first member of a struct that keeps the visitor's findings. */

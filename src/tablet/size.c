@@ -72,7 +72,9 @@ DynEstimateTablet(DynTablet *tablet, DynSizeEstimate *estimate)
 		most_keys = Max(most_keys, keys);
 	}
 
-	/* Blind upserts do not know whether they insert, so counting inserts can fall short.
+	/*
+	 * Blind upserts do not know whether they insert, so counting inserts can fall
+	 * short.
 	 */
 	estimate->rows = Max(Max(estimate->rows, most_keys - tombstones), 0);
 }

@@ -190,17 +190,3 @@ DynStoreApply(DynStore *store, LWLock *lock, const DynStorage *storage, DynSlice
 	commit->fate = DYN_FATE_RUNNING;
 	return commit;
 }
-
-DynFate
-DynCommitFate(DynCommit *commit)
-{
-	DynFate fate = (DynFate) commit->fate;
-
-	if (fate == DYN_FATE_RUNNING)
-	{
-		fate = DynXidFate(commit->xid);
-		if (fate != DYN_FATE_RUNNING)
-			commit->fate = (uint8) fate;
-	}
-	return fate;
-}

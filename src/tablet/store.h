@@ -6,6 +6,7 @@
 #define DYN_STORE_H
 
 #include "datatype/timestamp.h"
+#include "nodes/pg_list.h"
 #include "storage/lwlock.h"
 
 #include "src/runtime/xid.h"
@@ -44,6 +45,15 @@ extern void DynRecordAdd(DynBuffer *record, const DynVersion *version);
 extern DynCommit *DynStoreApply(DynStore *store, LWLock *lock, const DynStorage *storage,
 								DynSlice record, DynPosition position);
 
-extern DynFate DynCommitFate(DynCommit *commit);
+/* Does the commit belong in the run of "parked" or, if that is NULL, in the main one? */
+static inline bool
+DynFlushTakes(const DynCommit *commit, DynPosition flushed, const List *running,
+			  const DynCommit *parked)
+{
+	if (parked != NULL)
+		return commit == parked;
+	return commit->fate == DYN_FATE_COMMITTED && commit->position >= flushed &&
+		   (running == NIL || !list_member_ptr(running, commit));
+}
 
 #endif /* DYN_STORE_H */

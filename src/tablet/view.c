@@ -167,7 +167,9 @@ DynViewCheckRetention(const DynView *view, const DynStorage *storage)
 	if (view->snapshot == NULL && oldest < manifest->retained_timestamp)
 		reject_too_old(oldest, storage);
 
-	/* A primary spares the times that it knows of. For an index, see DynIndexCanAnswer.
+	/*
+	 * A primary spares the times that it knows of. For an index, see
+	 * DynIndexCanAnswer.
 	 */
 	if (view->expiry_time != DYN_NO_TIMESTAMP &&
 		view->expiry_time < manifest->expired_timestamp && RecoveryInProgress())

@@ -159,7 +159,7 @@ DynProbeKey(DynProbe *probe, DynSlice key, uint64 hash, DynProbeGoal goal,
 {
 	probe->goal = goal;
 	probe->lock = lock;
-	probe->visitor.reach = goal == DYN_PROBE_LOCKS ? DYN_REACH_NO_MORE : DYN_REACH_ALL;
+	probe->visitor.reach = goal == DYN_PROBE_LOCKS ? DYN_REACH_PENDING : DYN_REACH_ALL;
 	probe->sees_own = false;
 	DynSearchKey(&probe->search, key, hash, &probe->visitor);
 

@@ -35,8 +35,10 @@ typedef struct DynProbe
 	uint32 grouping; /* the hash of the table's lock groups */
 	DynMark arrival; /* the tombstone by which the row moved to this key, if it did */
 
-	/* Transactions whose pending chunks lock the key against "lock", and write the whole
-	 * row. */
+	/*
+	 * Transactions whose pending chunks lock the key against "lock", and write the
+	 * whole row.
+	 */
 	TransactionId blocker;
 	TransactionId writer;
 	bool is_ours; /* we hold some lock on it */

@@ -36,8 +36,10 @@ extern DynScan *DynScanBeginChanges(const DynTable *table, DynTimestamp since,
 extern DynTimestamp DynScanNextCommit(DynScan *scan, DynSlice key, DynTimestamp after,
 									  bool *is_last);
 
-/* Makes the scan read as of a later timestamp, which another scan has checked. It ends
- * the current range. */
+/*
+ * Makes the scan read as of a later timestamp, which another scan has checked. It ends
+ * the current range.
+ */
 extern void DynScanMoveTo(DynScan *scan, DynTimestamp timestamp);
 
 /*

@@ -5,8 +5,9 @@
 #ifndef DYN_TWO_PHASE_H
 #define DYN_TWO_PHASE_H
 
-#include "src/runtime/types.h"
 #include "nodes/pg_list.h"
+
+#include "src/runtime/types.h"
 
 typedef struct DynFinish
 {

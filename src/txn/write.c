@@ -609,7 +609,9 @@ DynLockRow(DynWriter *writer, DynSlice key, const DynLockRequest *request,
 			attempt = try_lock_and_record(writer, &claim);
 		else
 		{
-			/* The row has moved; its versions under the new key come after the tombstone.
+			/*
+			 * The row has moved; its versions under the new key come after the
+			 * tombstone.
 			 */
 			end_claim(writer, &claim);
 			found->arrival = found->ending;

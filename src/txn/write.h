@@ -65,7 +65,9 @@ extern void DynWriterLockGroups(DynWriter *writer, DynGroupLock groups, bool rea
 /* By the table's options, or by those that it has had. */
 extern bool DynRowsMayExpire(const DynTable *table);
 
-/* For a table without a key. A gap takes an index, as an expired row does, but is no row.
+/*
+ * For a table without a key. A gap takes an index, as an expired row does, but is no
+ * row.
  */
 extern void DynAppendRow(DynWriter *writer, int log, DynSlice value, uint64 weight);
 extern void DynAppendGap(DynWriter *writer, int log, DynSlice value, uint64 weight);

@@ -8,6 +8,7 @@
 #include "access/htup_details.h"
 #include "access/relation.h"
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "commands/defrem.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -169,7 +170,19 @@ describe_index(const DynTable *table, Relation rel)
 DynIndex *
 DynIndexOpen(const DynTable *table, Oid index_id, LOCKMODE lock_mode)
 {
-	return describe_index(table, relation_open(index_id, lock_mode));
+	Relation rel = RecoveryInProgress() ? try_relation_open(index_id, lock_mode)
+										: relation_open(index_id, lock_mode);
+
+	/* A concurrent drop or rebuild waits for the primary's readers only. */
+	if (rel == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg("canceling statement due to conflict with recovery"),
+			errdetail(
+				"An index of dynamic table \"%s\" was dropped after the statement was planned.",
+				RelationGetRelationName(table->rel)),
+			errhint("Retry the transaction."));
+	return describe_index(table, rel);
 }
 
 void
@@ -189,8 +202,11 @@ DynOpenIndexes(const DynTable *table, DynIndexState state, LOCKMODE lock_mode)
 
 	foreach (cell, RelationGetIndexList(table->storage))
 	{
-		Relation rel = relation_open(lfirst_oid(cell), lock_mode);
+		Relation rel = try_relation_open(lfirst_oid(cell), lock_mode);
 
+		/* On a standby, our lock on the table does not hold up a concurrent drop. */
+		if (rel == NULL)
+			continue;
 		if (state == DYN_INDEX_LIVE || rel->rd_index->indisvalid)
 			indexes = lappend(indexes, describe_index(table, rel));
 		else

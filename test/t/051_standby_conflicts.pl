@@ -124,4 +124,25 @@ ok($standby->poll_query_until('postgres', "SELECT ($size) < $old_size / 4"),
 change(churn(3000));
 is(digest($standby, 't'), digest($primary, 't'), 'and the file grows again');
 
+# Two readers wait for one index, while the next is dropped: one plans, and one has a plan.
+change(
+	'CREATE TABLE pairs (k int PRIMARY KEY, a int, b int) USING dyntable;
+	INSERT INTO pairs SELECT g, g, g FROM generate_series(1, 5000) g;
+	CREATE INDEX by_a ON pairs (a); CREATE INDEX by_b ON pairs (b); ANALYZE pairs');
+my $by_both = 'SELECT k FROM pairs WHERE a = 1 UNION ALL SELECT k FROM pairs WHERE b = 2';
+my ($planner, $executor) = map { session($standby) } 1 .. 2;
+$executor->query_safe("PREPARE by_both AS $by_both; EXECUTE by_both");
+$writer = session($primary);
+$writer->query_safe('BEGIN; ALTER INDEX by_a SET TABLESPACE pg_default');
+change('CREATE TABLE flushes_the_lock ()');
+$planner->query_until(qr/sent/, "\\echo sent\n$by_both;\n");
+$executor->query_until(qr/sent/, "\\echo sent\nEXECUTE by_both;\n");
+$standby->poll_query_until('postgres', 'SELECT count(*) = 2 FROM pg_locks WHERE NOT granted')
+  or die 'the readers do not wait';
+change('DROP INDEX CONCURRENTLY by_b');
+$writer->query_safe('COMMIT');
+$writer->quit;
+is(finish($planner, ''), md5_hex("1\n2"), 'planning passes over an index that has just been dropped');
+is(finish($executor, ''), '40001', 'a plan that needs it conflicts with recovery');
+
 done_testing();

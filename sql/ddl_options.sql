@@ -36,3 +36,16 @@ DROP TABLE opts;
 CREATE TABLE opts (id int) USING dyntable WITH (key = id, compression = zstd, fillfactor = 100);
 :options
 DROP TABLE opts;
+
+-- A parameter's name alone turns it on, and a column is named as elsewhere in SQL.
+CREATE TABLE opts (id int, "Id" int, "B c" text, time timestamptz, timestamp timestamptz) USING dyntable
+    WITH (key = "Id", ttl_column = timestamp, optimize_for = scan, bloom_filter_columns = "B c",
+          merge_rows_on_flush);
+:options
+INSERT INTO opts VALUES (1, 1, 'kept', now(), 'infinity'), (1, 2, 'expired', 'infinity', '2000-01-01');
+SELECT id, "Id", "B c" FROM opts;
+ALTER TABLE opts SET (ttl_column = time, bloom_filter_columns = ID, enable_auto_reshard);
+:options
+ALTER TABLE opts SET (ttl_column = opts.time);
+ALTER TABLE opts SET (compression);
+DROP TABLE opts;

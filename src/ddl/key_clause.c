@@ -175,6 +175,33 @@ check_heap_parameter(DefElem *parameter)
 	error_context_stack = context.previous;
 }
 
+static bool
+names_columns(const char *option)
+{
+	return strcmp(option, DYN_KEY_OPTION) == 0 || strcmp(option, DYN_BLOOM_OPTION) == 0 ||
+		   strcmp(option, DYN_TTL_COLUMN_OPTION) == 0;
+}
+
+/* The parameter's value, as OPTIONS would spell it. */
+static char *
+parameter_text(DefElem *parameter)
+{
+	const List *names;
+
+	/* As for a heap table, the name alone turns it on. */
+	if (parameter->arg == NULL)
+		return pstrdup("true");
+	if (!IsA(parameter->arg, TypeName) || !names_columns(parameter->defname))
+		return defGetString(parameter);
+
+	/* The grammar reads a name as a type's: it loses its quotes, and time gets a schema.
+	 */
+	names = castNode(TypeName, parameter->arg)->names;
+	if (list_length(names) > 1 && strcmp(strVal(linitial(names)), "pg_catalog") != 0)
+		return defGetString(parameter);
+	return pstrdup(quote_identifier(strVal(llast(names))));
+}
+
 List *
 DynOptionsFromParameters(List *parameters, bool reset)
 {
@@ -187,7 +214,7 @@ DynOptionsFromParameters(List *parameters, bool reset)
 
 		if (parameter->defnamespace == NULL && DynIsTableOption(parameter->defname))
 		{
-			Node *value = reset ? NULL : (Node *) makeString(defGetString(parameter));
+			Node *value = reset ? NULL : (Node *) makeString(parameter_text(parameter));
 
 			options = lappend(options, makeDefElem(parameter->defname, value, -1));
 			continue;

@@ -4,7 +4,7 @@
 PG_CONFIG ?= pg_config
 override srcdir := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
 
-SHORTCUTS = demo psql shards test soak lint bench
+SHORTCUTS = demo psql shards test soak lint bench dist deb test-install
 
 # The shortcuts install what is missing, PGXS included, so they must not need it.
 ifneq ($(filter-out $(SHORTCUTS),$(or $(MAKECMDGOALS),all)),)
@@ -31,7 +31,10 @@ endif
 
 # EXTENSION would want the control file in the top folder.
 MODULEDIR = extension
-DATA = $(call sources,control/*.control)
+EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" \
+	$(srcdir)/control/dyntable_fdw.control)
+# Every later version is the first and then its updates; see docs/releasing.md.
+DATA = $(call sources,control/*.control control/dyntable_fdw--*--*.sql)
 DATA_built = extension/dyntable_fdw--0.1.sql
 SCRIPT_PARTS = dyntable_fdw--0.1 queues conversion_plan conversion_steps tablets shards
 
@@ -92,7 +95,7 @@ installcheck-isolation:
 
 endif
 
-demo psql shards test lint:
+demo psql shards test lint dist deb:
 	@$(srcdir)/scripts/setup $@
 	@PG_CONFIG='$(PG_CONFIG)' $(srcdir)/scripts/$@
 
@@ -106,5 +109,9 @@ soak:
 bench:
 	@$(srcdir)/scripts/setup $@
 	@PG_CONFIG='$(PG_CONFIG)' $(srcdir)/scripts/bench $(BENCH_ARGS)
+
+test-install:
+	@$(srcdir)/scripts/setup test dist deb
+	@PG_CONFIG='$(PG_CONFIG)' $(srcdir)/test/package/install
 
 .PHONY: $(SHORTCUTS)

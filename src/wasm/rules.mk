@@ -5,7 +5,7 @@ WASM_LIBRARY = $(WASM_DIR)/dyntable_wasm$(DLSUFFIX)
 WASM_OBJS := $(patsubst %.c,%.o,$(call sources,$(WASM_DIR)/*.c))
 WASM_COMMAND = $(WASM_DIR)/dyntable-wasm
 WASM_SDK_DIR = $(datadir)/dyntable_wasm
-WASM_DATA = dyntable_wasm.control dyntable_wasm--0.1.sql
+WASM_DATA = dyntable_wasm.control $(notdir $(call sources,$(WASM_DIR)/dyntable_wasm--*.sql))
 
 all: $(WASM_LIBRARY) $(WASM_COMMAND)
 install: install-wasm

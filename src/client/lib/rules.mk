@@ -5,8 +5,6 @@ CLIENT_LIB_LINK = libdyntable.so
 CLIENT_LIB_SONAME = $(CLIENT_LIB_LINK).1
 CLIENT_LIB = $(CLIENT_LIB_DIR)/$(CLIENT_LIB_SONAME)
 CLIENT_LIB_OBJS = $(patsubst %.c,%.o,$(call sources,$(CLIENT_LIB_DIR)/*.c))
-CLIENT_LIB_VERSION = $(shell sed -n "s/^default_version *= *'\(.*\)'/\1/p" \
-	$(srcdir)/control/dyntable_fdw.control)
 
 all: $(CLIENT_LIB)
 
@@ -28,7 +26,7 @@ install-client-lib: $(CLIENT_LIB)
 	ln -sf $(CLIENT_LIB_SONAME) '$(DESTDIR)$(libdir)/$(CLIENT_LIB_LINK)'
 	$(INSTALL_DATA) $(srcdir)/$(CLIENT_LIB_DIR)/dyntable.h '$(DESTDIR)$(includedir)/dyntable.h'
 	sed -e 's|@includedir@|$(includedir)|' -e 's|@libdir@|$(libdir)|' \
-		-e 's|@version@|$(CLIENT_LIB_VERSION)|' $(srcdir)/$(CLIENT_LIB_DIR)/dyntable.pc.in \
+		-e 's|@version@|$(EXTVERSION)|' $(srcdir)/$(CLIENT_LIB_DIR)/dyntable.pc.in \
 		>'$(DESTDIR)$(libdir)/pkgconfig/dyntable.pc'
 	chmod 644 '$(DESTDIR)$(libdir)/pkgconfig/dyntable.pc'
 

@@ -12,6 +12,11 @@
 #include "src/client/tool/options.h"
 #include "src/client/tool/status.h"
 
+/* The makefile sets this. */
+#ifndef TOOL_VERSION
+#define TOOL_VERSION "unknown"
+#endif
+
 typedef struct Subcommand
 {
 	const char *name;
@@ -56,7 +61,8 @@ main(int argc, char **argv)
 	}
 	if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0)
 	{
-		puts("dyntable (dyntable_fdw) 0.1, built for PostgreSQL " PG_VERSION);
+		puts("dyntable (dyntable_fdw) " TOOL_VERSION
+			 ", built for PostgreSQL " PG_VERSION);
 		return 0;
 	}
 

@@ -38,6 +38,9 @@ $(TOOL_OBJS): %.o: %.c
 	@$(MKDIR_P) $(@D)
 	$(CC) $(CFLAGS) $(CPPFLAGS) -I$(includedir) -pthread -MMD -MP -c -o $@ $<
 
+$(TOOL_DIR)/main.o: override CPPFLAGS += -DTOOL_VERSION='"$(EXTVERSION)"'
+$(TOOL_DIR)/main.o: $(srcdir)/control/dyntable_fdw.control
+
 $(TOOL_DIR)/arrow_module.o: override CPPFLAGS += -DTOOL_BINDIR='"$(bindir)"' \
 	-DTOOL_PKGLIBDIR='"$(pkglibdir)"' -DTOOL_ARROW_MODULE='"$(ARROW_MODULE_NAME)"'
 

@@ -23,6 +23,7 @@
 #include "src/tablet/replay.h"
 #include "src/tablet/snapshot.h"
 #include "src/tablet/throttle.h"
+#include "src/tablet/view.h"
 #include "src/txn/commit.h"
 #include "src/txn/serializable.h"
 #include "src/txn/spill.h"
@@ -123,12 +124,36 @@ open_participants(Participant **participants)
 	return count;
 }
 
+/*
+ * A transaction whose COMMIT PREPARED ran without this library gets its timestamp from
+ * the first to ask about its chunks. That must precede ours, and index entries are
+ * written unread.
+ */
+static void
+stamp_earlier_commits(DynTablet *tablet)
+{
+	DynStorage *storage = &tablet->storage;
+
+	for (int i = 0; storage->manifest->npending > 0 && i < storage->manifest->nruns; i++)
+	{
+		const DynChunk *chunk = storage->manifest->runs[i].chunks;
+
+		if (chunk->max_timestamp == DYN_NO_TIMESTAMP &&
+			DynChunkAuthor(tablet, chunk) == DYN_AUTHOR_UNKNOWN)
+		{
+			DynStorageRefresh(storage);
+			i = -1;
+		}
+	}
+}
+
 /* All that may take long comes before the timestamp, for which readers wait. */
 static void
 get_ready(DynWriteSet *set)
 {
 	const DynMemtable *memtable = set->tablet->own_writes;
 
+	stamp_earlier_commits(set->tablet);
 	if (set->writes > 0 &&
 		(set->has_chunks || set->tablet->options.state != DYN_MOUNTED ||
 		 memtable->bytes > DynStoreSizeLimit() / BULK_FRACTION))

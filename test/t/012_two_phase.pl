@@ -213,4 +213,23 @@ subtest 'a table made in the prepared transaction' => sub {
 	is(query('TABLE t'), '42|only', 'the truncated one has only the new row');
 };
 
+subtest 'committed by a server without the library' => sub {
+	query(
+		q{CREATE TABLE covered (k int PRIMARY KEY, a int, b int) USING dyntable;
+		CREATE INDEX by_a ON covered (a) INCLUDE (b);
+		INSERT INTO covered VALUES (1, 1, 1);
+		BEGIN; UPDATE covered SET b = 2; PREPARE TRANSACTION 'p'});
+	$node->append_conf('postgresql.conf', "shared_preload_libraries = ''");
+	$node->restart;
+	query("COMMIT PREPARED 'p'");
+
+	# With no worker, the next writer is the first to meet its chunks.
+	$node->append_conf('postgresql.conf',
+		"shared_preload_libraries = dyntable_fdw\nmax_worker_processes = 0");
+	$node->restart;
+	is(query('UPDATE covered SET b = b + 1 WHERE k = 1 RETURNING b'), '3', 'its write counts');
+	is(query('SET dyntable.force_index = by_a; SELECT b FROM covered WHERE a = 1'),
+		'3', 'and comes before the next in an index too');
+};
+
 done_testing();

@@ -27,6 +27,7 @@
 
 #include "src/ddl/dump.h"
 #include "src/ddl/index_method.h"
+#include "src/ddl/missing_values.h"
 #include "src/ddl/queue_dump.h"
 #include "src/ddl/rows.h"
 #include "src/ddl/storage.h"
@@ -422,6 +423,7 @@ copy_for_cluster(Relation source, Relation target, Relation index, bool use_sort
 	if (read_options(source, &options))
 	{
 		DynBeforeStorageMove(source);
+		DynKeepMissingValues(source);
 		*frozen_xid = DynCopyStorage(source, target, &options);
 	}
 	else

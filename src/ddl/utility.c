@@ -26,6 +26,7 @@
 #include "src/ddl/guard.h"
 #include "src/ddl/index.h"
 #include "src/ddl/key_clause.h"
+#include "src/ddl/missing_values.h"
 #include "src/ddl/storage.h"
 #include "src/ddl/unique.h"
 #include "src/ddl/utility.h"
@@ -320,4 +321,5 @@ DynDdlInit(void)
 
 	DynGuardInit();
 	DynDumpInit();
+	DynMissingValuesInit();
 }

@@ -71,3 +71,13 @@ ALTER TABLE cols ALTER id TYPE bigint USING id::bigint;
 SELECT count(*), sum(id), sum(name), max(length(c)) FROM cols;
 SELECT * FROM dyntable.verify('cols');
 DROP TABLE cols;
+
+-- Of two USING clauses for a column, the later one counts, as on a heap table.
+CREATE TABLE twice (id int PRIMARY KEY, v int) USING dyntable;
+CREATE TABLE heap_twice (id int PRIMARY KEY, v int) USING heap;
+INSERT INTO twice VALUES (1, 0);
+INSERT INTO heap_twice VALUES (1, 0);
+ALTER TABLE twice ALTER v TYPE int USING v + 1, ALTER v TYPE int USING v + 10;
+ALTER TABLE heap_twice ALTER v TYPE int USING v + 1, ALTER v TYPE int USING v + 10;
+TABLE twice UNION ALL TABLE heap_twice;
+DROP TABLE twice, heap_twice;

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/relation.h"
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/namespace.h"
@@ -185,9 +186,10 @@ take_conversion(Alteration *alteration, const AlterTableCmd *command)
 	expr = transformExpr(pstate, column->raw_default, EXPR_KIND_ALTER_COL_TRANSFORM);
 	expr = DynExpandVirtualColumns(expr, rel);
 
+	/* Of two for one column, the later one counts. */
 	alteration->own->conversions =
-		lappend(alteration->own->conversions,
-				makeTargetEntry((Expr *) expr, attnum, NULL, false));
+		lcons(makeTargetEntry((Expr *) expr, attnum, NULL, false),
+			  alteration->own->conversions);
 	column->raw_default = NULL;
 }
 
@@ -369,11 +371,11 @@ alter_watched_tree(const DynUtility *call, AlterTableStmt *stmt, Oid relid, List
 		alteration.own = linitial(watches);
 
 	stmt = copyObject(stmt);
-	alteration.rel = table_open(relid, NoLock);
+	alteration.rel = relation_open(relid, NoLock);
 	CheckTableNotInUse(alteration.rel, "ALTER TABLE");
 	sort_commands(&alteration, stmt->cmds);
 	old_uniques = DynUniqueConstraintNames(alteration.rel);
-	table_close(alteration.rel, NoLock);
+	relation_close(alteration.rel, NoLock);
 
 	if (alteration.changes_options || alteration.key_options != NIL)
 		DynBeforeOptionsChange(alteration.own);
@@ -480,7 +482,7 @@ reaches_descendants(const AlterTableStmt *stmt)
 #if PG_VERSION_NUM >= 170000
 			case AT_SetExpression:
 #endif
-				return stmt->relation->inh;
+				return stmt->relation->inh || stmt->objtype == OBJECT_TYPE;
 			default:
 				break;
 		}

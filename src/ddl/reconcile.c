@@ -6,6 +6,8 @@
  */
 #include "postgres.h"
 
+#include "access/genam.h"
+#include "access/htup_details.h"
 #include "access/relation.h"
 #include "access/table.h"
 #include "access/xact.h"
@@ -24,9 +26,11 @@
 #include "rewrite/rewriteHandler.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 #include "utils/typcache.h"
 
 #include "src/ddl/expiry.h"
@@ -36,9 +40,10 @@
 #include "src/ddl/ordered.h"
 #include "src/ddl/reconcile.h"
 #include "src/ddl/rows.h"
-#include "src/ddl/storage.h"
 #include "src/ddl/state.h"
+#include "src/ddl/storage.h"
 #include "src/queue/log_copy.h"
+#include "src/tablet/flush.h"
 #include "src/txn/commit.h"
 
 /* How to get a table from its old rows to its new ones. */
@@ -49,17 +54,51 @@ typedef struct Change
 	TupleDesc old_desc;
 	Expr **values; /* each new column's, from the old row; NULL for a null */
 	bool rewrite;
+	bool outdates_patches; /* a column keeps its bytes, but adds or compares otherwise */
 	bool keeps_pivots;
 	BufFile *places; /* in the rewrite of a queue that stays one */
 } Change;
 
+/* ALTER TYPE ... CASCADE reaches the type's tables, and their descendants. */
+static List *
+list_typed_trees(Oid type_id, LOCKMODE lock_mode)
+{
+	Relation catalog = table_open(RelationRelationId, AccessShareLock);
+	List *roots = NIL;
+	List *relids = NIL;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+	ListCell *cell;
+
+	ScanKeyInit(&key, Anum_pg_class_reloftype, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(type_id));
+	scan = systable_beginscan(catalog, InvalidOid, false, NULL, 1, &key);
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+		roots = lappend_oid(roots, ((Form_pg_class) GETSTRUCT(tuple))->oid);
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+
+	foreach (cell, roots)
+	{
+		LockRelationOid(lfirst_oid(cell), lock_mode);
+		if (SearchSysCacheExists1(RELOID, ObjectIdGetDatum(lfirst_oid(cell))))
+			relids = list_concat_unique_oid(
+				relids, find_all_inheritors(lfirst_oid(cell), lock_mode, NULL));
+	}
+	return relids;
+}
+
 List *
 DynWatchTree(Oid root, LOCKMODE lock_mode)
 {
+	List *relids = get_rel_relkind(root) == RELKIND_COMPOSITE_TYPE
+					   ? list_typed_trees(get_rel_type_id(root), lock_mode)
+					   : find_all_inheritors(root, lock_mode, NULL);
 	List *watches = NIL;
 	ListCell *cell;
 
-	foreach (cell, find_all_inheritors(root, lock_mode, NULL))
+	foreach (cell, relids)
 	{
 		DynWatch *watch;
 		Relation rel;
@@ -134,6 +173,21 @@ keeps_bytes(Expr *value, AttrNumber attnum)
 	}
 }
 
+static bool
+is_text(Oid type)
+{
+	return type == TEXTOID || type == VARCHAROID;
+}
+
+/* A patch is applied when it is read, by the type and collation of that time. */
+static bool
+applies_patches_alike(const FormData_pg_attribute *old, const FormData_pg_attribute *new)
+{
+	return old->attcollation == new->attcollation &&
+		   (old->atttypid == new->atttypid ||
+			(is_text(old->atttypid) && is_text(new->atttypid)));
+}
+
 static void
 plan_old_column(Change *change, const FormData_pg_attribute *column)
 {
@@ -151,6 +205,7 @@ plan_old_column(Change *change, const FormData_pg_attribute *column)
 								  using != NULL);
 		change->rewrite |= !keeps_bytes(value, column->attnum);
 	}
+	change->outdates_patches |= !applies_patches_alike(old, column);
 	change->values[column->attnum - 1] = value;
 }
 
@@ -386,6 +441,23 @@ change_in_place(const Change *change)
 	DynValidateRows(change->rel, unproven);
 }
 
+/* The options cannot tell: those that led to patches may have been dropped since. */
+static bool
+has_patches(const DynWatch *watch)
+{
+	Relation storage = table_open(DynStorageOfTable(watch->relid), AccessExclusiveLock);
+	DynTablet *tablet = DynTabletOpen(storage, &watch->options);
+	bool found = false;
+
+	DynFlushAll(tablet);
+	DynBeforeStorageMove(storage);
+	DynStorageRefresh(&tablet->storage);
+	for (int i = 0; i < tablet->storage.manifest->nchunks; i++)
+		found |= tablet->storage.manifest->chunks[i].patches > 0;
+	table_close(storage, NoLock);
+	return found;
+}
+
 static void
 reconcile_table(const DynWatch *watch, Relation rel)
 {
@@ -404,7 +476,7 @@ reconcile_table(const DynWatch *watch, Relation rel)
 	change.rewrite |= !change.keeps_pivots;
 	plan_columns(&change);
 
-	if (change.rewrite)
+	if (change.rewrite || (change.outdates_patches && has_patches(watch)))
 		rewrite_table(&change, old_schema);
 	else
 		change_in_place(&change);

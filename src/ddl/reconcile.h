@@ -22,8 +22,10 @@ typedef struct DynWatch
 	bool lists_bloom_filters; /* the command sets that option */
 } DynWatch;
 
-/* Locks a relation's descendants, and returns a DynWatch for each dynamic table in the
- * tree. */
+/*
+ * Locks a relation's descendants, or those of a composite type's tables, and returns a
+ * DynWatch for each dynamic table among them all.
+ */
 extern List *DynWatchTree(Oid root, LOCKMODE lock_mode);
 
 /* The same for the default partition, which a new partition takes rows from. */

@@ -35,3 +35,15 @@ CREATE EVENT TRIGGER peek ON ddl_command_end WHEN TAG IN ('ALTER TABLE') EXECUTE
 ALTER TABLE dyn ALTER v TYPE text;
 DROP FUNCTION peek CASCADE;
 DROP TABLE dyn, heap;
+
+-- The end of the session would take a column that the table cannot do without.
+CREATE DOMAIN pg_temp.moment AS timestamptz;
+CREATE DOMAIN lasting AS pg_temp.moment;
+CREATE COLLATION pg_temp.bytes FROM "C";
+CREATE TABLE fleeting (k lasting PRIMARY KEY) USING dyntable;
+CREATE TABLE fleeting (k text COLLATE pg_temp.bytes PRIMARY KEY) USING dyntable;
+CREATE TABLE fleeting (k int PRIMARY KEY, at pg_temp.moment) USING dyntable;
+ALTER TABLE fleeting SET (ttl_column = at);
+DROP TABLE fleeting;
+DROP DOMAIN lasting, pg_temp.moment;
+DROP COLLATION pg_temp.bytes;

@@ -5,12 +5,16 @@
 #include "postgres.h"
 
 #include "access/reloptions.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_collation.h"
 #include "catalog/pg_constraint.h"
+#include "catalog/pg_type.h"
 #include "commands/defrem.h"
 #include "foreign/foreign.h"
 #include "nodes/makefuncs.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 
 #include "src/ddl/key_clause.h"
 #include "src/ddl/utility.h"
@@ -130,6 +134,32 @@ DynAddKeyConstraint(Oid relid, const char *name)
 					list_make1(DynMakeAlterCommand(AT_AddConstraint, NULL, constraint)));
 }
 
+/* The session's end would drop the column, and no error can stop that. */
+static void
+refuse_temporary_type(Relation rel, AttrNumber attnum)
+{
+	const FormData_pg_attribute *column =
+		TupleDescAttr(RelationGetDescr(rel), attnum - 1);
+	bool is_temporary =
+		isAnyTempNamespace(GetSysCacheOid1(COLLOID, Anum_pg_collation_collnamespace,
+										   ObjectIdGetDatum(column->attcollation)));
+
+	for (Oid type = column->atttypid; OidIsValid(type);
+		 type =
+			 GetSysCacheOid1(TYPEOID, Anum_pg_type_typbasetype, ObjectIdGetDatum(type)))
+		is_temporary |= isAnyTempNamespace(
+			GetSysCacheOid1(TYPEOID, Anum_pg_type_typnamespace, ObjectIdGetDatum(type)));
+	if (is_temporary)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_INVALID_TABLE_DEFINITION),
+			 errmsg(
+				 "column \"%s\" of dynamic table \"%s\" cannot have a temporary type or collation",
+				 NameStr(column->attname), RelationGetRelationName(rel)),
+			 errdetail("The table cannot do without its key or its ttl_column."),
+			 errhint("Create the type or collation in an ordinary schema.")));
+}
+
 void
 DynCheckKeyColumns(Relation rel)
 {
@@ -137,6 +167,9 @@ DynCheckKeyColumns(Relation rel)
 	ListCell *cell;
 
 	DynParseOptions(GetForeignTable(RelationGetRelid(rel))->options, &options);
+	if (options.ttl_column != NULL &&
+		get_attnum(RelationGetRelid(rel), options.ttl_column) > 0)
+		refuse_temporary_type(rel, get_attnum(RelationGetRelid(rel), options.ttl_column));
 	foreach (cell, options.key)
 	{
 		const char *name = strVal(lfirst(cell));
@@ -152,6 +185,7 @@ DynCheckKeyColumns(Relation rel)
 		if (!TupleDescAttr(RelationGetDescr(rel), attnum - 1)->attnotnull)
 			ereport(ERROR, (errcode(ERRCODE_INVALID_TABLE_DEFINITION),
 							errmsg("column \"%s\" is in a primary key", name)));
+		refuse_temporary_type(rel, attnum);
 	}
 }
 

@@ -27,7 +27,10 @@ extern DefElem *DynMakeKeyOption(List *columns, DefElemAction action);
 /* Adds the constraint that DynKeyConstraintName finds. */
 extern void DynAddKeyConstraint(Oid relid, const char *name);
 
-/* Raises an error if a key column has been dropped or may now be null. */
+/*
+ * Raises an error if a key column has been dropped or may now be null, or if it or the
+ * ttl_column would go with this session.
+ */
 extern void DynCheckKeyColumns(Relation rel);
 
 /* Our options among a WITH, SET or RESET list. Heap's get a notice. */

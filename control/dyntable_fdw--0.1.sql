@@ -52,6 +52,8 @@ CREATE FUNCTION dyntable.is_unique(VARIADIC "any") RETURNS boolean
 	AS 'MODULE_PATHNAME', 'dyntable_is_unique' LANGUAGE C IMMUTABLE PARALLEL SAFE;
 COMMENT ON FUNCTION dyntable.is_unique IS
 	'marks a constraint that the unique index of the same name enforces';
+-- Whatever the default privileges are: whoever writes to a table calls it unawares.
+GRANT EXECUTE ON FUNCTION dyntable.is_unique TO PUBLIC;
 
 CREATE FUNCTION dyntable.read_index(index regclass) RETURNS TABLE (
 		index_key jsonb, primary_key jsonb, included jsonb)

@@ -100,11 +100,11 @@ demo psql shards test lint dist deb:
 	@PG_CONFIG='$(PG_CONFIG)' $(srcdir)/scripts/$@
 
 SOAK_SECONDS ?= 1800
+SOAK_TESTS ?= 017_soak 018_growth 111_reports 112_sqlsmith
 soak:
-	@$(srcdir)/scripts/setup test lint
-	@TIDY_NODES=225000 PG_CONFIG='$(PG_CONFIG)' $(srcdir)/scripts/lint tidy
-	@MODEL_SECONDS=$(SOAK_SECONDS) MODEL_SCALE=6 SUITE_TIMEOUT=$$(($(SOAK_SECONDS) + 900)) JOBS=3 \
-		PG_CONFIG='$(PG_CONFIG)' $(srcdir)/scripts/test tap 010_model 111_reports 112_sqlsmith
+	@$(srcdir)/scripts/setup test
+	@MODEL_SECONDS=$(SOAK_SECONDS) MODEL_SCALE=8 SUITE_TIMEOUT=$$(($(SOAK_SECONDS) + 1800)) \
+		JOBS=$(words $(SOAK_TESTS)) PG_CONFIG='$(PG_CONFIG)' $(srcdir)/scripts/test tap $(SOAK_TESTS)
 
 bench:
 	@$(srcdir)/scripts/setup $@

@@ -11,6 +11,7 @@
 #include "src/admin/result.h"
 #include "src/runtime/settings.h"
 #include "src/table/pivot.h"
+#include "src/tablet/pool.h"
 #include "src/tablet/shard.h"
 
 PG_FUNCTION_INFO_V1(dyntable_shard_status);
@@ -93,6 +94,10 @@ dyntable_cell_status(PG_FUNCTION_ARGS)
 {
 	DynResult *result = DynResultBegin(fcinfo);
 	DynCellUsage cells[DYN_MAX_CELLS];
+
+	/* Unlike the cells' figures, this would show memory that no table has. */
+	elog(DEBUG1, "%zu bytes of the pool are taken",
+		 DynPoolTotalBytes() - DynPoolFreeBytes());
 
 	DynMeasureCells(cells);
 	for (int i = 0; i < dyn_cells; i++)

@@ -13,6 +13,12 @@ use Test::More;
 
 our @EXPORT = qw(run_seeds);
 
+sub log_since
+{
+	my ($path, $offset) = @_;
+	return -e $path ? slurp_file($path, $offset) : '';
+}
+
 sub run_seed
 {
 	my ($node, $program, $seed, $steps, $tally) = @_;
@@ -25,7 +31,7 @@ sub run_seed
 		'--pgdata' => $node->data_dir,
 		'--log' => $node->logfile,
 		'--trace' => "$PostgreSQL::Test::Utils::log_path/$trace");
-	my $offset = -s $node->logfile;
+	my %offsets = map { $_ => -s $_ || 0 } $node->logfile, $node->logfile . '.standby';
 	my ($counts, $errors);
 
 	if (ok(IPC::Run::run(\@command, '>', \$counts, '2>', \$errors), "seed $seed"))
@@ -39,20 +45,27 @@ sub run_seed
 		diag "The statements are in $trace. To replay them:\n"
 		  . "MODEL_SEEDS=$seed MODEL_STEPS=$steps scripts/test tap $script";
 	}
+
+	my $log = join '', map { log_since($_, $offsets{$_}) } sort keys %offsets;
 	is( join('',
-			grep { !/fault injected|canceling/ }
-			  slurp_file($node->logfile, $offset) =~ /\] dyntable [a-z]+ (ERROR: .*\n)/g),
+			grep { !/fault injected|canceling/ } $log =~ /\] dyntable [a-z]+ (ERROR: .*\n)/g),
 		'', "no background job of seed $seed failed");
+
+	# The programs take a lost connection for a crash of their own making, by SIGKILL.
+	is(join('', $log =~ /((?:^TRAP:|PANIC:|was terminated by signal (?!9)).*\n)/mg),
+		'', "no process of seed $seed crashed by itself");
 
 	# A failed run may leave anything behind.
 	$node->stop('immediate', fail_ok => 1);
 	truncate $node->data_dir . '/postgresql.auto.conf', 0 or die "could not truncate: $!";
 	$node->start;
 	$node->safe_psql(
-		'model', q{
-		SELECT format('ROLLBACK PREPARED %L', gid) FROM pg_prepared_xacts \gexec
-		\connect postgres
-		DROP DATABASE model});
+		$_, qq{
+		SELECT format('ROLLBACK PREPARED %L', gid) FROM pg_prepared_xacts WHERE database = '$_' \\gexec
+		\\connect postgres
+		DROP DATABASE $_})
+	  for split /\n/,
+	  $node->safe_psql('postgres', "SELECT datname FROM pg_database WHERE datname !~ '^(postgres|template)'");
 	return;
 }
 

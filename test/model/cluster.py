@@ -1,7 +1,11 @@
 """The server under test and connections to it. Every action goes into a trace."""
 
+import os
+import shutil
 import subprocess
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
@@ -11,6 +15,8 @@ import psycopg
 Row = tuple[bytes | None, ...]
 
 RECOVERY_TIMEOUT_SECONDS = 120
+SHUTDOWN = ("57P01", "57P02")
+RECOVERY_CONFLICTS = ("40001", "40P01")
 
 
 class Failure(Exception):
@@ -23,6 +29,10 @@ class InjectedError(Exception):
 
 class ConnectionLost(Exception):
     """The server went away."""
+
+
+class RecoveryConflict(Exception):
+    """A standby cancelled a statement, as it may any."""
 
 
 @dataclass(frozen=True)
@@ -47,12 +57,13 @@ class Outcome:
 class Connection:
     """A connection in autocommit mode, found through the PG* variables."""
 
-    def __init__(self, name: str, database: str, user: str | None, trace: TextIO) -> None:
-        self.name = name
-        self._trace = trace
+    def __init__(self, server: "Server", name: str, database: str, user: str | None) -> None:
+        self.name = f"{name} on the standby" if server.is_standby else name
+        self.server = server
+        self._trace = server.trace
         self._link = psycopg.connect(
-            dbname=database, user=user, autocommit=True, prepare_threshold=None,
-            client_encoding="UTF8",
+            dbname=database, user=user, port=server.port, autocommit=True,
+            prepare_threshold=None, client_encoding="UTF8",
         )
 
     def close(self) -> None:
@@ -73,8 +84,10 @@ class Connection:
             return self._execute(sql, copy_data)
         except psycopg.Error as error:
             self._trace.write(f"-- {error.sqlstate}: {error.diag.message_primary}\n")
-            if self._link.closed or error.sqlstate is None:
+            if self._link.closed or error.sqlstate in (None, *SHUTDOWN):
                 raise ConnectionLost(f"{self.name}: {error}") from None
+            if self.server.is_standby and error.sqlstate in RECOVERY_CONFLICTS:
+                raise RecoveryConflict(str(error)) from None
             if "fault injected" in str(error):
                 raise InjectedError(str(error)) from None
             return Outcome(sqlstate=error.sqlstate, message=str(error))
@@ -119,25 +132,58 @@ class Server:
     data_directory: Path
     log_file: Path
     trace: TextIO
+    port: int = int(os.environ.get("PGPORT", 5432))
+    is_standby: bool = False
 
     def connect(self, name: str, database: str, user: str | None = None) -> Connection:
         """Connects, waiting for the end of any recovery."""
         deadline = time.monotonic() + RECOVERY_TIMEOUT_SECONDS
         while True:
             try:
-                return Connection(name, database, user, self.trace)
+                return Connection(self, name, database, user)
             except psycopg.OperationalError as error:
-                if time.monotonic() > deadline or not self._is_running():
+                if time.monotonic() > deadline:
                     raise Failure(f"the server did not come back: {error}") from None
                 time.sleep(0.02)
 
     def restart(self, mode: str) -> None:
-        self.trace.write(f"-- pg_ctl restart --mode={mode}\n")
+        self.control("restart", "--mode", mode)
+
+    def control(self, *arguments: str) -> None:
+        self.trace.write(f"-- pg_ctl {' '.join(arguments)} -D {self.data_directory.name}\n")
         subprocess.run(
-            ["pg_ctl", "restart", "--silent", "--mode", mode]
+            ["pg_ctl", *arguments, "--silent", "--timeout", str(RECOVERY_TIMEOUT_SECONDS)]
             + ["--pgdata", str(self.data_directory), "--log", str(self.log_file)],
             check=True,
         )
 
-    def _is_running(self) -> bool:
-        return (self.data_directory / "postmaster.pid").exists()
+    def configure(self, settings: dict[str, str]) -> None:
+        connection = self.connect("setup", "postgres")
+        for name, value in settings.items():
+            connection.run(f"ALTER SYSTEM SET {name} = '{value}'")
+        connection.run("SELECT pg_reload_conf()")
+        connection.close()
+
+    @contextmanager
+    def standby(self, settings: dict[str, str]) -> Iterator["Server"]:
+        """Its socket lies beside this server's, where no other script has one."""
+        standby = Server(
+            self.data_directory.with_name("standby"), Path(f"{self.log_file}.standby"),
+            self.trace, self.port - 1, is_standby=True,
+        )
+        self.configure({"wal_keep_size": "1GB"})
+        subprocess.run(
+            ["pg_basebackup", "--checkpoint=fast", "--no-sync", "--no-manifest"]
+            + ["--write-recovery-conf", "--pgdata", str(standby.data_directory)],
+            check=True,
+        )
+        settings = settings | {"port": str(standby.port), "wal_retrieve_retry_interval": "50ms"}
+        with (standby.data_directory / "postgresql.auto.conf").open("a") as file:
+            file.writelines(f"{name} = '{value}'\n" for name, value in settings.items())
+        try:
+            standby.control("start")
+            yield standby
+        finally:
+            if (standby.data_directory / "postmaster.pid").exists():
+                standby.control("stop", "--mode", "immediate")
+            shutil.rmtree(standby.data_directory)

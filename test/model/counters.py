@@ -9,26 +9,25 @@ say who may have to wait: nobody else may.
 from random import Random
 
 from cluster import Connection, Failure
-from schema import COUNTERS, DELTAS, OPTION_VALUES, hunk_clause
-from world import CONFLICTS, PATIENT, World, compare_rows
+from schema import COUNTERS, DELTAS, OPTION_VALUES, hunk_clause, option_list, random_choices
+from world import CONFLICTS, PATIENT, World, compare_rows, verify_table
 
 KEYS = 1200
 LOCKS = "heap.counter_locks"
 
 
 def creation(world: World, rng: Random) -> list[str]:
-    options = {name: rng.choice(values) for name, values in OPTION_VALUES.items()}
+    options = random_choices(rng, OPTION_VALUES)
     options |= {"key": "k", "merge_rows_on_flush": rng.choice(("on", "off"))}
     options["bloom_filter_columns"] = rng.choice(("total", "low, note", ""))
     world.counters_expire = rng.random() < 0.3
     if world.counters_expire:
         options["ttl_column"] = "until"
-    listed = ", ".join(f"{name} '{value}'" for name, value in options.items())
     return [
         f"CREATE FOREIGN TABLE {COUNTERS} (k int, total int8 OPTIONS (aggregate 'sum'), "
         "low int OPTIONS (aggregate 'min', lock 'low'), until date, "
         f"note text {hunk_clause(rng)}) "
-        f"SERVER dyntable OPTIONS ({listed})",
+        f"SERVER dyntable OPTIONS ({option_list(options)})",
         f"CREATE TABLE {DELTAS} (k int, delta int, note text)",
         f"CREATE TABLE {LOCKS} AS SELECT generate_series(0, {KEYS}) AS k",
     ]
@@ -149,7 +148,6 @@ def read_past_counters(world: World, rng: Random) -> bool:
 
 def fold(world: World, rng: Random) -> bool:
     world.maintain(world.admin, rng.choice(("flush", "flush", "compact")), COUNTERS)
-    if problems := world.admin.run(f"SELECT * FROM dyntable.verify('{COUNTERS}')"):
-        raise Failure(f"dyntable.verify('{COUNTERS}') found {problems[:5]}")
+    verify_table(world.admin, COUNTERS)
     world.check_counters(world.admin)
     return True

@@ -10,7 +10,7 @@ from random import Random
 
 from cluster import ConnectionLost, Failure, InjectedError
 from queues import appending
-from schema import DYNAMIC, HEAP, QUEUE, join_names
+from schema import DYNAMIC, HEAP, QUEUE, join_names, random_choices
 from tablets import reshard_statement
 from world import World
 
@@ -45,14 +45,6 @@ SERVER_SETTINGS = {
 }
 
 
-def random_server_settings(rng: Random) -> list[str]:
-    """Statements that take effect at the next start."""
-    return [
-        f"ALTER SYSTEM SET {name} = '{rng.choice(values)}'"
-        for name, values in SERVER_SETTINGS.items()
-    ]
-
-
 def recover(world: World) -> None:
     """Waits until a crash has ended every connection, then starts over."""
     deadline = time.monotonic() + 60
@@ -65,11 +57,11 @@ def recover(world: World) -> None:
             pass
     world.reconnect()
     world.check_contents(world.admin)
+    world.tally["recoveries"] += 1
 
 
 def restart(world: World, rng: Random) -> bool:
-    for statement in random_server_settings(rng):
-        world.admin.run(statement)
+    world.server.configure(random_choices(rng, SERVER_SETTINGS))
     world.server.restart(rng.choice(("immediate", "immediate", "fast")))
     recover(world)
     return True
@@ -111,7 +103,7 @@ def load_statements(world: World, rng: Random, spill: bool) -> list[str]:
 
 def inject(world: World, rng: Random, point: str, statements: list[str]) -> bool:
     """Runs the statements with a fault set, and returns whether they met it."""
-    action = rng.choice(("error", "error", "error", "crash"))
+    action = rng.choice(("error", "error", "error", "crash" if world.may_crash else "full"))
     connection = world.admin
     connection.run(f"SET dyntable.fault_injection = '{point}:{action}'")
     met = False
@@ -157,6 +149,5 @@ def fault_in_reshard(world: World, rng: Random) -> bool:
 def fault_in_workers(world: World, rng: Random) -> bool:
     """Makes background work fail from now on, or lets it succeed again."""
     fault = rng.choice(("", f"{rng.choice(MAINTENANCE_POINTS)}:error"))
-    world.admin.run(f"ALTER SYSTEM SET dyntable.fault_injection = '{fault}'")
-    world.admin.run("SELECT pg_reload_conf()")
+    world.server.configure({"dyntable.fault_injection": fault})
     return True

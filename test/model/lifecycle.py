@@ -11,10 +11,6 @@ from world import World, compare, compare_rows
 TOO_NEW = "22023"
 WRONG_STATE = "55000"
 CHUNKS_ONLY = "SET LOCAL dyntable.enable_dynamic_store_read = off"
-BLOCKING_INDEXES = (
-    "SELECT index_name FROM dyntable.indexes "
-    "WHERE state <> 'valid' OR definition LIKE '% USING gin % INCLUDE %'"
-)
 
 
 def all_rows(world: World, source: str) -> str:
@@ -108,6 +104,16 @@ def change_state(world: World, rng: Random) -> bool:
     return True
 
 
+def indexes_unfit_for_heap(world: World) -> list[str]:
+    """Heap's gin includes no column, and its btree no large value."""
+    patterns = ["% USING gin % INCLUDE %"]
+    patterns += [f"% INCLUDE ({c.name})%" for c in world.schema.values if c.type.large]
+    return world.admin.column(
+        "SELECT index_name FROM dyntable.indexes "
+        f"WHERE state <> 'valid' OR definition LIKE ANY (ARRAY{patterns})"
+    )
+
+
 def convert(world: World, rng: Random) -> bool:
     """Makes a table static, and dynamic again."""
     world.settle(rng)
@@ -119,7 +125,7 @@ def convert(world: World, rng: Random) -> bool:
     )[0]
     world.let_history_expire()
     drop_snapshots(world, admin)
-    for index in admin.column(BLOCKING_INDEXES):
+    for index in indexes_unfit_for_heap(world):
         admin.run(f"DROP INDEX {index}")
     definitions = "SELECT definition FROM dyntable.indexes"
     indexes = admin.run(definitions)

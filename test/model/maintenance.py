@@ -2,10 +2,10 @@
 
 from random import Random
 
-from cluster import Connection, Failure
+from cluster import Connection
 from reads import drain_cursors
 from schema import DYNAMIC, HEAP, HISTORY, OPTION_VALUES
-from world import World
+from world import World, verify_table
 
 BALLAST = "dynamic.ballast"
 SETUP = (f"CREATE FOREIGN TABLE {BALLAST} (id int PRIMARY KEY, filler text) SERVER dyntable",)
@@ -31,8 +31,7 @@ def compact(world: World, rng: Random) -> bool:
 def verify(world: World, rng: Random) -> bool:
     connection = maintainer(world, rng)
     for leaf in world.schema.leaves():
-        if problems := connection.run(f"SELECT * FROM dyntable.verify('{leaf}')"):
-            raise Failure(f"dyntable.verify('{leaf}') found {problems[:5]}")
+        verify_table(connection, leaf)
     return True
 
 

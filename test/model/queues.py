@@ -9,21 +9,20 @@ from random import Random
 
 from cluster import Connection, Failure, Outcome
 from maintenance import set_option
-from schema import MESSAGES, OPTION_VALUES, QUEUE, hunk_clause
-from world import CONFLICTS, PATIENT, TABLE, World, compare_rows
+from schema import MESSAGES, OPTION_VALUES, QUEUE, hunk_clause, option_list, random_choices
+from world import CONFLICTS, LOCK_NOT_AVAILABLE, PATIENT, TABLE, World, compare_rows, verify_table
 
 TABLETS = 3
 
 
 def creation(rng: Random) -> list[str]:
-    options = {name: rng.choice(values) for name, values in OPTION_VALUES.items()}
+    options = random_choices(rng, OPTION_VALUES)
     options["bloom_filter_columns"] = rng.choice(("id", "id, padding", ""))
-    listed = ", ".join(f"{name} '{value}'" for name, value in options.items())
     return [
         f'CREATE FOREIGN TABLE {QUEUE} ("$tablet_index" int8, "$row_index" int8, '
         '"$timestamp" int8, "$cumulative_data_weight" int8, id serial8, '
         f"padding text {hunk_clause(rng)}) "
-        f"SERVER dyntable OPTIONS (tablet_count '{TABLETS}', {listed})",
+        f"SERVER dyntable OPTIONS (tablet_count '{TABLETS}', {option_list(options)})",
         f"CREATE TABLE {MESSAGES} (tablet int8, id int8, digest int DEFAULT 0)",
         "CREATE TABLE heap.trims (tablet int8, count int8)",
         "CREATE TABLE heap.consumed (tablet int8, row_index int8)",
@@ -52,8 +51,9 @@ def append(world: World, rng: Random) -> bool:
 
 
 def try_statement(connection: Connection, sql: str, excuses: set[str]) -> Outcome:
-    """Gives up on a lock that another session holds."""
-    connection.run("SAVEPOINT queue; SET LOCAL lock_timeout = '20ms'")
+    """Gives up on a lock that another session holds, if that is an excuse."""
+    timeout = "20ms" if LOCK_NOT_AVAILABLE in excuses else PATIENT
+    connection.run(f"SAVEPOINT queue; SET LOCAL lock_timeout = '{timeout}'")
     outcome = connection.attempt(sql)
     if outcome.failed and outcome.sqlstate not in excuses:
         raise Failure(f"{sql}\n{outcome}")
@@ -153,8 +153,7 @@ def read_queue(world: World, rng: Random) -> bool:
 
 def maintain_queue(world: World, rng: Random) -> bool:
     world.maintain(world.admin, rng.choice(("flush", "flush", "compact")), QUEUE)
-    if problems := world.admin.run(f"SELECT * FROM dyntable.verify('{QUEUE}')"):
-        raise Failure(f"dyntable.verify('{QUEUE}') found {problems[:5]}")
+    verify_table(world.admin, QUEUE)
     world.check_queue(world.admin)
     return True
 

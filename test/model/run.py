@@ -21,8 +21,8 @@ import maintenance
 import queues
 import wasm
 from cluster import ConnectionLost, Failure, InjectedError, Server
-from operations import WEIGHTS
-from schema import random_schema
+from operations import WEIGHTS, Operation
+from schema import random_choices, random_schema
 from transactions import SESSION_SETTINGS
 from world import World
 
@@ -48,50 +48,61 @@ def create_database(server: Server, rng: Random) -> None:
     connection.close()
 
 
-def create_world(server: Server, rng: Random) -> World:
+def create_tables(world: World, rng: Random) -> None:
+    for statement in (
+        *maintenance.SETUP,
+        *world.schema.creation(rng),
+        *counters.creation(world, rng),
+        *queues.creation(rng),
+    ):
+        world.admin.run(statement)
+
+
+def create_world(server: Server, rng: Random, fixed_settings: dict[str, str]) -> World:
     create_database(server, rng)
-    connection = server.connect("setup", "postgres")
-    for statement in faults.random_server_settings(rng):
-        connection.run(statement)
-    connection.close()
+    server.configure(random_choices(rng, faults.SERVER_SETTINGS) | fixed_settings)
     server.restart("fast")
 
     schema = random_schema(rng)
     settings = [f"SET {name} = '{rng.choice(values)}'" for name, values in SESSION_SETTINGS.items()]
     world = World(server, DATABASE, schema, settings)
-    for statement in (
-        *SETUP,
-        *wasm.setup(),
-        *maintenance.SETUP,
-        *schema.creation(rng),
-        *counters.creation(world, rng),
-        *queues.creation(rng),
-    ):
+    for statement in (*SETUP, *wasm.setup()):
         world.admin.run(statement)
+    create_tables(world, rng)
     return world
 
 
-def run_seed(server: Server, seed: int, steps: int) -> Counter[str]:
-    rng = Random(seed)
-    world = create_world(server, rng)
-
+def plan(rng: Random, weights: dict[Operation, float], seed: int, steps: int) -> list[Operation]:
     # Each seed favours some operations, which reaches states that an even mix does not.
-    weights = [weight * rng.choice((0.3, 1, 1, 2)) for weight in WEIGHTS.values()]
-    operations = rng.choices(list(WEIGHTS), weights, k=steps)
+    skewed = [weight * rng.choice((0.3, 1, 1, 2)) for weight in weights.values()]
+    operations = rng.choices(list(weights), skewed, k=steps)
 
     # Four seeds in a row try every operation, however rare.
-    for operation in list(WEIGHTS)[seed % 4::4]:
+    for operation in list(weights)[seed % 4::4]:
         if operation not in operations:
             operations.insert(rng.randint(steps // 2, steps), operation)
-    for step, operation in enumerate(operations):
-        server.trace.write(f"-- step {step}: {operation.__name__} at {log_time()}\n")
-        world.tally[operation.__name__] += operation(world, Random(f"{seed}/{step}"))
+    return operations
 
-    server.trace.write("-- final checks\n")
+
+def take_step(world: World, operation: Operation, seed: int, step: int) -> None:
+    world.server.trace.write(f"-- step {step}: {operation.__name__} at {log_time()}\n")
+    world.tally[operation.__name__] += operation(world, Random(f"{seed}/{step}"))
+
+
+def check_finally(world: World, seed: int) -> None:
+    world.server.trace.write("-- final checks\n")
     rng = Random(f"{seed}/end")
     world.settle(rng)
     world.check_contents(world.admin)
     maintenance.verify(world, rng)
+
+
+def run_seed(server: Server, seed: int, steps: int) -> Counter[str]:
+    rng = Random(seed)
+    world = create_world(server, rng, {})
+    for step, operation in enumerate(plan(rng, WEIGHTS, seed, steps)):
+        take_step(world, operation, seed, step)
+    check_finally(world, seed)
     world.close()
     world.tally.update({operation.__name__: 0 for operation in WEIGHTS})
     return world.tally

@@ -1,5 +1,6 @@
 """A random table definition, and rows for it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import prod
 from random import Random
@@ -73,6 +74,14 @@ def join_names(columns: list[Column], prefix: str = "") -> str:
 
 def some_names(rng: Random, columns: list[Column]) -> str:
     return join_names([column for column in columns if rng.random() < 0.7])
+
+
+def random_choices(rng: Random, choices: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    return {name: rng.choice(values) for name, values in choices.items()}
+
+
+def option_list(options: dict[str, str]) -> str:
+    return ", ".join(f"{name} '{value}'" for name, value in options.items())
 
 
 def hunk_limit(rng: Random) -> str:

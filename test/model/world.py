@@ -69,11 +69,31 @@ def compare(sql: str, heap: Outcome, dynamic: Outcome, ordered: bool = False) ->
         raise Failure(f"{sql}\nheap: {heap}\ndynamic: {dynamic}")
 
 
+def open_connection(server: Server, name: str, database: str) -> Connection:
+    connection = server.connect(name, database)
+    # Faults set for the whole server are meant for the workers.
+    connection.run(f"SET dyntable.fault_injection = ''; SET lock_timeout = '{PATIENT}'")
+    connection.run("SET statement_timeout = '60s'")
+    return connection
+
+
+def verify_table(connection: Connection, table: str) -> None:
+    if problems := connection.run(f"SELECT * FROM dyntable.verify('{table}')"):
+        raise Failure(f"dyntable.verify('{table}') found {problems[:5]}")
+
+
 class World:
     def __init__(self, server: Server, database: str, schema: Schema, settings: list[str]) -> None:
         self.server = server
         self.session_settings = settings
         self.database = database
+        self.tally: Counter[str] = Counter()
+        self.may_crash = True
+        self.start_over(schema)
+        self._connect()
+
+    def start_over(self, schema: Schema) -> None:
+        """For new tables."""
         self.schema = schema
         self.moments: list[Moment] = []
         self.last_timestamp = 0
@@ -84,25 +104,18 @@ class World:
         self.past_counters: dict[int, Sequence[Row]] = {}
         self.tablet_count = 3
         self.places: dict[Row, Row] = {}
-        self.tally: Counter[str] = Counter()
 
         # While a session has uncommitted DDL, it alone may touch the tables.
         self.exclusive: Session | None = None
-        self._connect()
 
     def _connect(self) -> None:
-        self.admin = self._open("admin")
+        self.admin = open_connection(self.server, "admin", self.database)
         self.bystander = self.server.connect("bystander", "postgres")
-        self.sessions = [Session(self._open(f"s{i}")) for i in range(3)]
+        self.sessions = [
+            Session(open_connection(self.server, f"s{i}", self.database)) for i in range(3)
+        ]
         for session in self.sessions:
             session.connection.run("; ".join(self.session_settings))
-
-    def _open(self, name: str) -> Connection:
-        connection = self.server.connect(name, self.database)
-        # Faults set for the whole server are meant for the workers.
-        connection.run(f"SET dyntable.fault_injection = ''; SET lock_timeout = '{PATIENT}'")
-        connection.run("SET statement_timeout = '60s'")
-        return connection
 
     def close(self) -> None:
         self.admin.close()
@@ -119,7 +132,9 @@ class World:
         self.reload_columns(self.admin)
 
     def reload_prepared(self) -> None:
-        self.prepared = self.admin.column("SELECT gid FROM pg_prepared_xacts ORDER BY gid")
+        self.prepared = self.admin.column(
+            "SELECT gid FROM pg_prepared_xacts WHERE database = current_database() ORDER BY gid"
+        )
 
     def reload_columns(self, connection: Connection) -> None:
         names = connection.column(

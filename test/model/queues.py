@@ -147,7 +147,12 @@ def read_queue(world: World, rng: Random) -> bool:
     connection.run("SET LOCAL dyntable.enable_pushdown = off")
     plain = connection.run(sql.replace(TABLE, f"(TABLE {QUEUE} OFFSET 0)"))
     connection.run("SET LOCAL dyntable.enable_pushdown = on")
-    compare_rows(sql, plain, connection.run(sql.replace(TABLE, QUEUE)), ordered=True)
+    rows = connection.run(sql.replace(TABLE, QUEUE))
+    compare_rows(sql, plain, rows, ordered=False)
+
+    # Our own rows have no index yet, so they tie.
+    masked = [[row if row[0] else (None,) for row in side] for side in (plain, rows)]
+    compare_rows(sql, masked[0], masked[1], ordered=True)
     return True
 
 

@@ -309,10 +309,12 @@ AUDITS = (
         "FROM dynamic.queue LEFT JOIN heap.received USING (client) "
         "WHERE serial >= coalesce(count, 0) AND note = document(serial % 200)",
     ),
-    # Row indexes have no gap.
-    """SELECT "$tablet_index", min("$row_index"), max("$row_index"), count(*) FROM dynamic.queue
-       GROUP BY 1 HAVING max("$row_index") - min("$row_index") + 1 <> count(*)""",
 )
+
+# Only at rest: a snapshot may miss a commit that was in flight, and see the rows behind it.
+GAPS = """
+    SELECT "$tablet_index", min("$row_index"), max("$row_index"), count(*) FROM dynamic.queue
+    GROUP BY 1 HAVING max("$row_index") - min("$row_index") + 1 <> count(*)"""
 
 
 def audit(connection: Connection, rng: Random, audits: tuple[str, ...]) -> None:
@@ -328,6 +330,6 @@ def audit(connection: Connection, rng: Random, audits: tuple[str, ...]) -> None:
 
 
 def audit_everything(connection: Connection, rng: Random) -> None:
-    audit(connection, rng, AUDITS)
+    audit(connection, rng, (*AUDITS, GAPS))
     for table in TABLES:
         verify_table(connection, table)

@@ -354,8 +354,13 @@ bool
 DynAssignsKey(const DynTarget *target)
 {
 	const DynSchema *schema = target->table->schema;
+
+	/*
+	 * Not the generated columns: core may list all of them, whatever they depend on. If a
+	 * key changes after all, the write takes the stronger lock.
+	 */
 	const Bitmapset *assigned =
-		ExecGetAllUpdatedCols(target->info, target->mtstate->ps.state);
+		ExecGetUpdatedCols(target->info, target->mtstate->ps.state);
 
 	for (int i = 0; i < schema->nkeys; i++)
 	{

@@ -75,7 +75,7 @@ extern TupleTableSlot *DynTargetAppend(DynTarget *target, TupleTableSlot *slot);
 extern void DynTargetUpdate(DynTarget *target, TupleTableSlot *old, TupleTableSlot *slot);
 extern void DynTargetDelete(DynTarget *target, TupleTableSlot *old);
 
-/* Does the statement's SET list name a key column, or one that it is generated from? */
+/* Does the statement's SET list name a key column? */
 extern bool DynAssignsKey(const DynTarget *target);
 
 /* Fills a slot with a row. It points into "row" and the current memory context. */

@@ -213,6 +213,18 @@ subtest 'a table made in the prepared transaction' => sub {
 	is(query('TABLE t'), '42|only', 'the truncated one has only the new row');
 };
 
+subtest 'a shared lock on a computed key' => sub {
+	query(
+		q{CREATE FOREIGN TABLE hashed (k int, v int, h int8 GENERATED ALWAYS AS (k % 3) STORED)
+			SERVER dyntable OPTIONS (key 'h, k');
+		INSERT INTO hashed VALUES (1, 1);
+		BEGIN; SELECT FROM hashed FOR KEY SHARE; PREPARE TRANSACTION 'p'});
+	my $upsert = 'INSERT INTO hashed AS t VALUES (1, 1) ON CONFLICT (k) DO UPDATE SET';
+	is(outcome("SET lock_timeout = '10s'; $upsert v = t.v + 1"), 'ok', 'lets an upsert pass');
+	is(outcome("$upsert k = 2"), '55P03', 'unless it changes the key');
+	query("ROLLBACK PREPARED 'p'");
+};
+
 subtest 'committed by a server without the library' => sub {
 	query(
 		q{CREATE TABLE covered (k int PRIMARY KEY, a int, b int) USING dyntable;

@@ -24,7 +24,7 @@ typedef struct Member
 	bool only_deletes; /* build.c says why */
 	bool is_arbiter;
 
-	/* While a row is being inserted: what it needs in this arbiter, or NULL. */
+	/* While a row is being inserted: the exclusive entry that it needs, or NULL. */
 	const DynEntry *claim;
 } Member;
 
@@ -95,29 +95,137 @@ report_duplicate(Member *member, TupleTableSlot *slot)
 			errtableconstraint(index->table->rel, DynIndexName(index)));
 }
 
-/* As on a heap table, waits for whoever is changing the row that has the key. */
+/* The key of the row that has the entry which a member claims. False if none has. */
 static bool
-insert_exclusive(const DynIndexer *indexer, const Member *member, DynRow entry)
+find_holder(const Member *member, DynSlice *row_key)
 {
-	DynLatestRow holder;
+	DynLatestRow entry;
 
-	if (DynInsertRow(member->writer, entry, &holder))
-		return true;
-	(void) DynFindLatestRow(indexer->rows,
-							DynEntryRowKey(member->maker.index, holder.row), NULL);
-	return DynInsertRow(member->writer, entry, NULL);
+	if (!DynFindLatestRow(member->writer, member->claim->row.key, &entry))
+		return false;
+	*row_key = DynEntryRowKey(member->maker.index, entry.row);
+	return true;
+}
+
+static bool
+is_still_obstacle(const DynIndexer *indexer)
+{
+	DynSlice holder;
+
+	return indexer->obstacle == NULL ||
+		   (find_holder(indexer->obstacle, &holder) &&
+			DynSliceEqual(holder, DynBufferSlice(&indexer->obstacle_key)));
+}
+
+static bool
+has_claimed_entry(Member *member, DynRow row)
+{
+	const DynSchema *schema = member->maker.index->table->schema;
+	MemoryContext caller =
+		MemoryContextSwitchTo(member->maker.context->ecxt_per_tuple_memory);
+	TupleTableSlot *slot = MakeSingleTupleTableSlot(schema->desc, &TTSOpsVirtual);
+	DynEntries entries;
+
+	DynDecodeRow(schema, row, schema->desc->natts, slot->tts_values, slot->tts_isnull);
+	entries = DynMakeEntries(&member->maker, ExecStoreVirtualTuple(slot), row.key);
+	ExecDropSingleTupleTableSlot(slot);
+	MemoryContextSwitchTo(caller);
+	return entries.count > 0 &&
+		   DynSliceEqual(entries.items->row.key, member->claim->row.key);
 }
 
 static void
-add_entry(const DynIndexer *indexer, Member *member, const DynEntry *entry,
-		  TupleTableSlot *slot)
+report_replaced_row(void)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+		errmsg("could not serialize access due to concurrent update"),
+		errdetail(
+			"The conflicting row has expired since this transaction began, and been replaced."));
+}
+
+/*
+ * If the row has expired for others, they may have put another under its key. An entry
+ * is also older than its row if a build made it before the row's commit.
+ */
+static void
+check_obstacle_is_current(const DynIndexer *indexer, const DynLatestRow *row)
+{
+	Member *member = indexer->obstacle;
+	DynLatestRow entry;
+
+	if (member == NULL || !member->maker.index->entries.options.expiry.is_set)
+		return;
+	if (row == NULL ||
+		(DynFindLatestRow(member->writer, member->claim->row.key, &entry) &&
+		 entry.timestamp < row->timestamp && !has_claimed_entry(member, row->row)))
+		report_replaced_row();
+}
+
+/* Makes an obstacle of the row that has the entry which a member claims, if any has. */
+static bool
+find_holding_row(DynIndexer *indexer, Member *member, DynLatestRow *row)
+{
+	DynSlice key;
+
+	/* Whoever is changing the row may give the entry up while we wait for it. */
+	while (find_holder(member, &key))
+	{
+		bool exists;
+
+		indexer->obstacle = member;
+		DynBufferSet(&indexer->obstacle_key, key);
+		key = DynBufferSlice(&indexer->obstacle_key);
+		exists = DynFindLatestRow(indexer->rows, key, row);
+		if (!is_still_obstacle(indexer))
+			continue;
+		if (exists || DynFindLatestRow(indexer->rows, key, row))
+		{
+			check_obstacle_is_current(indexer, row);
+			return true;
+		}
+		if (!is_still_obstacle(indexer))
+			continue;
+		check_obstacle_is_current(indexer, NULL);
+		ereport(ERROR, errcode(ERRCODE_INDEX_CORRUPTED),
+				errmsg("index \"%s\" has an entry for a row that does not exist",
+					   DynIndexName(member->maker.index)),
+				errhint("Rebuild the index with REINDEX."));
+	}
+	return false;
+}
+
+/* As on a heap table, waits for whoever is changing the row that has the key. */
+static void
+insert_exclusive(DynIndexer *indexer, Member *member, const DynEntry *entry,
+				 DynRowImage row)
+{
+	DynLatestRow found;
+
+	member->claim = entry;
+	while (!DynInsertRow(member->writer, entry->row, &found))
+	{
+		if (!find_holding_row(indexer, member, &found))
+			continue;
+
+		/* The row is written already, so an entry of its predecessor looks current. */
+		if (indexer->has_expiry &&
+			DynSliceEqual(DynBufferSlice(&indexer->obstacle_key), row.key))
+			report_replaced_row();
+		report_duplicate(member, row.slot);
+	}
+	member->claim = NULL;
+}
+
+static void
+add_entry(DynIndexer *indexer, Member *member, const DynEntry *entry, DynRowImage row)
 {
 	if (member->only_deletes)
 		return;
-	if (!entry->is_exclusive)
+	if (entry->is_exclusive)
+		insert_exclusive(indexer, member, entry, row);
+	else
 		DynWriteGuardedRow(member->writer, entry->row, true);
-	else if (!insert_exclusive(indexer, member, entry->row))
-		report_duplicate(member, slot);
 }
 
 static void
@@ -172,7 +280,7 @@ entries_of(Member *member, DynRowImage row)
 }
 
 static void
-change_entries(const DynIndexer *indexer, Member *member, DynRowImage old_row,
+change_entries(DynIndexer *indexer, Member *member, DynRowImage old_row,
 			   DynRowImage new_row)
 {
 	DynEntries old = entries_of(member, old_row);
@@ -202,7 +310,7 @@ change_entries(const DynIndexer *indexer, Member *member, DynRowImage old_row,
 	{
 		CHECK_FOR_INTERRUPTS();
 		if (new.items[i].row.key.size > 0)
-			add_entry(indexer, member, &new.items[i], new_row.slot);
+			add_entry(indexer, member, &new.items[i], new_row);
 	}
 }
 
@@ -244,67 +352,6 @@ DynSetArbiters(DynIndexer *indexer, const DynArbiters *arbiters)
 	return has_any;
 }
 
-/* The key of the row that has the entry which a member claims. False if none has. */
-static bool
-find_holder(const Member *member, DynSlice *row_key)
-{
-	DynLatestRow entry;
-
-	if (!DynFindLatestRow(member->writer, member->claim->row.key, &entry))
-		return false;
-	*row_key = DynEntryRowKey(member->maker.index, entry.row);
-	return true;
-}
-
-static bool
-is_still_obstacle(const DynIndexer *indexer)
-{
-	DynSlice holder;
-
-	return indexer->obstacle == NULL ||
-		   (find_holder(indexer->obstacle, &holder) &&
-			DynSliceEqual(holder, DynBufferSlice(&indexer->obstacle_key)));
-}
-
-static bool
-has_claimed_entry(Member *member, DynRow row)
-{
-	const DynSchema *schema = member->maker.index->table->schema;
-	MemoryContext caller =
-		MemoryContextSwitchTo(member->maker.context->ecxt_per_tuple_memory);
-	TupleTableSlot *slot = MakeSingleTupleTableSlot(schema->desc, &TTSOpsVirtual);
-	DynEntries entries;
-
-	DynDecodeRow(schema, row, schema->desc->natts, slot->tts_values, slot->tts_isnull);
-	entries = DynMakeEntries(&member->maker, ExecStoreVirtualTuple(slot), row.key);
-	ExecDropSingleTupleTableSlot(slot);
-	MemoryContextSwitchTo(caller);
-	return entries.count > 0 &&
-		   DynSliceEqual(entries.items->row.key, member->claim->row.key);
-}
-
-/*
- * If the row has expired for others, they may have put another under its key. An entry
- * is also older than its row if a build made it before the row's commit.
- */
-static void
-check_obstacle_is_current(const DynIndexer *indexer, const DynLatestRow *row)
-{
-	Member *member = indexer->obstacle;
-	DynLatestRow entry;
-
-	if (member == NULL || !member->maker.index->entries.options.expiry.is_set)
-		return;
-	if (row == NULL ||
-		(DynFindLatestRow(member->writer, member->claim->row.key, &entry) &&
-		 entry.timestamp < row->timestamp && !has_claimed_entry(member, row->row)))
-		ereport(
-			ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-			errmsg("could not serialize access due to concurrent update"),
-			errdetail(
-				"The conflicting row has expired since this transaction began, and been replaced."));
-}
-
 static bool
 find_obstacle(DynIndexer *indexer, DynSlice key, DynLatestRow *existing)
 {
@@ -320,31 +367,8 @@ find_obstacle(DynIndexer *indexer, DynSlice key, DynLatestRow *existing)
 	{
 		Member *member = &indexer->members[i];
 
-		/* Whoever is changing the row may give the entry up while we wait for it. */
-		while (member->claim != NULL && find_holder(member, &key))
-		{
-			bool exists;
-
-			indexer->obstacle = member;
-			DynBufferSet(&indexer->obstacle_key, key);
-			exists = DynFindLatestRow(indexer->rows,
-									  DynBufferSlice(&indexer->obstacle_key), row);
-			if (!is_still_obstacle(indexer))
-				continue;
-			if (exists || DynFindLatestRow(indexer->rows,
-										   DynBufferSlice(&indexer->obstacle_key), row))
-			{
-				check_obstacle_is_current(indexer, row);
-				return true;
-			}
-			if (!is_still_obstacle(indexer))
-				continue;
-			check_obstacle_is_current(indexer, NULL);
-			ereport(ERROR, errcode(ERRCODE_INDEX_CORRUPTED),
-					errmsg("index \"%s\" has an entry for a row that does not exist",
-						   DynIndexName(member->maker.index)),
-					errhint("Rebuild the index with REINDEX."));
-		}
+		if (member->claim != NULL && find_holding_row(indexer, member, row))
+			return true;
 	}
 	return false;
 }

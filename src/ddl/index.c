@@ -299,6 +299,15 @@ DynCreateIndex(const DynUtility *call, IndexStmt *stmt)
 
 /* A cached plan is checked under its table's lock, before it has its storage's. */
 void
+DynLockTableOfIndex(Oid index_id)
+{
+	Oid relid = DynTableOfFile(index_id);
+
+	if (OidIsValid(relid))
+		LockRelationOid(relid, AccessExclusiveLock);
+}
+
+void
 DynLockIndexedTables(const DropStmt *stmt)
 {
 	ListCell *cell;
@@ -306,10 +315,9 @@ DynLockIndexedTables(const DropStmt *stmt)
 	foreach (cell, stmt->concurrent ? NIL : stmt->objects)
 	{
 		Oid index_id = DynLookUpRelation(makeRangeVarFromNameList(lfirst(cell)));
-		Oid relid = DynIsIndex(index_id) ? DynTableOfFile(index_id) : InvalidOid;
 
-		if (OidIsValid(relid) && DynOwnsRelation(relid))
-			LockRelationOid(relid, AccessExclusiveLock);
+		if (DynIsIndex(index_id) && DynOwnsRelation(index_id))
+			DynLockTableOfIndex(index_id);
 	}
 }
 

@@ -13,6 +13,9 @@ extern void DynReindex(const DynUtility *call, ReindexStmt *stmt);
 /* Must come before DROP INDEX. */
 extern void DynLockIndexedTables(const DropStmt *stmt);
 
+/* The same for one index, which may be going with something that it depends on. */
+extern void DynLockTableOfIndex(Oid index_id);
+
 /* Must come before any statement, since core may give an index a new file unannounced. */
 extern void DynProtectIndexWrites(const Node *stmt);
 

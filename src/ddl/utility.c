@@ -303,8 +303,13 @@ object_access(ObjectAccessType access, Oid class_id, Oid object_id, int sub_id, 
 		DynBeforeStorageDrop(object_id);
 	else if (access == OAT_DROP && DynIsIndex(object_id))
 	{
+		int flags = ((ObjectAccessDrop *) arg)->dropflags;
+
+		if (!(flags & (PERFORM_DELETION_CONCURRENTLY | PERFORM_DELETION_CONCURRENT_LOCK)))
+			DynLockTableOfIndex(object_id);
+
 		/* Dropped concurrently, it has writers yet; a worker will free its memory. */
-		if (!(((ObjectAccessDrop *) arg)->dropflags & PERFORM_DELETION_CONCURRENTLY))
+		if (!(flags & PERFORM_DELETION_CONCURRENTLY))
 			DynBeforeIndexDrop(object_id);
 	}
 	else if (access == OAT_TRUNCATE)

@@ -107,6 +107,17 @@ replace_columns(Node *node, Placement *placement)
 	const Var *var = (const Var *) node;
 	Param *param;
 
+	/*
+	 * A domain's constraints may be newer than the row, and a session prepares them
+	 * once, by whatever search path it has then.
+	 */
+	if (node != NULL && IsA(node, CoerceToDomain))
+	{
+		const CoerceToDomain *cast = (const CoerceToDomain *) node;
+
+		node = (Node *) makeRelabelType(cast->arg, cast->resulttype, cast->resulttypmod,
+										cast->resultcollid, cast->coercionformat);
+	}
 	if (node == NULL || !IsA(node, Var))
 		return expression_tree_mutator(node, replace_columns, placement);
 

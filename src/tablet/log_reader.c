@@ -324,6 +324,29 @@ move_bookmark(DynLogReader *reader)
 	reader->last_count++;
 }
 
+/*
+ * A serializable reader that stops early conflicts with the writers of all the rows that
+ * it misses. False if a piece has gone.
+ */
+static bool
+check_missed_rows(DynLogReader *reader)
+{
+	uint64 low = reader->low;
+	uint64 high = reader->map.end.row;
+	DynCursorStatus status;
+
+	if (reader->mode != DYN_LOG_STOP || !reader->view->is_serializable)
+		return true;
+	reader->plan.scope = &reader->columns;
+	while ((status = step(reader, &low, &high, false)) == DYN_CURSOR_OK)
+	{
+		CHECK_FOR_INTERRUPTS();
+		(void) sees_entry(reader);
+	}
+	reader->source = NULL;
+	return status == DYN_CURSOR_END;
+}
+
 const DynLogEntry *
 DynLogReaderNext(DynLogReader *reader)
 {
@@ -348,9 +371,9 @@ DynLogReaderNext(DynLogReader *reader)
 		status =
 			step(reader, &reader->low,
 				 reader->mode == DYN_LOG_STOP ? &high : &reader->high, reader->backward);
-		if (status == DYN_CURSOR_END)
+		if (status == DYN_CURSOR_END && check_missed_rows(reader))
 			return NULL;
-		if (status == DYN_CURSOR_GONE || !complete_entry(reader))
+		if (status != DYN_CURSOR_OK || !complete_entry(reader))
 		{
 			reader->low = low_before;
 			reader->high = high_before;

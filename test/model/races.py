@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from random import Random
 
@@ -15,7 +15,8 @@ from world import World, open_connection
 
 # No lightweight lock is held at these.
 POINTS = (
-    *("commit_before_record", "commit_after_publish") * 3,
+    *("commit_before_record",) * 6,
+    "commit_after_publish",
     "commit_before_stamp",
     "spill_before_manifest",
     "flush_after_rotate",
@@ -23,7 +24,7 @@ POINTS = (
     "compaction_before_manifest",
     "compaction_after_manifest",
 )
-SECONDS = 0.2
+SECONDS = 0.15
 
 # Numbers of senders that no client has, and that lead to one tablet.
 STRAGGLER = WRITERS + 1
@@ -35,11 +36,12 @@ def visitor(server: Server, name: str) -> Iterator[Connection]:
     """It may have to wait for a stall's end, and that may be a crash."""
     with suppress(ConnectionLost, shop.Refused):
         with closing(open_connection(server, name, shop.DATABASE)) as connection:
+            connection.run(f"SET application_name = {name}")
             yield connection
 
 
 def straggle(server: Server, rng: Random) -> None:
-    with visitor(server, "straggler") as connection:
+    with visitor(server, "straggle") as connection:
         connection.run("RESET dyntable.fault_injection; BEGIN")
         shop.send(connection, rng, STRAGGLER)
         connection.run("COMMIT")
@@ -47,7 +49,7 @@ def straggle(server: Server, rng: Random) -> None:
 
 def overtake(server: Server, rng: Random) -> None:
     """Its message lies behind the straggler's, where no consumer may go yet."""
-    with visitor(server, "overtaker") as connection:
+    with visitor(server, "overtake") as connection:
         connection.run("BEGIN")
         shop.send(connection, rng, OVERTAKER)
         connection.run("COMMIT; BEGIN")
@@ -57,7 +59,7 @@ def overtake(server: Server, rng: Random) -> None:
 
 
 def reorganise(server: Server, rng: Random) -> None:
-    with visitor(server, "janitor") as connection:
+    with visitor(server, "reorganise") as connection:
         shop.flush(connection, rng)
         shop.maintain(connection, rng)
         shop.audit(connection, rng, shop.AUDITS)
@@ -66,6 +68,15 @@ def reorganise(server: Server, rng: Random) -> None:
 def hammer(server: Server, table: str) -> None:
     with visitor(server, "hammer") as connection:
         shop.hammer(connection, table)
+
+
+def await_end_or_wait(admin: Connection, visit: Future[None], name: str) -> None:
+    waits = f"""
+        SELECT FROM pg_stat_activity
+        WHERE application_name = '{name}' AND wait_event_type IN ('Extension', 'Lock')"""
+    while not visit.done() and not admin.run(waits):
+        time.sleep(0.02)
+    time.sleep(SECONDS)
 
 
 class Racer:
@@ -87,9 +98,9 @@ class Racer:
         with ThreadPoolExecutor(3) as pool:
             visits = []
             for visit in (straggle, overtake, reorganise):
+                self.crowd.give_turns(5 if visit is reorganise else 0)
                 visits.append(pool.submit(visit, world.server, Random(rng.random())))
-                self.crowd.give_turns(2)
-                time.sleep(SECONDS)
+                await_end_or_wait(world.admin, visits[-1], visit.__name__)
             if crashes:
                 world.server.restart("immediate")
             world.server.configure({"dyntable.fault_injection": ""})

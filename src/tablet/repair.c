@@ -296,8 +296,12 @@ DynRepairJournal(const DynRepair *repair)
 		while (store->memtable->bytes < DynStoreSizeLimit() &&
 			   (has_more = DynJournalScavenge(&reader)))
 		{
-			DynCommit *commit = DynStoreApply(
-				store, NULL, storage, DynBufferSlice(&reader.record), reader.start);
+			DynSlice record = DynBufferSlice(&reader.record);
+			DynCommit *commit;
+
+			if (!DynRecordIsSound(record))
+				continue;
+			commit = DynStoreApply(store, NULL, storage, record, reader.start);
 
 			/* In a rebuilt journal: flushed long ago, and unknown to the commit log. */
 			if (commit->xid < frozen)

@@ -82,6 +82,23 @@ get_version(DynByteReader *reader, DynVersion *version)
 		   DynTagKind(version->tag) != DYN_VERSION_LOCK;
 }
 
+bool
+DynRecordIsSound(DynSlice record)
+{
+	DynByteReader reader = DynMakeByteReader(record);
+	uint8 type = DynGetByte(&reader);
+	DynVersion version;
+
+	(void) DynGetVarint(&reader);
+	(void) DynGetFixed(&reader, 8);
+	while (DynBytesLeft(&reader) > 0)
+	{
+		if (!get_version(&reader, &version))
+			return false;
+	}
+	return !reader.failed && (type == RECORD_WRITES || type == RECORD_APPENDS);
+}
+
 /* Those who patch a row at the same time publish in any order. */
 static void
 sink_into_order(DynMemEntry *entry)

@@ -37,6 +37,9 @@ extern void DynRecordBegin(DynBuffer *record, DynXid xid, DynTimestamp timestamp
 extern DynTimestamp DynRecordTimestamp(DynSlice record);
 extern void DynRecordAdd(DynBuffer *record, const DynVersion *version);
 
+/* Whether DynStoreApply would take it. */
+extern bool DynRecordIsSound(DynSlice record);
+
 /*
  * Adds a record to a store. Its lock, if it has one, is held exclusively and is
  * let go now and then. Returns the record's commit, or NULL if memory ran out;

@@ -6,9 +6,6 @@ CREATE FOREIGN TABLE t (k jsonb) SERVER dyntable OPTIONS (key 'k');
 \echo :SQLSTATE
 CREATE DOMAIN numbers AS int[];
 CREATE FOREIGN TABLE t (a int, b numbers) SERVER dyntable OPTIONS (key 'a, b');
-CREATE COLLATION nocase (provider = icu, locale = 'und', deterministic = false);
-CREATE FOREIGN TABLE t (k text COLLATE nocase) SERVER dyntable OPTIONS (key 'k');
-\echo :SQLSTATE
 
 -- The key is an integer, the text and the byte that ends it.
 CREATE FOREIGN TABLE t (a int, b text) SERVER dyntable OPTIONS (key 'a, b');

@@ -52,7 +52,9 @@ SELECT * FROM check_ranges('hidden', 4);
 RESET dyntable.read_timestamp;
 
 -- Keys whose stored order is not that of their operators, and values that need quoting.
-CREATE TABLE words ("The Word" text COLLATE "en-x-icu" PRIMARY KEY) USING dyntable;
+SELECT coalesce(to_regcollation('"en-x-icu"'), to_regcollation('"C.utf8"')) AS source \gset
+CREATE COLLATION english FROM :source;
+CREATE TABLE words ("The Word" text COLLATE english PRIMARY KEY) USING dyntable;
 INSERT INTO words VALUES ('apple'), ('Mango'), ('it''s'), (E'back\\slash'), ('Zoo'), ('é');
 SELECT * FROM dyntable.key_ranges('words', 6);
 SELECT * FROM check_ranges('words', 6);

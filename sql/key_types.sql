@@ -10,6 +10,9 @@ RETURN ('x' || md5(n::text))::bit(64)::bigint >> (64 - bits + n % bits);
 CREATE FUNCTION word(n int, alphabet text) RETURNS text LANGUAGE sql
 RETURN translate(left(md5(n::text), n % 6), '0123456789abcdef', repeat(alphabet, 8));
 
+-- Without ICU, another collation that the server does not know to be bytewise.
+SELECT coalesce(to_regcollation('"en-x-icu"'), to_regcollation('"C.utf8"')) AS source \gset
+CREATE COLLATION english FROM :source;
 CREATE TYPE mood AS ENUM ('sad', 'happy');
 ALTER TYPE mood ADD VALUE 'calm' BEFORE 'happy';
 CREATE DOMAIN price AS numeric CHECK (VALUE >= 0);
@@ -34,7 +37,7 @@ INSERT INTO cases (type, edges, random) VALUES
   ('text', ARRAY['', ' ', 'a', 'a ', 'A', E'\x01', E'\x01\x01', E'\x02', 'é', '😀', repeat('x', 2000)],
    $$word(n, E'a\x01\x02é')$$),
   ('text COLLATE "POSIX"', '{apple,Mango,zest}', $$word(n, 'aBé ')$$),
-  ('text COLLATE "en-x-icu"', '{apple,Mango,zest}', $$word(n, 'aBé ')$$),
+  ('text COLLATE english', '{apple,Mango,zest}', $$word(n, 'aBé ')$$),
   ('varchar(9)', '{"",a,"a "}', $$word(n, 'ab ')$$),
   ('char(6)', ARRAY['', ' ', 'a', 'a ', E'a\t'], $$word(n, E'a \t')$$),
   ('bpchar', ARRAY['a  ', 'a', ' ', '', E'a\t'], $$word(n, E'a \t')$$),

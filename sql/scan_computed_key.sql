@@ -84,9 +84,6 @@ SELECT * FROM try('n = 2.5');
 INSERT INTO t (n) VALUES (2.5) ON CONFLICT (n) DO NOTHING;
 CALL make('h bigint GENERATED ALWAYS AS (dyntable.farm_hash(f)) STORED, f float8, PRIMARY KEY (h, f)', 'f', $$VALUES ('0'::float8), ('-0')$$);
 SELECT * FROM try('f = 0');
-CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
-CALL make('h bigint GENERATED ALWAYS AS (dyntable.farm_hash(s)) STORED, s text, PRIMARY KEY (h, s)', 's', $$VALUES ('a'), ('A')$$);
-SELECT * FROM try($$s = 'a'$$, $$s = 'a' COLLATE any_case$$);
 
 -- A value that the expression rejects is in no row.
 CALL make('h smallint GENERATED ALWAYS AS (nullif(1000 / id, 1) * id * id) STORED, id int, PRIMARY KEY (h, id)', 'id', 'SELECT generate_series(1, 30)');

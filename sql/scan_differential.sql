@@ -3,6 +3,9 @@
 CREATE SCHEMA differential;
 SET search_path = differential;
 SET timezone = 'America/New_York';
+-- Without ICU, another collation that the server does not know to be bytewise.
+SELECT coalesce(to_regcollation('"en-x-icu"'), to_regcollation('"C.utf8"')) AS source \gset
+CREATE COLLATION english FROM :source;
 CREATE TYPE mood AS ENUM ('sad', 'happy');
 ALTER TYPE mood ADD VALUE 'ok' BEFORE 'happy';
 ALTER TYPE mood ADD VALUE 'grim' BEFORE 'sad';
@@ -22,7 +25,7 @@ INSERT INTO samples VALUES
   ('bool', 'bool', '{f,t}'),
   ('mood', 'mood', '{grim,sad,ok,happy}'),
   ('text', 'string', ARRAY['', 'a', 'a ', 'a%', 'ab', E'a\x01', 'B', 'é', repeat('n', 63), repeat('n', 64)]),
-  ('text COLLATE "en-x-icu"', 'string', '{"",a,A,ab,b,B,é,z}'),
+  ('text COLLATE english', 'string', '{"",a,A,ab,b,B,é,z}'),
   ('word', 'string', ARRAY['a', 'a  ', 'a_', 'abc', E'a\\', 'b']),
   ('char(3)', 'string', ARRAY['', 'a', E'a\x1f', E'a\x1fb', 'a b', 'a!', 'ab', 'b']),
   ('name', 'string', ARRAY['', 'a', 'ab', 'b', repeat('n', 62), repeat('n', 63), 'o']),
@@ -44,7 +47,7 @@ DECLARE
   sample samples;
 BEGIN
   SELECT s.* INTO sample FROM samples s JOIN samples k USING (family)
-  WHERE k.type = key_type AND NOT (k.type ~ 'icu' AND s.type = 'name')  -- their collations conflict
+  WHERE k.type = key_type AND NOT (k.type ~ 'english' AND s.type = 'name')  -- their collations conflict
   ORDER BY s.type = key_type AND random() < 0.4 DESC, random() LIMIT 1;
   RETURN ARRAY(SELECT format('%L::%s', CASE WHEN random() > 0.04 THEN pick(VARIADIC sample.literals) END,
                              split_part(sample.type, ' ', 1))
@@ -63,7 +66,7 @@ DECLARE
   dice float8 := random();
 BEGIN
   IF family = 'string' AND random() < 0.3 THEN
-    col := col || pick(' COLLATE "C"', ' COLLATE "en-x-icu"');
+    col := col || pick(' COLLATE "C"', ' COLLATE english');
   END IF;
   RETURN CASE
     WHEN family = 'string' AND dice < 0.2 THEN

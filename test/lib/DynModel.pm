@@ -83,8 +83,8 @@ sub run_seeds
 	$node->start;
 	local $ENV{PGHOST} = $node->host;
 	local $ENV{PGPORT} = $node->port;
-	plan skip_all => 'the server has no ICU collations'
-	  unless $node->safe_psql('postgres', "SELECT to_regcollation('\"und-x-icu\"')");
+	local $ENV{MODEL_HAS_ICU} = $node->safe_psql('postgres', "SELECT to_regcollation('\"und-x-icu\"')");
+	diag 'the server has no ICU collations, so C.utf8 stands in' unless $ENV{MODEL_HAS_ICU};
 
 	$steps = $ENV{MODEL_STEPS} || $steps * ($ENV{MODEL_SCALE} || 1);
 	my $run = sub { run_seed($node, $program, $_[0], $steps, \%tally) };

@@ -1,5 +1,6 @@
 """Column types, with ordinary values, awkward values and values of related types."""
 
+import os
 from dataclasses import dataclass, replace
 from random import Random
 
@@ -20,7 +21,8 @@ SETUP = (
     "'a' || n::text || noise(n / 100 % 2, 90) || md5(n::text) || noise(3 + n % 3, n % 7 * 30)",
 )
 
-COLLATIONS = ('"C"', '"POSIX"', '"default"', '"und-x-icu"')
+HAS_ICU = os.environ.get("MODEL_HAS_ICU") != ""
+COLLATIONS = ('"C"', '"POSIX"', '"default"', '"und-x-icu"' if HAS_ICU else '"C.utf8"')
 TIME_ZONES = ("UTC", "America/New_York", "Asia/Kathmandu", "Pacific/Apia")
 MAX_SPAN = 4000
 

@@ -27,7 +27,10 @@ from transactions import SESSION_SETTINGS
 from world import World
 
 DATABASE = "model"
-LOCALES = ("LOCALE 'C'", "LOCALE 'C' LOCALE_PROVIDER icu ICU_LOCALE 'en'")
+LOCALES = (
+    "LOCALE 'C'",
+    "LOCALE 'C' LOCALE_PROVIDER icu ICU_LOCALE 'en'" if datatypes.HAS_ICU else "LOCALE 'C.utf8'",
+)
 SETUP = (
     "CREATE EXTENSION dyntable_fdw; CREATE SCHEMA heap; CREATE SCHEMA dynamic",
     *datatypes.SETUP,

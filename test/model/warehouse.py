@@ -5,14 +5,17 @@ from dataclasses import dataclass, field, replace
 from random import Random
 
 from cluster import Connection
-from datatypes import BY_NAME, KEY_TYPES, MAX_SPAN, NUMBERS, TEXT, VALUE_TYPES, DataType, quoted
+from datatypes import (
+    BY_NAME, HAS_ICU, KEY_TYPES, MAX_SPAN, NUMBERS, TEXT, VALUE_TYPES, DataType, quoted
+)
 from maintenance import set_option
 from schema import (
     COUNTER, DYNAMIC, HEAP, HISTORY, OPTION_VALUES, Column, Schema, join_names, random_collation
 )
 
 SETUP = (
-    "CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false)",
+    "CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
+    if HAS_ICU else 'CREATE COLLATION caseless FROM "C.utf8"',
 )
 TABLETS = 3
 STRIDES = ("16", "50", "64", "100", "256", "256", "4096")

@@ -78,11 +78,17 @@ DynDefineFaultSetting(void)
 		check_fault, assign_fault, NULL);
 }
 
+bool
+DynFaultIsDue(const char *point)
+{
+	return unlikely(armed.point[0] != '\0') && strcmp(armed.point, point) == 0 &&
+		   armed.skip-- <= 0;
+}
+
 void
 DynFaultPoint(const char *point)
 {
-	if (likely(armed.point[0] == '\0') || strcmp(armed.point, point) != 0 ||
-		armed.skip-- > 0)
+	if (!DynFaultIsDue(point))
 		return;
 
 	if (strcmp(armed.action, "full") == 0)

@@ -7,6 +7,7 @@
 #include "storage/shmem.h"
 #include "storage/spin.h"
 
+#include "src/runtime/fault.h"
 #include "src/runtime/settings.h"
 #include "src/runtime/shmem.h"
 #include "src/tablet/pool.h"
@@ -58,6 +59,8 @@ DynPoolTake(void)
 {
 	DynSegment *segment = NULL;
 
+	if (DynFaultIsDue("pool_segment"))
+		return NULL;
 	SpinLockAcquire(&pool->mutex);
 	if (pool->returned != NULL)
 	{

@@ -9,7 +9,7 @@ use DynTest;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my ($JOURNAL, $CHUNK, $ANNEX) = (3, 4, 6);
+my ($MANIFEST, $JOURNAL, $CHUNK, $ANNEX) = (2, 3, 4, 6);
 my $PAYLOAD_START = 48;
 my $rows = 3000;
 my $rows_per_block = 110;
@@ -47,6 +47,13 @@ my %fill = (
 		"SET dyntable.write_buffer_size = '64kB';" . on_twins($_[0], $insert)
 		  . 'RESET dyntable.write_buffer_size;' . flush(@_);
 	},
+	bulk => sub {
+		my ($table) = @_;
+
+		on_twins($table, $insert) . flush($table)
+		  . on_twins($table, 'UPDATE @ SET v = md5(v)') =~ s/COMMIT;/PREPARE TRANSACTION 'bulk';/r
+		  . "COMMIT PREPARED 'bulk';" . flush($table);
+	},
 	overlaid => sub {
 		on_twins($_[0], $insert) . flush(@_)
 		  . on_twins($_[0], 'UPDATE @ SET v = md5(v); DELETE FROM @ WHERE id % 3 = 0')
@@ -64,6 +71,17 @@ my %fill = (
 	},
 	stripes => sub { documents($_[0], "SET ($stripes)", 1, $rows) },
 	hunks => sub { documents($_[0], $hunks, 1, 300) },
+	dropped_hunks => sub {
+		my ($table) = @_;
+
+		"ALTER TABLE $table ADD w text OPTIONS (max_inline_hunk_size '100B');"
+		  . "INSERT INTO $table SELECT g, md5(g::text), document(1, g) FROM generate_series(1, 300) g;"
+		  . flush($table) . "ALTER TABLE $table DROP w; INSERT INTO ${table}_twin TABLE $table;";
+	},
+	tablets => sub {
+		"SELECT dyntable.reshard('$_[0]', 120, uniform => true, min_key => 1, max_key => $rows);"
+		  . on_twins($_[0], $insert) . flush(@_);
+	},
 	packed => sub { trained(@_) },
 	packed_hunks => sub { trained($_[0], $hunks) },
 	formats => sub {
@@ -77,7 +95,7 @@ my %fill = (
 # Where each file's dictionaries start: the one that its chunks use, and the other.
 my %dictionaries;
 
-# The blocks of the journal, or of the newest chunk or annex, in order, going by their labels.
+# The blocks of the journal, or of the newest manifest, chunk or annex, in order, going by their labels.
 sub blocks_of
 {
 	my ($file, $kind) = @_;
@@ -161,6 +179,7 @@ my %cases = (
 	root => [ 'chunk', sub { flip_from_end($_[0], 12) }, 'chunk', 0 ],
 	filter => [ 'chunk', sub { flip_from_end($_[0], 1000) }, 'chunk', 0 ],
 	loaded => [ 'load', sub { flip($_[0], chunk_block($_[0], 0), 100) }, 'chunk', $rows_per_block ],
+	bulk => [ 'bulk', sub { flip($_[0], chunk_block($_[0], 5), 4000) }, 'chunk', $rows_per_block ],
 	newer => [ 'overlaid', sub { flip($_[0], chunk_block($_[0], 5), 4000) }, 'chunk', 2 * $rows_per_block ],
 	large => [ 'large', sub { flip($_[0], chunk_block($_[0], 2), 4000) }, 'chunk', 1 ],
 	record => [ 'journal', sub { flip($_[0], journal_block($_[0], -4), 4000) }, 'journal', 5 ],
@@ -172,12 +191,20 @@ my %cases = (
 	meta => [ 'journal', sub { flip($_[0], 0, 90) }, 'metapage|manifest', 0 ],
 	meta_zeroes => [ 'overlaid', sub { overwrite($_[0], 0) }, 'metapage', 0 ],
 	meta_loaded => [ 'load', sub { overwrite($_[0], 0) }, 'metapage', 0 ],
+	meta_bulk => [ 'bulk', sub { overwrite($_[0], 0) }, 'metapage', 0 ],
+	meta_and_chunk => [
+		'chunk', sub { overwrite($_[0], chunk_block($_[0], 5)); overwrite($_[0], 0) },
+		'metapage', 4 * $rows_per_block
+	],
 	meta_formats => [ 'formats', sub { overwrite($_[0], 0) }, 'metapage', 0 ],
+	manifest => [ 'tablets', sub { flip($_[0], (blocks_of($_[0], $MANIFEST))[0], 4000) }, 'manifest', 0 ],
 	stripe => [ 'stripes', sub { flip($_[0], chunk_block($_[0], 5), 4000) }, 'chunk', $rows_per_stripe ],
 	stripe_zeroes => [ 'stripes', sub { overwrite($_[0], chunk_block($_[0], 5)) }, 'chunk', 2 * $rows_per_stripe ],
 	stripe_root => [ 'stripes', sub { flip_from_end($_[0], 12) }, 'chunk', 0 ],
 	hunk => [ 'hunks', sub { flip($_[0], annex_block($_[0], 5), 4000) }, 'chunk', 1 ],
 	hunk_zeroes => [ 'hunks', sub { overwrite($_[0], annex_block($_[0], 5)) }, 'chunk', 15 ],
+	dropped_hunk => [ 'dropped_hunks', sub { flip($_[0], annex_block($_[0], 5), 4000) }, 'chunk', 0 ],
+	dropped_hunk_zeroes => [ 'dropped_hunks', sub { overwrite($_[0], annex_block($_[0], 5)) }, 'chunk', 0 ],
 	dictionary => [ 'packed', sub { flip($_[0], $dictionaries{ $_[0] }[0], 1000) }, 'chunk', 300 ],
 	hunk_dictionary => [ 'packed_hunks', sub { flip($_[0], $dictionaries{ $_[0] }[0], 1000) }, 'chunk', 300 ],
 	spare_dictionary => [ 'packed', sub { flip($_[0], $dictionaries{ $_[0] }[1], 1000) }, 'chunk', 0 ],);
@@ -201,7 +228,7 @@ sub check_case
 {
 	my ($node, $table, $block, $part, $max_changed, $is_exact) = @_;
 	my $names = qr/(?:$part)(?: \d+)? of dynamic table "$table" is damaged/;
-	my $place = $part =~ /meta/ ? '' : $is_exact ? " in block $block\\b" : ' in block \d+';
+	my $place = $part =~ /meta|manifest/ ? '' : $is_exact ? " in block $block\\b" : ' in block \d+';
 	my ($status, $same, $errors) = $node->psql('postgres',
 		"\\set VERBOSITY verbose\nSELECT " . digest($table) . ' = ' . digest("${table}_twin"));
 

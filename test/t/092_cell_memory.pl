@@ -51,4 +51,18 @@ cmp_ok(stalls(), '>', $before, 'though memory is still low');
 set_fault($node, '');
 is(query($node, 'SELECT (SELECT count(*) FROM t) + (SELECT count(*) FROM other)'), $key, 'no row is lost');
 
+$node->append_conf('postgresql.conf', 'dyntable.max_tablets = 16');
+$node->restart;
+is( query(
+		$node, q{CREATE TABLE wide (k int PRIMARY KEY, v text) USING dyntable;
+		SELECT FROM dyntable.reshard('wide', 20, uniform => true, min_key => 0, max_key => 200);
+		INSERT INTO wide SELECT generate_series(0, 199);
+		SELECT FROM dyntable.flush('wide');
+		SELECT count(*) FROM wide WHERE k = ANY (ARRAY(SELECT generate_series(0, 199)));
+		SELECT count(*), count(*) FILTER (WHERE rows_written > 0) BETWEEN 1 AND 16
+		FROM dyntable.tablets WHERE table_name = 'wide'::regclass}),
+	"200\n20|t", 'tablets beyond dyntable.max_tablets work, unmeasured');
+ok($node->wait_for_log(qr/load of some tablets .* is not measured\n.*Raise dyntable.max_tablets/),
+	'and the log says so');
+
 done_testing();

@@ -4,7 +4,7 @@
 PG_CONFIG ?= pg_config
 override srcdir := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
 
-SHORTCUTS = demo psql shards test soak lint bench dist deb test-install
+SHORTCUTS = demo psql shards test soak lint bench dist deb test-install coverage test-versions
 
 # The shortcuts install what is missing, PGXS included, so they must not need it.
 ifneq ($(filter-out $(SHORTCUTS),$(or $(MAKECMDGOALS),all)),)
@@ -113,5 +113,9 @@ bench:
 test-install:
 	@$(srcdir)/scripts/setup test dist deb
 	@PG_CONFIG='$(PG_CONFIG)' $(srcdir)/test/package/install
+
+coverage test-versions:
+	@$(srcdir)/scripts/setup test $@
+	@PG_CONFIG='$(PG_CONFIG)' $(srcdir)/scripts/$@
 
 .PHONY: $(SHORTCUTS)

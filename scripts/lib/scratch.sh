@@ -59,6 +59,11 @@ build() {
 		assert) flags+=" -DUSE_ASSERT_CHECKING" ;;
 		strict-release) flags+=" -Werror" ;;
 		strict-assert) flags+=" -Werror -DUSE_ASSERT_CHECKING -O0 -U_FORTIFY_SOURCE" ;;
+		coverage)
+			flags+=" -DUSE_ASSERT_CHECKING --coverage"
+			# These come last, and conda's have -O2, which would blur the lines.
+			set -- "$@" CPPFLAGS="$("$PG_CONFIG" --cppflags) -O0 -U_FORTIFY_SOURCE"
+			;;
 		*) die "unknown build flavor \"$flavor\"" ;;
 	esac
 	flags+=" -g ${COPT:-}"

@@ -208,10 +208,11 @@ sub under_load
 
 subtest 'what is installed' => sub {
 	my $library = "$image$libdir/libdyntable.so";
+	my $gcov_symbol = 'mangle_path';
 
 	like(output_of('readelf', '-d', $library), qr/soname: \[libdyntable\.so\.1\]/, 'the soname');
 	is_deeply(
-		[ sort(output_of(qw(nm -D --defined-only), $library) =~ / [A-Z] ([^_]\w+)/g) ],
+		[ sort(output_of(qw(nm -D --defined-only), $library) =~ / [A-Z] (?!_|$gcov_symbol\b)(\w+)/g) ],
 		[ sort(slurp_file("$image$includedir/dyntable.h") =~ /^DYN_API .*?(\w+)\(/mg) ],
 		'it exports what the header declares');
 	system_or_bail(qw(cc -std=c99 -pedantic -Wall -Wextra -Werror -o),

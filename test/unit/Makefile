@@ -18,8 +18,8 @@ LIBRARY_OBJECTS = $(call objects,$(PURE))
 TEST_OBJECTS = $(call objects,test/unit/test_*.c)
 PROGRAMS = $(TEST_OBJECTS:.o=)
 
-CFLAGS = -O1 -g -Wall -Wextra -Werror -Wno-unused-parameter -fno-strict-aliasing \
-	-fsanitize=address,undefined -fno-sanitize-recover=all
+UNIT_FLAGS ?= -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+CFLAGS = -g -Wall -Wextra -Werror -Wno-unused-parameter -fno-strict-aliasing $(UNIT_FLAGS)
 CPPFLAGS := -D_GNU_SOURCE -DUSE_ASSERT_CHECKING=1 -I$(ROOT) \
 	-isystem $(shell $(PG_CONFIG) --includedir-server) -idirafter $(ROOT)/scripts/include
 

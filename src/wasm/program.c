@@ -22,12 +22,15 @@
 #define OUTPUT_FILE "output"
 #define MAX_OUTPUT_LENGTH 1000
 
+/* For a server that has no PATH, as under Debian's pg_ctlcluster. */
+#define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
+
 /* The absolute path of a program, searched for as a shell would. */
 char *
 WasmFindProgram(const char *name, const char *setting, const char *package)
 {
 	const char *search_path = getenv("PATH");
-	char *folders = pstrdup(search_path ? search_path : "/usr/local/bin:/usr/bin:/bin");
+	char *folders = pstrdup(search_path ? search_path : DEFAULT_PATH);
 	char *position;
 
 	if (is_absolute_path(name))
@@ -94,6 +97,8 @@ become_program(const char *folder, const char *const *argv)
 	/* After a crash of ours, the client would wait for as long as its socket is open. */
 	for (int file = STDERR_FILENO + 1; file < max_files_per_process; file++)
 		close(file);
+	/* A compiler looks for its linker there. */
+	setenv("PATH", DEFAULT_PATH, 0);
 	setenv("TMPDIR", ".", 1);
 	setenv("LC_ALL", "C", 1);
 	/* The server itself may be shielded from the kernel's out-of-memory killer. */

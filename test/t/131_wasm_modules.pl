@@ -256,6 +256,14 @@ like(build_module($node, "$folder/plain.c"), qr/warning: .* has no DYN_FUNCTION/
 like(build_module($node, "$folder/none.c"), qr/no such file/, 'the command reports a missing file');
 like(build_module($node, 'geo.rs'), qr/is not a C or C\+\+ file/, 'and another language');
 
+# Debian's pg_ctlcluster starts a server with no PATH.
+my $bindir = run("SELECT setting FROM pg_config WHERE name = 'BINDIR'");
+system_or_bail(qw(env -u PATH), "$bindir/pg_ctl", 'restart', '-D', $node->data_dir,
+	'-l', $node->logfile);
+is( run(qq{SELECT FROM dyntable.create_wasm_module('pathless', @{[ constant(4711) ]});
+		CREATE FUNCTION pathless() RETURNS int LANGUAGE wasm AS 'pathless:f'; SELECT pathless()}),
+	'4711', 'a server that has no PATH can compile');
+
 # Every prefix, and seeded changes of one byte.  A missing compiler stops the valid ones.
 my $outline = wat_literal(qq{(module ($wasi "fd_close" (func (param i32) (result i32))) (memory 1)
 	(func (export "f") (param f64) (result i64) (local i32) (i64.const 1)))});

@@ -60,6 +60,10 @@ SELECT k FROM t WHERE spy(i);
 -- Values change between rescans.
 SELECT x, (SELECT k FROM t WHERE i + 1 = x OR i = 0 - x ORDER BY price LIMIT 1) FROM (VALUES (7778), (NULL), (-7777)) v (x);
 
+-- Or they stay, and so does the compiled filter; but the LIMIT starts over.
+SELECT w, low, (SELECT k FROM t WHERE word = w AND k >= low ORDER BY price DESC LIMIT 1)
+FROM (VALUES ('red', 0), ('red', 900), ('blue', 900), ('blue', 1200), ('red', 1200)) v (w, low);
+
 -- What an earlier arm guards is not computed when the scan starts.
 SET plan_cache_mode = force_generic_plan;
 PREPARE guarded(text) AS SELECT k FROM t WHERE $1 = '' OR i = $1::int LIMIT 1;

@@ -25,7 +25,6 @@ typedef struct AggregateState
 	DynAggregator *aggregator;
 	DynScanCounters *counters; /* the scan's, so that the workers' are added up too */
 	uint64 searches;		   /* that it had made by its last row */
-	bool is_finished;
 } AggregateState;
 
 static const DynAggregateSpec *
@@ -90,7 +89,6 @@ feed(AggregateState *self)
 		DynScanAcceptBatch(DynReaderOfScan(scan), counters->rows - earlier_rows);
 	else
 		DynScanRejectBatch(DynReaderOfScan(scan));
-	self->is_finished = fetched == DYN_FETCHED_NOTHING;
 }
 
 static bool
@@ -104,7 +102,7 @@ find_group(AggregateState *self, TupleTableSlot *slot)
 		ResetExprContext(context);
 		if (DynNextGroup(self->aggregator, slot->tts_values, slot->tts_isnull))
 			return true;
-		if (self->is_finished)
+		if (DynAggregatorIsFinished(self->aggregator))
 			return false;
 		feed(self);
 	}
@@ -148,7 +146,6 @@ restart_aggregate(CustomScanState *node)
 
 	ExecReScan(outerPlanState(node));
 	DynRestartAggregator(self->aggregator);
-	self->is_finished = false;
 }
 
 static void

@@ -7,7 +7,6 @@
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "utils/datum.h"
 #include "utils/lsyscache.h"
 
 #include "src/fdw/scan_filter.h"
@@ -18,7 +17,11 @@ struct DynScanFilter
 	ForeignScanState *node;
 	const DynShape *shape;
 	List *clauses;
-	DynEvaluator evaluator; /* its context is reset by each start */
+
+	/* In the evaluator's context: the clauses with their values, and compiled. */
+	DynEvaluator evaluator;
+	List *bound;
+	DynVectorFilter *vectors; /* NULL before the first start */
 
 	/* Only rows that pass count towards the LIMIT, so the filter has to run here. */
 	AttrNumber top_column;
@@ -63,32 +66,39 @@ insert_values(Node *node, const NullableDatum *values)
 		return expression_tree_mutator(node, insert_values, (void *) values);
 	value = values[place->paramid];
 	get_typlenbyval(place->paramtype, &length, &by_value);
-	if (!value.isnull)
-		value.value = datumCopy(value.value, by_value, length);
 	return (Node *) makeConst(place->paramtype, place->paramtypmod, place->paramcollid,
 							  length, value.value, value.isnull, by_value);
 }
 
+static void
+compile_filter(DynScanFilter *filter, const List *bound)
+{
+	MemoryContext caller = MemoryContextSwitchTo(filter->evaluator.context);
+
+	MemoryContextReset(filter->evaluator.context);
+	filter->bound = copyObjectImpl(bound);
+	filter->vectors =
+		DynCreateVectorFilter(&filter->evaluator, filter->bound, filter->shape);
+	if (filter->top_column != InvalidAttrNumber)
+	{
+		filter->vectors->top = &filter->top;
+		filter->vectors->top_column = filter->top_column - 1;
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+/* The choice of kernels depends on the values, so new ones take a new compilation. */
 void
 DynScanFilterStart(DynScanFilter *filter, const NullableDatum *values, DynScope *scope)
 {
-	MemoryContext caller = MemoryContextSwitchTo(filter->evaluator.context);
-	DynVectorFilter *vectors;
+	const List *bound = (List *) insert_values((Node *) filter->clauses, values);
 
-	MemoryContextReset(filter->evaluator.context);
-	vectors = DynCreateVectorFilter(
-		&filter->evaluator, (List *) insert_values((Node *) filter->clauses, values),
-		filter->shape);
-	MemoryContextSwitchTo(caller);
-
+	if (filter->vectors == NULL || !equal(bound, filter->bound))
+		compile_filter(filter, bound);
 	if (filter->top_column != InvalidAttrNumber)
-	{
 		DynTopReset(&filter->top);
-		vectors->top = &filter->top;
-		vectors->top_column = filter->top_column - 1;
-	}
 	scope->filter = DynFilterStride;
-	scope->filter_arg = vectors;
+	scope->filter_arg = filter->vectors;
 }
 
 bool

@@ -14,7 +14,10 @@ typedef struct DynScanFilter DynScanFilter;
 /* NULL if the plan asks for neither. It may take the node's filter over. */
 extern DynScanFilter *DynScanFilterBegin(ForeignScanState *node, const DynTable *table);
 
-/* Starts, or starts over. "values" are the whole plan's, and need not last. */
+/*
+ * Starts, or starts over, in a memory context that is soon reset. "values" are the whole
+ * plan's, and need not last.
+ */
 extern void DynScanFilterStart(DynScanFilter *filter, const NullableDatum *values,
 							   DynScope *scope);
 

@@ -452,6 +452,12 @@ DynFinishAggregating(DynAggregator *self)
 	self->due_groups = DynCountGroups(self->groups);
 }
 
+bool
+DynAggregatorIsFinished(const DynAggregator *self)
+{
+	return self->is_finished;
+}
+
 static bool
 is_ruled_out(DynAggregator *self, uint32 group)
 {

@@ -64,6 +64,7 @@ extern bool DynAggregateBatch(DynAggregator *self);
 /* Says that other processes may have the rows between the last and the next. */
 extern void DynNoteGap(DynAggregator *self);
 extern void DynFinishAggregating(DynAggregator *self);
+extern bool DynAggregatorIsFinished(const DynAggregator *self);
 
 /* False if there is no group until more has been put in. In the current memory context.
  */

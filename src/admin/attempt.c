@@ -8,6 +8,7 @@
 #include "utils/resowner.h"
 
 #include "src/admin/attempt.h"
+#include "src/tablet/tablet.h"
 
 ErrorData *
 DynAttemptRead(void (*function)(void *arg), void *arg)
@@ -37,6 +38,18 @@ DynAttemptRead(void (*function)(void *arg), void *arg)
 		error->sqlerrcode != ERRCODE_FEATURE_NOT_SUPPORTED)
 		ReThrowError(error);
 	return error;
+}
+
+static void
+open_tablet(void *storage)
+{
+	(void) DynTabletOpen(storage, NULL);
+}
+
+ErrorData *
+DynAttemptOpen(Relation storage)
+{
+	return DynAttemptRead(open_tablet, storage);
 }
 
 void

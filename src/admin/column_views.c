@@ -17,6 +17,7 @@
 #include "src/admin/result.h"
 #include "src/chunk/column_summary.h"
 #include "src/runtime/compat.h"
+#include "src/table/describe.h"
 #include "src/table/shape.h"
 #include "src/tablet/fetcher.h"
 #include "src/tablet/job.h"
@@ -41,19 +42,10 @@ may_read_column(Oid relid, AttrNumber attnum)
 }
 
 static char *
-print(Oid type, Datum value)
-{
-	Oid function;
-	bool is_varlena;
-
-	getTypeOutputInfo(type, &function, &is_varlena);
-	return OidOutputFunctionCall(function, value);
-}
-
-static char *
 print_decimal(int64 value, int scale)
 {
-	return print(NUMERICOID, NumericGetDatum(int64_div_fast_to_numeric(value, scale)));
+	return DynPrintValue(NUMERICOID,
+						 NumericGetDatum(int64_div_fast_to_numeric(value, scale)));
 }
 
 /* A text that was cut short may end inside a character. */
@@ -66,14 +58,14 @@ print_bound(Oid type, const DynColumnSummary *summary, DynCell cell)
 	if (summary->type == DYN_TYPE_NUMERIC)
 		return print_decimal(cell.integer, summary->stats.scale);
 	if (summary->type != DYN_TYPE_BYTES)
-		return print(type, DynDatumOfBits(cell.integer, summary->length));
+		return DynPrintValue(type, DynDatumOfBits(cell.integer, summary->length));
 	if (summary->length > 0)
 		return size == summary->length
-				   ? print(type, PointerGetDatum(DynCopySlice(cell.bytes).data))
+				   ? DynPrintValue(type, PointerGetDatum(DynCopySlice(cell.bytes).data))
 				   : NULL;
 	if (type != BYTEAOID)
 		size = pg_encoding_verifymbstr(GetDatabaseEncoding(), bytes, size);
-	return print(type, PointerGetDatum(cstring_to_text_with_len(bytes, size)));
+	return DynPrintValue(type, PointerGetDatum(cstring_to_text_with_len(bytes, size)));
 }
 
 static char *
@@ -82,7 +74,7 @@ print_sum(Oid type, const DynColumnSummary *summary)
 	const DynColumnStats *stats = &summary->stats;
 
 	if (summary->type == DYN_TYPE_FLOAT)
-		return print(FLOAT8OID, Float8GetDatum(stats->float_sum));
+		return DynPrintValue(FLOAT8OID, Float8GetDatum(stats->float_sum));
 	if (stats->has_sum && (DynIsIntegerType(type) || type == NUMERICOID))
 		return print_decimal(stats->sum, stats->scale);
 	return NULL;

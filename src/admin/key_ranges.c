@@ -20,6 +20,7 @@
 
 #include "src/admin/argument.h"
 #include "src/admin/result.h"
+#include "src/table/describe.h"
 #include "src/table/key.h"
 #include "src/table/pivot.h"
 #include "src/table/state.h"
@@ -153,11 +154,7 @@ write_column(const DynSchema *schema, const DynKeyColumn *column)
 static char *
 write_value(Oid type, Datum value)
 {
-	Oid function;
-	bool is_varlena;
-
-	getTypeOutputInfo(type, &function, &is_varlena);
-	return psprintf("%s::%s", quote_literal_cstr(OidOutputFunctionCall(function, value)),
+	return psprintf("%s::%s", quote_literal_cstr(DynPrintValue(type, value)),
 					name_type(type));
 }
 

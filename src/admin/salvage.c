@@ -290,8 +290,7 @@ dyntable_salvage(PG_FUNCTION_ARGS)
 	DynTable *queue_file;
 
 	PreventCommandDuringRecovery("dyntable.salvage()");
-	PreventCommandIfReadOnly("dyntable.salvage()");
-	PreventCommandIfParallelMode("dyntable.salvage()");
+	DynRequireWritable("dyntable.salvage()");
 	if (OidIsValid(relid) && relid == DynFindOwnRelation(DYN_CLOCK_NAME))
 	{
 		salvage_clock(relid, is_dry_run);

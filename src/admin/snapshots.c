@@ -26,8 +26,7 @@ PG_FUNCTION_INFO_V1(dyntable_drop_snapshot);
 static DynTable *
 open_for_change(Oid relid, const char *function)
 {
-	PreventCommandIfReadOnly(function);
-	PreventCommandIfParallelMode(function);
+	DynRequireWritable(function);
 	return DynLockOwnedTable(relid, ShareUpdateExclusiveLock, AccessShareLock);
 }
 

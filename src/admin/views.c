@@ -292,12 +292,6 @@ add_annex_row(DynResult *result, const DynManifest *manifest, const DynChunk *an
 	end_chunk_row(result, manifest, annex);
 }
 
-static void
-open_tablet(void *arg)
-{
-	(void) DynTabletOpen(((DynTable *) arg)->storage, NULL);
-}
-
 Datum
 dyntable_chunk_status(PG_FUNCTION_ARGS)
 {
@@ -308,7 +302,7 @@ dyntable_chunk_status(PG_FUNCTION_ARGS)
 	if (table == NULL)
 		return (Datum) 0;
 
-	error = DynAttemptRead(open_tablet, table);
+	error = DynAttemptOpen(table->storage);
 	DynWarnOfDamage(error);
 	if (error == NULL)
 	{

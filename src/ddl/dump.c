@@ -32,6 +32,7 @@
 #include "src/ddl/rows.h"
 #include "src/ddl/storage.h"
 #include "src/queue/queue.h"
+#include "src/runtime/compat.h"
 #include "src/storage/page.h"
 #include "src/tablet/snapshot.h"
 
@@ -305,25 +306,8 @@ hide_indexes(ResultRelInfo *target)
 			MemoryContextAlloc(GetMemoryChunkContext(target), 0);
 }
 
-#if PG_VERSION_NUM >= 180000
-#define RUN_PARAMETERS QueryDesc *query, ScanDirection direction, uint64 count
-#define RUN_ARGUMENTS query, direction, count
-#else
-#define RUN_PARAMETERS QueryDesc *query, ScanDirection direction, uint64 count, bool once
-#define RUN_ARGUMENTS query, direction, count, once
-#endif
-
 static void
-run_next(RUN_PARAMETERS)
-{
-	if (next_run_hook != NULL)
-		next_run_hook(RUN_ARGUMENTS);
-	else
-		standard_ExecutorRun(RUN_ARGUMENTS);
-}
-
-static void
-run_restored_query(RUN_PARAMETERS)
+run_restored_query(QueryDesc *query, DYN_RUN_PARAMETERS)
 {
 	bool outer = skipping_duplicates;
 
@@ -332,7 +316,7 @@ run_restored_query(RUN_PARAMETERS)
 		hide_indexes(castNode(ModifyTableState, query->planstate)->resultRelInfo);
 	PG_TRY();
 	{
-		run_next(RUN_ARGUMENTS);
+		next_run_hook(query, DYN_RUN_ARGUMENTS);
 	}
 	PG_FINALLY();
 	{
@@ -342,7 +326,7 @@ run_restored_query(RUN_PARAMETERS)
 }
 
 static void
-run_query(RUN_PARAMETERS)
+run_query(QueryDesc *query, DYN_RUN_PARAMETERS)
 {
 	ReceiveSlot receive = choose_receiver(query);
 
@@ -358,18 +342,18 @@ run_query(RUN_PARAMETERS)
 		receiver->sql = query->sourceText;
 
 		query->dest = &receiver->base;
-		run_next(RUN_ARGUMENTS);
+		next_run_hook(query, DYN_RUN_ARGUMENTS);
 		query->dest = receiver->client;
 	}
 	else if (DynIsRestoring())
-		run_restored_query(RUN_ARGUMENTS);
+		run_restored_query(query, DYN_RUN_ARGUMENTS);
 	else
-		run_next(RUN_ARGUMENTS);
+		next_run_hook(query, DYN_RUN_ARGUMENTS);
 }
 
 void
 DynDumpInit(void)
 {
-	next_run_hook = ExecutorRun_hook;
+	next_run_hook = ExecutorRun_hook != NULL ? ExecutorRun_hook : standard_ExecutorRun;
 	ExecutorRun_hook = run_query;
 }

@@ -38,8 +38,7 @@ reject_key_feature(const char *table_name, const char *feature)
 }
 
 static void
-take_key(const Constraint *constraint, List *columns, const char *table_name,
-		 DynKeyClause *key)
+take_key(const Constraint *constraint, const char *table_name, DynKeyClause *key)
 {
 	if (key->columns != NIL)
 		DynRejectSecondKey(table_name);
@@ -57,51 +56,60 @@ take_key(const Constraint *constraint, List *columns, const char *table_name,
 								table_name),
 						 errdetail("The rows themselves are stored in key order.")));
 
-	key->columns = columns;
+	key->columns = constraint->keys;
 	key->name = constraint->conname;
 }
 
-static void
-extract_column_key(ColumnDef *column, const char *table_name, DynKeyClause *key)
+/* The grammar gives a column constraint's attributes as constraints after it. */
+static List *
+take_from_column(ColumnDef *column, ConstrType wanted)
 {
-	bool after_key = false;
+	Constraint *last = NULL;
+	List *taken = NIL;
 	ListCell *cell;
 
-	/* The grammar gives a column constraint's attributes as constraints after it. */
 	foreach (cell, column->constraints)
 	{
-		const Constraint *constraint = lfirst_node(Constraint, cell);
+		Constraint *constraint = lfirst_node(Constraint, cell);
 		ConstrType type = constraint->contype;
 
-		if (after_key && (type == CONSTR_ATTR_DEFERRABLE || type == CONSTR_ATTR_DEFERRED))
-			reject_key_feature(table_name, "DEFERRABLE");
-
-		if (type == CONSTR_PRIMARY)
+		if (type == wanted)
 		{
-			take_key(constraint, list_make1(makeString(column->colname)), table_name,
-					 key);
-			after_key = true;
+			last = constraint;
+			last->keys = list_make1(makeString(column->colname));
+			taken = lappend(taken, last);
 		}
+		else if (last != NULL &&
+				 (type == CONSTR_ATTR_DEFERRABLE || type == CONSTR_ATTR_DEFERRED))
+			last->deferrable = true;
 		else if (type != CONSTR_ATTR_NOT_DEFERRABLE && type != CONSTR_ATTR_IMMEDIATE)
-			after_key = false;
+			last = NULL;
 
-		if (after_key)
+		if (last != NULL)
 			column->constraints = foreach_delete_current(column->constraints, cell);
 	}
+	return taken;
+}
+
+List *
+DynTakeConstraints(Node *element, ConstrType type)
+{
+	if (IsA(element, ColumnDef))
+		return take_from_column((ColumnDef *) element, type);
+	return IsA(element, Constraint) && ((Constraint *) element)->contype == type
+			   ? list_make1(element)
+			   : NIL;
 }
 
 bool
 DynExtractKey(Node *element, const char *table_name, DynKeyClause *key)
 {
-	if (IsA(element, ColumnDef))
-		extract_column_key((ColumnDef *) element, table_name, key);
-	else if (IsA(element, Constraint) &&
-			 ((Constraint *) element)->contype == CONSTR_PRIMARY)
-	{
-		take_key((Constraint *) element, ((Constraint *) element)->keys, table_name, key);
-		return true;
-	}
-	return false;
+	List *taken = DynTakeConstraints(element, CONSTR_PRIMARY);
+	ListCell *cell;
+
+	foreach (cell, taken)
+		take_key(lfirst(cell), table_name, key);
+	return list_member_ptr(taken, element);
 }
 
 DefElem *

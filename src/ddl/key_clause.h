@@ -16,6 +16,12 @@ typedef struct DynKeyClause
 } DynKeyClause;
 
 /*
+ * The key or unique constraints in a table element, as table constraints: the element
+ * itself, or those that it takes out of a ColumnDef.
+ */
+extern List *DynTakeConstraints(Node *element, ConstrType type);
+
+/*
  * Moves a PRIMARY KEY out of a table element (a ColumnDef or a Constraint) into
  * *key. Returns true if nothing is left of the element.
  */

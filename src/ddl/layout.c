@@ -177,16 +177,10 @@ DynCheckLayout(const DynWatch *watch, Relation rel)
 	DynTableClose(table);
 }
 
-static void
-open_tablet(void *storage)
-{
-	(void) DynTabletOpen(storage, NULL);
-}
-
 const DynManifest *
 DynSaveLayout(Relation storage)
 {
-	return DynAttemptRead(open_tablet, storage) == NULL
+	return DynAttemptOpen(storage) == NULL
 			   ? DynCopyManifest(&DynTabletOpen(storage, NULL)->storage)
 			   : NULL;
 }

@@ -28,6 +28,7 @@
 #include "src/ddl/storage.h"
 #include "src/queue/consumer.h"
 #include "src/queue/log_copy.h"
+#include "src/table/describe.h"
 #include "src/tablet/job.h"
 #include "src/txn/point_in_time.h"
 
@@ -170,15 +171,12 @@ describe_values(const DynSchema *schema, const TupleTableSlot *row)
 	for (int i = 0; i < schema->desc->natts; i++)
 	{
 		FormData_pg_attribute *column = TupleDescAttr(schema->desc, i);
-		Oid output;
-		bool is_varlena;
 
 		if (row->tts_isnull[i] || schema->columns[i].place != DYN_COLUMN_IN_ROW ||
 			column->attgenerated != '\0')
 			continue;
-		getTypeOutputInfo(column->atttypid, &output, &is_varlena);
 		texts = lappend(texts, NameStr(column->attname));
-		texts = lappend(texts, OidOutputFunctionCall(output, row->tts_values[i]));
+		texts = lappend(texts, DynPrintValue(column->atttypid, row->tts_values[i]));
 	}
 	return texts;
 }

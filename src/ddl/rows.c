@@ -19,6 +19,7 @@
 #include "src/ddl/rows.h"
 #include "src/index/indexer.h"
 #include "src/runtime/compat.h"
+#include "src/table/describe.h"
 #include "src/table/key.h"
 #include "src/table/key_name.h"
 #include "src/txn/scan.h"
@@ -301,30 +302,11 @@ DynLoadBegin(Relation rel, CommandId command, bool skip_duplicates)
 static void
 report_duplicate(const DynTable *table, const Datum *values)
 {
-	StringInfoData names;
-	StringInfoData texts;
-
-	initStringInfo(&names);
-	initStringInfo(&texts);
-	for (int i = 0; i < table->schema->nkeys; i++)
-	{
-		int index = table->schema->keys[i].attnum - 1;
-		const FormData_pg_attribute *column = TupleDescAttr(table->schema->desc, index);
-		const char *separator = i > 0 ? ", " : "";
-		Oid output;
-		bool is_varlena;
-
-		getTypeOutputInfo(column->atttypid, &output, &is_varlena);
-		appendStringInfo(&names, "%s%s", separator,
-						 quote_identifier(NameStr(column->attname)));
-		appendStringInfo(&texts, "%s%s", separator,
-						 OidOutputFunctionCall(output, values[index]));
-	}
-
 	ereport(ERROR, (errcode(ERRCODE_UNIQUE_VIOLATION),
 					errmsg("duplicate key in dynamic table \"%s\"",
 						   RelationGetRelationName(table->rel)),
-					errdetail("Key (%s)=(%s) is duplicated.", names.data, texts.data),
+					errdetail("Key %s is duplicated.",
+							  DynDescribeKeyOfRow(table->schema, values)),
 					errtable(table->rel)));
 }
 

@@ -11,6 +11,7 @@
 #include "src/ddl/layout.h"
 #include "src/ddl/state.h"
 #include "src/runtime/settings.h"
+#include "src/table/log_row.h"
 #include "src/table/pivot.h"
 #include "src/table/state.h"
 #include "src/tablet/compaction.h"
@@ -56,17 +57,6 @@ open_table(FunctionCallInfo fcinfo, const char *function)
 	return DynOpenOwnedTable(PG_GETARG_OID(ARG_TABLE), RowExclusiveLock);
 }
 
-static int
-check_index(const DynTable *table, int64 index, int count)
-{
-	if (index < 0 || index >= count)
-		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-						errmsg("dynamic table \"%s\" has no tablet %lld",
-							   RelationGetRelationName(table->rel), (long long) index),
-						errhint("Its tablets are numbered from 0 to %d.", count - 1)));
-	return (int) index;
-}
-
 static void
 reject_arguments(const DynTable *table, const char *detail)
 {
@@ -98,10 +88,11 @@ static Span
 lock_span(DynTable *table, FunctionCallInfo fcinfo)
 {
 	Span span = lock_table(table);
-	int last =
-		check_index(table, argument_or(fcinfo, ARG_LAST, span.count - 1), span.count);
+	int last = DynCheckTabletIndex(table, argument_or(fcinfo, ARG_LAST, span.count - 1),
+								   span.count);
 
-	span.first = check_index(table, argument_or(fcinfo, ARG_FIRST, 0), span.count);
+	span.first =
+		DynCheckTabletIndex(table, argument_or(fcinfo, ARG_FIRST, 0), span.count);
 	if (span.first > last)
 		reject_arguments(table, "first_tablet comes after last_tablet.");
 	span.count = last - span.first + 1;
@@ -249,9 +240,9 @@ dyntable_move_tablet(PG_FUNCTION_ARGS)
 	do
 	{
 		DynStorageRefresh(&tablet->storage);
-		index = check_index(table, PG_GETARG_INT64(1),
-							is_ordered ? DynLogCount(tablet)
-									   : tablet->storage.manifest->nshards);
+		index = DynCheckTabletIndex(table, PG_GETARG_INT64(1),
+									is_ordered ? DynLogCount(tablet)
+											   : tablet->storage.manifest->nshards);
 	} while (!DynMoveShard(
 		tablet, tablet->storage.manifest->shards[is_ordered ? 0 : index].id, (int) cell));
 
@@ -267,7 +258,7 @@ Datum
 dyntable_compact_tablet(PG_FUNCTION_ARGS)
 {
 	Span span = lock_table(open_table(fcinfo, "dyntable.compact()"));
-	int index = check_index(span.table, PG_GETARG_INT64(1), span.count);
+	int index = DynCheckTabletIndex(span.table, PG_GETARG_INT64(1), span.count);
 
 	DynCheckMounted(span.table);
 	DynFlushAll(span.tablet);

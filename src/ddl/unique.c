@@ -20,6 +20,7 @@
 
 #include "src/ddl/dump.h"
 #include "src/ddl/guard.h"
+#include "src/ddl/key_clause.h"
 #include "src/ddl/unique.h"
 #include "src/table/index_file.h"
 #include "src/table/key_name.h"
@@ -41,54 +42,25 @@ DynRefuseDeferrableUnique(const char *table_name)
 					 "Declare the constraint NOT DEFERRABLE, or use a heap table.");
 }
 
-/* The grammar gives a column constraint's attributes as constraints after it. */
-static void
-extract_from_column(ColumnDef *column, const char *table_name, List **clauses)
-{
-	bool after_unique = false;
-	ListCell *cell;
-
-	foreach (cell, column->constraints)
-	{
-		Constraint *constraint = lfirst_node(Constraint, cell);
-		ConstrType type = constraint->contype;
-
-		if (after_unique &&
-			(type == CONSTR_ATTR_DEFERRABLE || type == CONSTR_ATTR_DEFERRED))
-			DynRefuseDeferrableUnique(table_name);
-
-		if (type == CONSTR_UNIQUE)
-		{
-			constraint->keys = list_make1(makeString(column->colname));
-			*clauses = lappend(*clauses, constraint);
-			after_unique = true;
-		}
-		else if (type != CONSTR_ATTR_NOT_DEFERRABLE && type != CONSTR_ATTR_IMMEDIATE)
-			after_unique = false;
-
-		if (after_unique)
-			column->constraints = foreach_delete_current(column->constraints, cell);
-	}
-}
-
 bool
 DynExtractUnique(Node *element, const char *table_name, List **clauses)
 {
-	const Constraint *constraint = (const Constraint *) element;
+	List *taken = DynTakeConstraints(element, CONSTR_UNIQUE);
+	ListCell *cell;
 
-	if (IsA(element, ColumnDef))
-		extract_from_column((ColumnDef *) element, table_name, clauses);
-	if (!IsA(element, Constraint) || constraint->contype != CONSTR_UNIQUE)
-		return false;
+	foreach (cell, taken)
+	{
+		const Constraint *constraint = lfirst(cell);
 
-	if (constraint->deferrable)
-		DynRefuseDeferrableUnique(table_name);
+		if (constraint->deferrable)
+			DynRefuseDeferrableUnique(table_name);
 #if PG_VERSION_NUM >= 180000
-	if (constraint->without_overlaps)
-		DynRefuseFeature(table_name, "WITHOUT OVERLAPS", "Use a heap table.");
+		if (constraint->without_overlaps)
+			DynRefuseFeature(table_name, "WITHOUT OVERLAPS", "Use a heap table.");
 #endif
-	*clauses = lappend(*clauses, element);
-	return true;
+	}
+	*clauses = list_concat(*clauses, taken);
+	return list_member_ptr(taken, element);
 }
 
 List *

@@ -19,6 +19,7 @@
 
 #include "src/fdw/computed_key.h"
 #include "src/fdw/computed_value.h"
+#include "src/fdw/expression.h"
 
 /* A scan keeps a range for each combination of its inputs' lists. */
 #define MAX_COMBINATIONS 65536
@@ -154,9 +155,7 @@ never_fails(Oid function, const List *args)
 		case F_HASHTEXT:
 			return true;
 		default:
-			return strcmp(get_func_name(function), "farm_hash") == 0 &&
-				   strcmp(get_namespace_name(get_func_namespace(function)), "dyntable") ==
-					   0;
+			return DynIsOwnFunction(function, "farm_hash");
 	}
 }
 

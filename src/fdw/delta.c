@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "access/transam.h"
-#include "catalog/namespace.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -17,6 +16,8 @@
 #include "utils/timestamp.h"
 
 #include "src/fdw/delta.h"
+#include "src/fdw/expression.h"
+#include "src/table/describe.h"
 
 typedef struct Match
 {
@@ -57,8 +58,7 @@ find_sum_type(Oid type)
 static bool
 is_column(const Match *match, const Expr *expr)
 {
-	while (IsA(expr, RelabelType))
-		expr = ((const RelabelType *) expr)->arg;
+	expr = DynWithoutRelabeling(expr);
 	return IsA(expr, Var) && ((const Var *) expr)->varno == match->varno &&
 		   ((const Var *) expr)->varattno == match->column->attnum;
 }
@@ -84,9 +84,6 @@ static bool
 is_zero(const Expr *expr)
 {
 	const Const *constant = (const Const *) expr;
-	Oid output;
-	bool is_varlena;
-	const char *text;
 
 	if (!IsA(expr, Const) || constant->constisnull)
 		return false;
@@ -98,9 +95,7 @@ is_zero(const Expr *expr)
 	}
 
 	/* Not 0.00, which would give a sum its scale. */
-	getTypeOutputInfo(constant->consttype, &output, &is_varlena);
-	text = OidOutputFunctionCall(output, constant->constvalue);
-	return strcmp(text, "0") == 0;
+	return strcmp(DynPrintValue(constant->consttype, constant->constvalue), "0") == 0;
 }
 
 /* The column, or coalesce(column, 0). A smallint is widened for that. */
@@ -187,9 +182,7 @@ match_extreme(Match *match, const MinMaxExpr *extreme, MinMaxOp op)
 static bool
 is_dict_sum(const FuncExpr *call)
 {
-	return IsA(call, FuncExpr) &&
-		   get_func_namespace(call->funcid) == get_namespace_oid("dyntable", false) &&
-		   strcmp(get_func_name(call->funcid), "dict_sum") == 0;
+	return IsA(call, FuncExpr) && DynIsOwnFunction(call->funcid, "dict_sum");
 }
 
 static Expr *

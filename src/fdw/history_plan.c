@@ -37,6 +37,7 @@
 #include "utils/syscache.h"
 
 #include "src/fdw/computed_key.h"
+#include "src/fdw/expression.h"
 #include "src/fdw/history_plan.h"
 #include "src/fdw/key_match.h"
 #include "src/fdw/routines.h"
@@ -71,15 +72,6 @@ typedef struct Findings
 static planner_hook_type next_planner;
 static set_rel_pathlist_hook_type previous_pathlist_hook;
 
-static bool
-is_our_function(Oid function, const char *name)
-{
-	const char *actual = get_func_name(function);
-
-	return actual != NULL && strcmp(actual, name) == 0 &&
-		   strcmp(get_namespace_name(get_func_namespace(function)), "dyntable") == 0;
-}
-
 /* The entry's function call, if it is nothing but that. */
 static FuncExpr *
 plain_call(const RangeTblEntry *rte, const char *name)
@@ -90,7 +82,7 @@ plain_call(const RangeTblEntry *rte, const char *name)
 		rte->funcordinality)
 		return NULL;
 	call = (FuncExpr *) linitial_node(RangeTblFunction, rte->functions)->funcexpr;
-	return IsA(call, FuncExpr) && is_our_function(call->funcid, name) ? call : NULL;
+	return IsA(call, FuncExpr) && DynIsOwnFunction(call->funcid, name) ? call : NULL;
 }
 
 Expr *

@@ -9,6 +9,7 @@
 #include "rewrite/rewriteManip.h"
 #include "utils/typcache.h"
 
+#include "src/fdw/expression.h"
 #include "src/fdw/key_info.h"
 #include "src/runtime/compat.h"
 
@@ -47,14 +48,6 @@ DynDescribeTableKey(DynKeyInfo *info, RelOptInfo *rel, const DynSchema *schema)
 		DynDescribeTableColumn(&info->keys[i], rel, schema, &schema->keys[i]);
 }
 
-static const Expr *
-strip_relabeling(const Expr *expr)
-{
-	while (IsA(expr, RelabelType))
-		expr = ((const RelabelType *) expr)->arg;
-	return expr;
-}
-
 static void *
 copy_for_rel(const void *node, const RelOptInfo *rel)
 {
@@ -87,7 +80,7 @@ DynDescribeIndexKey(DynKeyInfo *info, const DynKeyInfo *table, const DynIndex *i
 		DynPlannerKey *key = &info->keys[i];
 
 		describe_column(key, &column->key,
-						copy_for_rel(strip_relabeling(column->expr), table->rel));
+						copy_for_rel(DynWithoutRelabeling(column->expr), table->rel));
 		key->descending = column->descending;
 		key->nulls_first = column->nulls_first;
 		key->nullable = !trusts_not_null || attnum == InvalidAttrNumber ||
@@ -116,7 +109,7 @@ DynKeyColumnOf(const DynKeyInfo *info, const Expr *expr)
 {
 	AttrNumber attnum;
 
-	expr = strip_relabeling(expr);
+	expr = DynWithoutRelabeling(expr);
 	attnum = info->column_of != NULL ? info->column_of(info->rel, expr)
 									 : column_of_var(info->rel, expr);
 

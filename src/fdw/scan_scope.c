@@ -15,6 +15,7 @@
 #include "utils/array.h"
 #include "utils/lsyscache.h"
 
+#include "src/fdw/expression.h"
 #include "src/fdw/key_match.h"
 #include "src/fdw/key_value.h"
 #include "src/fdw/scan_scope.h"
@@ -102,8 +103,7 @@ is_set_by_initplan(const PlannerInfo *root, const Param *param)
 bool
 DynIsSafeValue(const PlannerInfo *root, Expr *value)
 {
-	while (IsA(value, RelabelType))
-		value = ((RelabelType *) value)->arg;
+	value = unconstify(Expr *, DynWithoutRelabeling(value));
 	if (IsA(value, Param))
 		return !is_set_by_initplan(root, (const Param *) value);
 	return IsA(value, Var) || !varies_by_row((Node *) value, NULL);

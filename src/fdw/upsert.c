@@ -81,16 +81,6 @@ DynInsertOrSkip(DynTarget *target, TupleTableSlot *slot)
 	return NULL;
 }
 
-static DynSlice
-copy_slice(DynSlice slice)
-{
-	DynBuffer copy;
-
-	DynBufferInit(&copy);
-	DynBufferSet(&copy, slice);
-	return DynBufferSlice(&copy);
-}
-
 /*
  * Fills oc_Existing, in memory that lasts until ModifyTable's next row. Returns
  * the row as a tuple too if triggers need one.
@@ -106,7 +96,7 @@ load_existing_row(DynTarget *target, DynRow row)
 
 	DynBufferSet(&target->locked_key, row.key);
 	row.key = DynBufferSlice(&target->locked_key);
-	row.value = copy_slice(row.value);
+	row.value = DynCopySlice(row.value);
 	DynStoreRow(target->table, DynExcuseOverflow(target, row), existing);
 	if (triggers != NULL &&
 		(triggers->trig_update_before_row || triggers->trig_update_after_row))

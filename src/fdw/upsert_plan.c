@@ -10,6 +10,7 @@
 
 #include "src/fdw/arbiter.h"
 #include "src/fdw/delta.h"
+#include "src/fdw/expression.h"
 #include "src/fdw/returning.h"
 #include "src/fdw/upsert_plan.h"
 #include "src/index/index.h"
@@ -48,8 +49,7 @@ find_assignment(const ModifyTable *plan, AttrNumber attnum)
 static bool
 is_excluded_column(const Expr *expr, AttrNumber attnum)
 {
-	while (IsA(expr, RelabelType))
-		expr = ((const RelabelType *) expr)->arg;
+	expr = DynWithoutRelabeling(expr);
 	return IsA(expr, Var) && ((const Var *) expr)->varno == INNER_VAR &&
 		   ((const Var *) expr)->varattno == attnum;
 }

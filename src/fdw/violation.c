@@ -5,44 +5,19 @@
 #include "postgres.h"
 
 #include "commands/defrem.h"
-#include "utils/builtins.h"
-#include "utils/lsyscache.h"
 
 #include "src/admin/argument.h"
 #include "src/fdw/violation.h"
+#include "src/table/describe.h"
 #include "src/table/key_name.h"
-
-/* As "(a, b)=(1, 2)". */
-static char *
-describe_key(const DynTable *table, const TupleTableSlot *slot)
-{
-	StringInfoData names;
-	StringInfoData values;
-
-	initStringInfo(&names);
-	initStringInfo(&values);
-	for (int i = 0; i < table->schema->nkeys; i++)
-	{
-		int column = table->schema->keys[i].attnum - 1;
-		Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(table->rel), column);
-		const char *separator = i > 0 ? ", " : "";
-		Oid output;
-		bool is_varlena;
-
-		getTypeOutputInfo(attribute->atttypid, &output, &is_varlena);
-		appendStringInfo(&names, "%s%s", separator,
-						 quote_identifier(NameStr(attribute->attname)));
-		appendStringInfo(&values, "%s%s", separator,
-						 OidOutputFunctionCall(output, slot->tts_values[column]));
-	}
-	return psprintf("(%s)=(%s)", names.data, values.data);
-}
 
 void
 DynReportDuplicateKey(const DynTable *table, TupleTableSlot *slot)
 {
 	const char *name = DynKeyConstraintName(table->rel);
-	const char *key = DynMayReadKey(table) ? describe_key(table, slot) : NULL;
+	const char *key = DynMayReadKey(table)
+						  ? DynDescribeKeyOfRow(table->schema, slot->tts_values)
+						  : NULL;
 
 	if (name == NULL)
 		name = makeObjectName(RelationGetRelationName(table->rel), NULL, "pkey");

@@ -14,6 +14,7 @@
 #include "utils/ruleutils.h"
 
 #include "src/index/maker.h"
+#include "src/table/describe.h"
 #include "src/table/index_file.h"
 #include "src/table/ttl.h"
 
@@ -224,13 +225,10 @@ DynDescribeIndexedValues(DynEntryMaker *maker, TupleTableSlot *slot)
 	{
 		bool isnull;
 		Datum value = column_value(maker, i, &isnull);
-		Oid output;
-		bool is_varlena;
+		Oid type = exprType((Node *) index->columns[i].expr);
 
-		getTypeOutputInfo(exprType((Node *) index->columns[i].expr), &output,
-						  &is_varlena);
 		appendStringInfo(&text, "%s%s", i > 0 ? ", " : "",
-						 isnull ? "null" : OidOutputFunctionCall(output, value));
+						 isnull ? "null" : DynPrintValue(type, value));
 	}
 	appendStringInfoChar(&text, ')');
 	return text.data;

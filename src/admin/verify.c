@@ -18,7 +18,6 @@
 #include "src/table/queue_file.h"
 #include "src/tablet/job.h"
 #include "src/tablet/log_key.h"
-#include "src/tablet/replay.h"
 #include "src/tablet/run_cursor.h"
 
 PG_FUNCTION_INFO_V1(dyntable_verify);

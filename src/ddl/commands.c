@@ -23,7 +23,6 @@
 #include "src/ddl/guard.h"
 #include "src/ddl/index.h"
 #include "src/ddl/ordered.h"
-#include "src/ddl/storage.h"
 #include "src/ddl/unique.h"
 #include "src/ddl/utility.h"
 #include "src/runtime/compat.h"

@@ -19,10 +19,9 @@
 #include "utils/snapmgr.h"
 
 #include "src/ddl/create_from.h"
-#include "src/ddl/guard.h"
 #include "src/ddl/index.h"
-#include "src/ddl/key_clause.h"
 #include "src/ddl/rows.h"
+#include "src/table/key_name.h"
 
 /* The PRIMARY KEY of a heap or dynamic table, or NULL. */
 static Constraint *

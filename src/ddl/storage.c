@@ -53,8 +53,9 @@ DynIsStorage(Oid relid)
 									 CStringGetDatum(DYN_STORAGE_METHOD));
 }
 
-char *
-DynStorageName(const char *table_name, const char *suffix)
+/* A function of the table's name alone, so that a restore arrives at the dumped name. */
+static char *
+storage_name(const char *table_name, const char *suffix)
 {
 	int length = (int) strlen(table_name);
 
@@ -100,7 +101,7 @@ DynCreateFile(Relation rel, const char *suffix, List *columns, const char *table
 	Relation created;
 
 	stmt->relation = DynNameOfRelation(RelationGetRelid(rel));
-	stmt->relation->relname = DynStorageName(RelationGetRelationName(rel), suffix);
+	stmt->relation->relname = storage_name(RelationGetRelationName(rel), suffix);
 	stmt->accessMethod = pstrdup(DYN_STORAGE_METHOD);
 	stmt->tablespacename = tablespace != NULL ? pstrdup(tablespace) : NULL;
 	stmt->tableElts = columns;
@@ -146,7 +147,7 @@ DynTableByStorageName(Oid namespace_id, const char *name)
 		Oid relid = lfirst_oid(cell);
 
 		if (get_rel_namespace(relid) == namespace_id &&
-			strcmp(DynStorageName(get_rel_name(relid), suffix), name) == 0)
+			strcmp(storage_name(get_rel_name(relid), suffix), name) == 0)
 			return relid;
 	}
 	return InvalidOid;
@@ -182,7 +183,7 @@ rename_column(Oid storage_id, const char *old_name, const char *new_name)
 static void
 mirror_name_and_owner(Relation rel, Oid storage_id, const char *suffix)
 {
-	const char *name = DynStorageName(RelationGetRelationName(rel), suffix);
+	const char *name = storage_name(RelationGetRelationName(rel), suffix);
 	Relation storage = table_open(storage_id, AccessShareLock);
 
 	if (strcmp(RelationGetRelationName(storage), name) != 0)

@@ -13,8 +13,6 @@
 /* Has the relation our access method? The clock has, though it belongs to no table. */
 extern bool DynIsStorage(Oid relid);
 
-/* A function of the table's name alone, so that a restore arrives at the dumped name. */
-extern char *DynStorageName(const char *table_name, const char *suffix);
 extern Oid DynTableByStorageName(Oid namespace_id, const char *name); /* or InvalidOid */
 
 /* "tablespace" may be NULL, for the default. */

@@ -12,7 +12,6 @@
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 
-#include "src/ddl/storage.h"
 #include "src/ddl/utility.h"
 #include "src/runtime/compat.h"
 #include "src/table/table.h"

@@ -44,8 +44,9 @@ DynAddAssignment(DynWritePlan *plan, AttrNumber attnum, DynAction action)
 	return assignment;
 }
 
-void
-DynNoteRead(DynWritePlan *plan, AttrNumber attnum, const char *reader)
+/* An attnum of 0 stands for all columns. */
+static void
+note_read(DynWritePlan *plan, AttrNumber attnum, const char *reader)
 {
 	for (int i = 0; i < plan->table->schema->desc->natts; i++)
 	{
@@ -85,7 +86,7 @@ DynNoteReads(DynWritePlan *plan, const List *attnums, const char *reader)
 	ListCell *cell;
 
 	foreach (cell, attnums)
-		DynNoteRead(plan, (AttrNumber) lfirst_int(cell), reader);
+		note_read(plan, (AttrNumber) lfirst_int(cell), reader);
 }
 
 static const DynAssignment *
@@ -238,7 +239,7 @@ DynChooseLock(DynWritePlan *plan, const ResultRelInfo *info, CmdType operation,
 	if (reason == NULL && has_row_trigger(info->ri_TrigDesc, operation))
 		reason = "a trigger reads the row";
 	if (reason != NULL)
-		DynNoteRead(plan, InvalidAttrNumber, "the statement");
+		note_read(plan, InvalidAttrNumber, "the statement");
 	else if (IsolationIsSerializable())
 		reason = "the transaction is serializable";
 	else if (expires && indexes != NIL)

@@ -41,11 +41,10 @@ extern DynWritePlan *DynCreateWritePlan(const DynTable *table);
 extern DynAssignment *DynAddAssignment(DynWritePlan *plan, AttrNumber attnum,
 									   DynAction action);
 
-/* An attnum of 0 stands for all columns. */
-extern void DynNoteRead(DynWritePlan *plan, AttrNumber attnum, const char *reader);
-
 /* The attnums that an expression uses of the row with this varno, or of any if 0. */
 extern List *DynListColumns(Node *node, int varno);
+
+/* An attnum of 0 stands for all columns. */
 extern void DynNoteReads(DynWritePlan *plan, const List *attnums, const char *reader);
 
 /*

@@ -88,24 +88,14 @@ ExitWithServerError(const PGconn *conn, const PGresult *result)
 	exit(1);
 }
 
-static char *
-check_quoted(const PGconn *conn, char *quoted)
-{
-	if (quoted == NULL)
-		ExitWithServerError(conn, NULL);
-	return quoted;
-}
-
 char *
 QuoteIdentifier(PGconn *conn, const char *name)
 {
-	return check_quoted(conn, PQescapeIdentifier(conn, name, strlen(name)));
-}
+	char *quoted = PQescapeIdentifier(conn, name, strlen(name));
 
-char *
-QuoteLiteral(PGconn *conn, const char *text)
-{
-	return check_quoted(conn, PQescapeLiteral(conn, text, strlen(text)));
+	if (quoted == NULL)
+		ExitWithServerError(conn, NULL);
+	return quoted;
 }
 
 void

@@ -30,9 +30,8 @@ extern char *QueryValue(PGconn *conn, const char *sql, const char *param);
 extern void ExitWithServerError(const PGconn *conn, const PGresult *result)
 	__attribute__((noreturn));
 
-/* Both return allocated text. */
+/* Returns allocated text. */
 extern char *QuoteIdentifier(PGconn *conn, const char *name);
-extern char *QuoteLiteral(PGconn *conn, const char *text);
 
 /* Exits, saying what to do, unless the database has the extension. */
 extern void RequireExtension(PGconn *conn);

@@ -92,8 +92,9 @@ fold(char c)
 	return c == ' ' || c == '-' ? '_' : pg_ascii_tolower(c);
 }
 
-bool
-NamesAreAlike(const char *a, const char *b)
+/* Whether two names differ at most in letter case, and in space or "-" for "_". */
+static bool
+names_are_alike(const char *a, const char *b)
 {
 	while (*a && fold(*a) == fold(*b))
 		a++, b++;
@@ -112,7 +113,7 @@ FindTableColumn(const ImportTable *table, const char *name)
 
 		if (strcmp(column->name, name) == 0)
 			return column;
-		if (NamesAreAlike(column->name, name))
+		if (names_are_alike(column->name, name))
 		{
 			alike = column;
 			alike_count++;

@@ -39,9 +39,6 @@ IsIntegerType(Oid type)
 /* NULL if there is none. */
 extern ImportTable *DescribeImportTable(PGconn *conn, const char *name);
 
-/* Whether two names differ at most in letter case, and in space or "-" for "_". */
-extern bool NamesAreAlike(const char *a, const char *b);
-
 /* The column of this name, or else the only one whose name is alike; or NULL. */
 extern const TableColumn *FindTableColumn(const ImportTable *table, const char *name);
 

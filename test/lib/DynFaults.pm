@@ -6,6 +6,7 @@ use warnings;
 
 use Exporter 'import';
 use Test::More;
+use Twin qw(digest_sql query);
 
 our @EXPORT = qw(create_twins on_twins digest is_whole sql_error storage_file read_block
   write_bytes crc32c $BLOCK_SIZE);
@@ -37,8 +38,7 @@ sub digest
 {
 	my ($table) = @_;
 
-	return "(SELECT count(*) || ' ' || coalesce(md5(string_agg(r::text, ',' ORDER BY id)), '')"
-	  . " FROM $table r)";
+	return '(' . digest_sql($table, 'id') . ')';
 }
 
 # is_whole(NODE, TABLE, NAME): it has its twin's rows, and passes verify().
@@ -46,9 +46,8 @@ sub is_whole
 {
 	my ($node, $table, $name) = @_;
 	my ($expected, @got) = split /\n/,
-	  $node->safe_psql('postgres',
-		'SELECT ' . digest("${table}_twin") . '; SELECT ' . digest($table)
-		  . "; SELECT problem FROM dyntable.verify('$table')");
+	  query($node, join ';', (map { digest_sql($_, 'id') } "${table}_twin", $table),
+		"SELECT problem FROM dyntable.verify('$table')");
 
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 	return is(join("\n", @got), $expected, $name);
@@ -67,7 +66,7 @@ sub storage_file
 	my ($node, $table) = @_;
 
 	return $node->data_dir . '/'
-	  . $node->safe_psql('postgres', "SELECT pg_relation_filepath('$table\$storage')");
+	  . query($node, "SELECT pg_relation_filepath('$table\$storage')");
 }
 
 sub read_block

@@ -103,10 +103,13 @@ sub fill_twins
 	return;
 }
 
+# digest_sql(TABLE, KEY): a query for its rows.  The key is k unless it is given.
 sub digest_sql
 {
-	my ($table) = @_;
-	return "SELECT count(*) || ' ' || coalesce(md5(string_agg(r::text, ',' ORDER BY k)), '')
+	my ($table, $key) = @_;
+
+	$key //= 'k';
+	return "SELECT count(*) || ' ' || coalesce(md5(string_agg(r::text, ',' ORDER BY $key)), '')
 		FROM $table r";
 }
 

@@ -310,7 +310,7 @@ add_store(Mapper *self, const DynStore *store)
 		{
 			add_unplaced_before(self, commit->base.timestamp);
 			self->has_met_running = true;
-			if (commit->is_whole)
+			if (!commit->is_arriving)
 				(void) sees_writer(self, DYN_AUTHOR_RUNNING, commit->base.xid,
 								   DYN_NO_TIMESTAMP, 0);
 		}

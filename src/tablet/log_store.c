@@ -131,7 +131,7 @@ DynListUncommitted(DynCommit *last, uint64 flushed, List **running,
 	for (int i = list_length(unresolved) - 1; i >= 0; i--)
 	{
 		DynLogCommit *commit = list_nth(unresolved, i);
-		DynFate fate = &commit->base == last && !commit->is_whole
+		DynFate fate = &commit->base == last && commit->is_arriving
 						   ? DYN_FATE_RUNNING
 						   : DynCommitFate(&commit->base);
 

@@ -28,7 +28,7 @@ typedef struct DynLogCommit
 {
 	DynCommit base;
 	DynLogSpan *spans;
-	bool is_whole;
+	bool is_arriving; /* its rows are being added, so its fate means nothing yet */
 
 	/* Once it and all before it have ended, any reader may set these, the flag last. */
 	volatile bool is_resolved;

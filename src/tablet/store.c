@@ -154,6 +154,7 @@ DynStoreApply(DynStore *store, LWLock *lock, const DynStorage *storage, DynSlice
 	uint8 type = DynGetByte(&reader);
 	DynLogCommit *appends = NULL;
 	DynCommit *commit;
+	bool fits = true;
 
 	/* Searching a small store is cheap anyway. */
 	if (type == RECORD_WRITES && store->memtable->filter == NULL &&
@@ -166,7 +167,10 @@ DynStoreApply(DynStore *store, LWLock *lock, const DynStorage *storage, DynSlice
 	if (commit == NULL)
 		return NULL;
 	if (type == RECORD_APPENDS)
-		appends = memset(commit, 0, sizeof(DynLogCommit));
+	{
+		appends = (DynLogCommit *) commit;
+		*appends = (DynLogCommit){.is_arriving = true};
+	}
 	else if (type != RECORD_WRITES)
 		DynJournalDamaged(storage, position);
 	commit->xid = DynGetVarint(&reader);
@@ -182,7 +186,7 @@ DynStoreApply(DynStore *store, LWLock *lock, const DynStorage *storage, DynSlice
 	/* A store that replay fills is as old as its records. */
 	store->created = Min(store->created, DynTimestampToTime(commit->timestamp));
 
-	for (int steps = 1; DynBytesLeft(&reader) > 0; steps++)
+	for (int steps = 1; fits && DynBytesLeft(&reader) > 0; steps++)
 	{
 		DynVersion versions[VERSIONS_PER_STEP];
 		int count = 0;
@@ -192,9 +196,8 @@ DynStoreApply(DynStore *store, LWLock *lock, const DynStorage *storage, DynSlice
 			if (!get_version(&reader, &versions[count]))
 				DynJournalDamaged(storage, position);
 		}
-		if (!(appends != NULL ? add_appends(store->memtable, appends, versions, count)
-							  : add_writes(store->memtable, commit, versions, count)))
-			return NULL;
+		fits = appends != NULL ? add_appends(store->memtable, appends, versions, count)
+							   : add_writes(store->memtable, commit, versions, count);
 
 		if (lock != NULL && steps % STEPS_PER_LOCK == 0)
 		{
@@ -203,7 +206,11 @@ DynStoreApply(DynStore *store, LWLock *lock, const DynStorage *storage, DynSlice
 		}
 	}
 	if (appends != NULL)
-		appends->is_whole = true;
+		appends->is_arriving = false;
+
+	/* The part that fitted stays aborted, and replay adds the record again. */
+	if (!fits)
+		return NULL;
 	commit->fate = DYN_FATE_RUNNING;
 	return commit;
 }

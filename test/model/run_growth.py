@@ -84,7 +84,7 @@ def watch_workers(owner: Connection, crowd: Crowd, watch: Watch, rounds: int) ->
 
 
 def watch_backends(world: World, crowd: Crowd, owner: Connection, watch: Watch) -> None:
-    connections = [world.admin, *(session.connection for session in world.sessions)]
+    connections = [owner, world.admin, *(session.connection for session in world.sessions)]
     connections += [client.connection for client in crowd.clients if client.connection]
     for connection in connections:
         with closing(connection.server.connect("gauge", "postgres")) as gauge:
@@ -110,6 +110,7 @@ def run_seed(server: Server, seed: int, steps: int) -> Counter[str]:
             for first in range(0, steps, STEPS_PER_SCHEMA):
                 work_on_new_tables(world, crowd, seed + first, min(steps - first, STEPS_PER_SCHEMA))
             crowd.check_at_rest(rng)
+            shop.hammer(owner, rng.choice(shop.TWINS))
             check_pool_is_free(owner)
             watch_backends(world, crowd, owner, watch)
             rounds += 1

@@ -71,8 +71,9 @@ def creation(rng: Random) -> list[str]:
         "CREATE FOREIGN TABLE dynamic.counters "
         f"(k int, total int8 OPTIONS (aggregate 'sum'), ballast bytea) {server(key='k')}",
         *ballast(rng, "k", "dynamic.counters"),
-        'CREATE FOREIGN TABLE dynamic.queue ("$tablet_index" int8, "$row_index" int8, client int, '
-        f"serial int, note text) {server(tablet_count=str(TABLETS), auto_trim='on')}",
+        'CREATE FOREIGN TABLE dynamic.queue ("$tablet_index" int8, "$row_index" int8, '
+        '"$timestamp" int8, client int, serial int, note text) '
+        + server(tablet_count=str(TABLETS), auto_trim="on"),
         "SELECT dyntable.register_consumer('dynamic.queue', 'c')",
         # No two clients write one of these rows at a time, so heap makes nobody wait.
         "CREATE TABLE heap.shares (client int, k int, total int8, PRIMARY KEY (client, k))",
@@ -309,6 +310,11 @@ AUDITS = (
         "FROM dynamic.queue LEFT JOIN heap.received USING (client) "
         "WHERE serial >= coalesce(count, 0) AND note = document(serial % 200)",
     ),
+    # A tablet's rows are in the order of their commits' timestamps.
+    """SELECT * FROM (
+        SELECT "$tablet_index", "$row_index", "$timestamp" - lag("$timestamp")
+            OVER (PARTITION BY "$tablet_index" ORDER BY "$row_index") AS advance
+        FROM dynamic.queue) q WHERE advance < 0""",
 )
 
 # Only at rest: a snapshot may miss a commit that was in flight, and see the rows behind it.

@@ -94,7 +94,10 @@ DynChunkCursorLoad(DynChunkCursor *cursor, DynVersion *version)
 double
 DynChunkCursorTell(const DynChunkCursor *cursor, bool end)
 {
-	return cursor->kind->tell(cursor->self, end);
+	double position = cursor->kind->tell(cursor->self, end);
+
+	/* It comes from the offsets of blocks that may never have been read or checked. */
+	return position > 0 ? Min(position, 1) : 0;
 }
 
 bool

@@ -147,7 +147,7 @@ uint64
 DynDigestCount(DynSlice digest, DynTimestamp limit)
 {
 	DynByteReader reader = DynMakeByteReader(digest);
-	uint64 count = DynGetVarint(&reader);
+	uint64 count = DynGetVarint(&reader) & PG_INT64_MAX;
 	uint64 value = limit >> UNIT_BITS;
 	Centroid centroid = {0};
 	double below = 0;
@@ -164,8 +164,7 @@ DynDigestCount(DynSlice digest, DynTimestamp limit)
 			below += weight * (double) (value - centroid.least) /
 					 (double) (centroid.greatest - centroid.least);
 	}
-	return below < all ? (uint64) (below / all * (double) (count & PG_INT64_MAX) + 0.5)
-					   : count;
+	return below < all ? (uint64) (below / all * (double) count + 0.5) : count;
 }
 
 DynTimestamp

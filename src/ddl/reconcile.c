@@ -281,7 +281,14 @@ read_placed_row(const Change *change, DynLogCopy *copy, TupleTableSlot *slot)
 
 	while (DynLogCopyNext(copy, &place, slot))
 	{
-		BufFileWrite(change->places, &place, sizeof(place));
+		DynLogKey written;
+
+		/* Its padding goes to the file too. */
+		memset(&written, 0, sizeof(written));
+		written.log = place.log;
+		written.start = place.start;
+		written.weight = place.weight;
+		BufFileWrite(change->places, &written, sizeof(written));
 		if (!TTS_EMPTY(slot))
 			return true;
 	}

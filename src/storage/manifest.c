@@ -12,6 +12,9 @@
 #define CHUNK_PLACED 0x04
 #define CHUNK_VIEW 0x08
 
+/* Of bytes or versions. No chunk comes near it, and estimates on it cannot overflow. */
+#define MAX_AMOUNT (UINT64CONST(1) << 56)
+
 static void
 put_extents(DynBuffer *bytes, const DynExtent *extents, int nextents)
 {
@@ -21,6 +24,15 @@ put_extents(DynBuffer *bytes, const DynExtent *extents, int nextents)
 		DynPutVarint(bytes, extents[i].start);
 		DynPutVarint(bytes, extents[i].count);
 	}
+}
+
+static uint64
+get_amount(DynByteReader *reader)
+{
+	uint64 amount = DynGetVarint(reader);
+
+	reader->failed |= amount > MAX_AMOUNT;
+	return amount;
 }
 
 static DynExtent *
@@ -93,15 +105,15 @@ get_body(DynByteReader *reader, DynChunk *chunk)
 	chunk->layout.kind = (DynChunkKind) DynGetByte(reader);
 	chunk->origin = (DynChunkOrigin) DynGetByte(reader);
 	chunk->fit = (DynFit) DynGetByte(reader);
-	chunk->layout.size = DynGetVarint(reader);
-	chunk->raw_bytes = DynGetVarint(reader);
+	chunk->layout.size = get_amount(reader);
+	chunk->raw_bytes = get_amount(reader);
 	chunk->nuses = DynGetCount(reader);
 	chunk->uses = chunk->nuses > 0 ? palloc(chunk->nuses * sizeof(DynUse)) : NULL;
 	for (int i = 0; i < chunk->nuses; i++)
 	{
 		chunk->uses[i].annex =
 			DynGetVarint(reader) + (i > 0 ? chunk->uses[i - 1].annex : 0);
-		chunk->uses[i].bytes = DynGetVarint(reader);
+		chunk->uses[i].bytes = get_amount(reader);
 	}
 	chunk->extents = get_extents(reader, &chunk->nextents);
 
@@ -202,7 +214,7 @@ get_chunk(DynByteReader *reader, DynChunk *chunk)
 	chunk->place.row = chunk->is_placed ? DynGetVarint(reader) : 0;
 	chunk->place.weight = chunk->is_placed ? DynGetVarint(reader) : 0;
 	chunk->share = (flags & CHUNK_VIEW) != 0 ? (uint32) DynGetVarint(reader) : 0;
-	chunk->layout.decoded_size = DynGetVarint(reader);
+	chunk->layout.decoded_size = get_amount(reader);
 	chunk->layout.root_offset = DynGetVarint(reader);
 	chunk->layout.filter_offset = DynGetVarint(reader);
 	chunk->layout.filter_blocks = (uint32) DynGetVarint(reader);
@@ -213,11 +225,11 @@ get_chunk(DynByteReader *reader, DynChunk *chunk)
 	chunk->max_timestamp = DynGetFixed(reader, 8);
 	chunk->max_xid = DynGetVarint(reader);
 	chunk->pending_xid = DynGetVarint(reader);
-	chunk->versions = DynGetVarint(reader);
-	chunk->tombstones = DynGetVarint(reader);
-	chunk->patches = DynGetVarint(reader);
-	chunk->live_keys = DynGetVarint(reader);
-	chunk->inserts = DynGetVarint(reader);
+	chunk->versions = get_amount(reader);
+	chunk->tombstones = get_amount(reader);
+	chunk->patches = get_amount(reader);
+	chunk->live_keys = get_amount(reader);
+	chunk->inserts = get_amount(reader);
 	get_garbage(reader, &chunk->garbage);
 
 	if ((flags & ~(CHUNK_CLIPPED | CHUNK_BULK | CHUNK_PLACED | CHUNK_VIEW)) != 0 ||

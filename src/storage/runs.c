@@ -191,11 +191,13 @@ DynDeriveRuns(DynManifest *manifest)
 	{
 		const DynChunk *chunk = &manifest->chunks[i];
 
+		if (i > 0 && compare_chunks(chunk - 1, chunk) > 0)
+			return false;
 		if (chunk->is_placed)
 		{
-			if (manifest->nplaced++ != i || chunk->log < 0 ||
-				chunk->log >= manifest->logs.count)
+			if (chunk->log < 0 || chunk->log >= manifest->logs.count)
 				return false;
+			manifest->nplaced++;
 			continue;
 		}
 		if (run == NULL || chunk->run != run->chunks->run)

@@ -218,7 +218,7 @@ read_meta(const DynStorage *storage, Meta *meta, DynBuffer *rest)
 							   DynTableName(storage), (unsigned) version),
 						errdetail("This build reads version %d.", FORMAT_VERSION),
 						errhint(NEWER_FORMAT_HINT)));
-	if (magic != META_MAGIC || reader.failed)
+	if (magic != META_MAGIC || reader.failed || meta->storage_id == 0)
 		report_damage(storage, "metapage");
 }
 

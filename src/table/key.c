@@ -218,7 +218,8 @@ put_interval(DynBuffer *key, const Interval *interval)
 static void
 put_timetz(DynBuffer *key, const TimeTzADT *time)
 {
-	put_signed(key, time->time + time->zone * USECS_PER_SEC, sizeof(int64));
+	put_signed(key, (int64) ((uint64) time->time + time->zone * USECS_PER_SEC),
+			   sizeof(int64));
 	put_signed(key, time->zone, sizeof(int32));
 }
 

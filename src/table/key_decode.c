@@ -26,6 +26,7 @@
 
 /* A numeric's digit is four decimal digits, and its scale is stored in 14 bits. */
 #define DECIMALS_PER_DIGIT 4
+#define DIGIT_BASE 10000
 #define MAX_NUMERIC_SCALE 0x3FFF
 
 /* Returns a string's bytes, still escaped, and moves past its end. */
@@ -46,13 +47,24 @@ get_numeric(DynByteReader *reader)
 {
 	const uint8 *start = reader->next;
 	uint8 class = DynGetByte(reader);
-	uint8 end = class == CLASS_NEGATIVE ? (uint8) ~DIGITS_END : DIGITS_END;
+	uint8 invert = class == CLASS_NEGATIVE ? PG_UINT8_MAX : 0;
 
+	reader->failed |= class < CLASS_MINUS_INFINITY || class > CLASS_NAN;
 	if (class == CLASS_POSITIVE || class == CLASS_NEGATIVE)
 	{
+		int digits = 0;
+		uint8 high;
+
 		DynGetBytes(reader, 2);
-		while (DynGetByte(reader) != end && !reader->failed)
-			DynGetByte(reader);
+		for (; (high = DynGetByte(reader) ^ invert) != DIGITS_END && !reader->failed;
+			 digits++)
+		{
+			int digit =
+				(high << BITS_PER_BYTE | (DynGetByte(reader) ^ invert)) - DIGIT_BIAS;
+
+			reader->failed |= digit >= DIGIT_BASE || (digit == 0 && digits == 0);
+		}
+		reader->failed |= digits == 0;
 	}
 	return DynMakeSlice(start, reader->next - start);
 }
@@ -62,11 +74,14 @@ static DynSlice
 get_inet(DynByteReader *reader)
 {
 	uint8 size = DynGetByte(reader);
+	DynSlice bytes;
 
-	if (size != IPV4_SIZE && size != IPV6_SIZE)
-		reader->failed = true;
 	DynGetBytes(reader, size);
-	return DynGetBytes(reader, 1 + size);
+	bytes = DynGetBytes(reader, 1 + size);
+	if (reader->failed || (size != IPV4_SIZE && size != IPV6_SIZE) ||
+		bytes.data[0] > size * BITS_PER_BYTE)
+		reader->failed = true;
+	return bytes;
 }
 
 /* Moves past one column, and returns the bytes to decode. */
@@ -127,7 +142,7 @@ decode_numeric(DynSlice bytes)
 		[CLASS_PLUS_INFINITY] = SENT_PLUS_INFINITY,
 		[CLASS_NAN] = SENT_NAN,
 	};
-	uint8 class = Min(bytes.data[0], CLASS_NAN);
+	uint8 class = bytes.data[0];
 	uint64 invert = class == CLASS_NEGATIVE ? PG_UINT64_MAX : 0;
 	int digits = 0;
 	int16 weight = 0;

@@ -14,6 +14,25 @@
 #include "src/table/key.h"
 #include "src/table/overflow.h"
 
+/* Is it a total as numeric_out writes it? */
+static bool
+is_decimal(DynSlice text)
+{
+	static const DynSlice infinity = {(const uint8 *) "Infinity", sizeof("Infinity") - 1};
+	bool has_point = false;
+
+	if (text.data[0] == '-')
+		text = DynMakeSlice(text.data + 1, text.size - 1);
+	for (size_t i = 0; i < text.size; i++)
+	{
+		if (text.data[i] == '.' && i > 0 && !has_point)
+			has_point = true;
+		else if (!isdigit(text.data[i]))
+			return DynSliceEqual(text, infinity);
+	}
+	return text.size > 0;
+}
+
 static void
 mark_listed(const DynSchema *schema, DynSlice value, DynTotal *totals)
 {
@@ -25,7 +44,7 @@ mark_listed(const DynSchema *schema, DynSlice value, DynTotal *totals)
 	{
 		DynSlice text = DynGetSlice(&reader);
 
-		if (attnum > (uint64) schema->desc->natts)
+		if (attnum > (uint64) schema->desc->natts || (text.size > 0 && !is_decimal(text)))
 			DynReportInvalidRow(schema);
 		if (schema->columns[attnum - 1].place != DYN_COLUMN_IN_ROW)
 			continue;

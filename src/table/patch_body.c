@@ -93,7 +93,9 @@ decode_body(const DynSchema *schema, DynSlice bytes, int spare)
 		if (schema->columns[attnum - 1].place != DYN_COLUMN_IN_ROW)
 			continue;
 		*step = (DynStep){.attnum = (AttrNumber) attnum, .action = (DynAction) action};
-		if (!decode_operand(schema, operand, step))
+		if (!DynActionIsPossible(step->action,
+								 TupleDescAttr(schema->desc, attnum - 1)->atttypid) ||
+			!decode_operand(schema, operand, step))
 			DynReportInvalidRow(schema);
 		body.nsteps++;
 	}

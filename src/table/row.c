@@ -187,7 +187,7 @@ DynDecodeValue(const DynSchema *schema, DynSlice value, int natts, Datum *values
 
 	if (count > MaxTupleAttributeNumber)
 		return false;
-	bitmap = DynGetBytes(&reader, BITMAPLEN(count)).data;
+	bitmap = DynGetBytes(&reader, DynBitmapSize(count)).data;
 	if (reader.failed)
 		return false;
 
@@ -254,7 +254,7 @@ DynPeekColumn(const DynSchema *schema, DynRow row, AttrNumber attnum, Datum *val
 	(void) DynTakeReferences(&row.value);
 	reader = DynMakeByteReader(DynWithoutOverflow(row.value));
 	count = DynGetVarint(&reader);
-	bitmap = DynGetBytes(&reader, BITMAPLEN(count)).data;
+	bitmap = DynGetBytes(&reader, DynBitmapSize(count)).data;
 	if (reader.failed || count > MaxTupleAttributeNumber || attnum > schema->desc->natts)
 		DynReportInvalidRow(schema);
 

@@ -28,6 +28,26 @@ DynOperandType(DynAction action, Oid column_type)
 			   : column_type;
 }
 
+bool
+DynActionIsPossible(DynAction action, Oid column_type)
+{
+	switch (action)
+	{
+		case DYN_ACTION_ADD:
+		case DYN_ACTION_ADD_TO_ZERO:
+			return DynIsIntegerType(column_type) || DynIsFloatType(column_type) ||
+				   column_type == NUMERICOID || column_type == INTERVALOID;
+		case DYN_ACTION_MIN:
+		case DYN_ACTION_MAX:
+			return OidIsValid(
+				lookup_type_cache(column_type, TYPECACHE_CMP_PROC)->cmp_proc);
+		case DYN_ACTION_DICT_SUM:
+			return column_type == JSONBOID;
+		default:
+			return true;
+	}
+}
+
 /* A numeric's typmod has its precision above an 11-bit signed scale. */
 static int
 scale_of(int32 typmod)

@@ -42,6 +42,9 @@ typedef struct DynTotal
 /* The column's type, but bigint for what is added to an integer. */
 extern Oid DynOperandType(DynAction action, Oid column_type);
 
+/* A step that is not would take the column's bytes for those of another type. */
+extern bool DynActionIsPossible(DynAction action, Oid column_type);
+
 /* Never fails for the sake of the values. */
 extern void DynApplyStep(const FormData_pg_attribute *column, const DynStep *step,
 						 DynTotal *total);

@@ -556,7 +556,8 @@ DynMemtableStep(DynMemCursor *cursor, bool backward)
 		if (next == NULL)
 			return NULL;
 		*cursor = (DynMemCursor){next, backward ? next->count : 0};
-		DynPrefetch(next->links[backward ? LEFT : RIGHT], offsetof(DynMemNode, links));
+		if ((next = next->links[backward ? LEFT : RIGHT]) != NULL)
+			DynPrefetch(next, offsetof(DynMemNode, links));
 	}
 	if (!backward && cursor->index + SCAN_LOOKAHEAD < cursor->leaf->count)
 		DynPrefetch(cursor->leaf->entries[cursor->index + SCAN_LOOKAHEAD],

@@ -25,6 +25,7 @@ DynShardManifest(const DynManifest *whole, int index)
 		return whole;
 	part = palloc(sizeof(DynManifest));
 	DynBufferInit(&chunks);
+	(void) DynBufferReserve(&chunks, 0);
 	for (const DynRun *run = whole->runs; run < whole->runs + whole->nruns; run++)
 	{
 		for (int i = DynFirstChunkFrom(run->chunks, run->nchunks, range.lower);

@@ -70,6 +70,14 @@ DynRecordAdd(DynBuffer *record, const DynVersion *version)
 }
 
 static bool
+is_log_key(DynSlice key)
+{
+	int log = DynDecodeLogKey(key).log;
+
+	return log >= 0 && log < DYN_MAX_LOGS;
+}
+
+static bool
 get_version(DynByteReader *reader, DynVersion *version)
 {
 	*version = (DynVersion){.tag = DynGetByte(reader)};
@@ -171,10 +179,13 @@ DynStoreApply(DynStore *store, LWLock *lock, const DynStorage *storage, DynSlice
 		appends = (DynLogCommit *) commit;
 		*appends = (DynLogCommit){.is_arriving = true};
 	}
-	else if (type != RECORD_WRITES)
-		DynJournalDamaged(storage, position);
 	commit->xid = DynGetVarint(&reader);
 	commit->timestamp = DynGetFixed(&reader, 8);
+
+	/* The readers of a log take each commit for a DynLogCommit. */
+	if (reader.failed ||
+		(appends == NULL && (type != RECORD_WRITES || DynIsLog(storage->manifest))))
+		DynJournalDamaged(storage, position);
 	commit->position = position;
 	commit->previous = store->last_commit;
 
@@ -193,7 +204,8 @@ DynStoreApply(DynStore *store, LWLock *lock, const DynStorage *storage, DynSlice
 
 		for (; count < VERSIONS_PER_STEP && DynBytesLeft(&reader) > 0; count++)
 		{
-			if (!get_version(&reader, &versions[count]))
+			if (!get_version(&reader, &versions[count]) ||
+				(appends != NULL && !is_log_key(versions[count].key)))
 				DynJournalDamaged(storage, position);
 		}
 		fits = appends != NULL ? add_appends(store->memtable, appends, versions, count)

@@ -141,6 +141,13 @@ stage() {
 	give_to_server "$image"
 }
 
+# stage_library NAME: replaces the staged library with the one that test/NAME/rules.mk links.
+stage_library() {
+	build assert -f "../../../test/$1/rules.mk" "$1/dyntable_fdw.so" || die "the build failed"
+	install "$(build_dir assert)/$1/dyntable_fdw.so" \
+		"$scratch/install-$(server_major)$("$PG_CONFIG" --pkglibdir)"
+}
+
 # conda moves a program by rewriting the paths in it, which it pads for the purpose, and
 # that defeats PostgreSQL's own relocation.  Move our copy in the same way.
 relocate_conda_server() {

@@ -38,7 +38,12 @@ extern uint64 UnitRandomBelow(uint64 limit);
 extern uint64 UnitRandomMagnitude(void);
 extern void UnitRandomFill(uint8 *target, size_t size, int alphabet);
 
-/* Frees all that was allocated with palloc. */
+/* What stands in for palloc. A pointer is this far into its malloc. */
+#define UNIT_ALLOCATION_HEADER (3 * sizeof(void *))
+
+extern void *UnitAllocate(size_t size);
+extern void *UnitReallocate(void *pointer, size_t size);
+extern void UnitFree(void *pointer);
 extern void UnitFreeAll(void);
 
 /* The most bytes that were allocated at once since the last call. */

@@ -4,7 +4,7 @@
 PG_CONFIG ?= pg_config
 override srcdir := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
 
-SHORTCUTS = demo psql shards test soak lint bench dist deb test-install coverage test-versions
+SHORTCUTS = demo psql shards test soak fuzz valgrind lint bench dist deb test-install coverage test-versions
 
 # The shortcuts install what is missing, PGXS included, so they must not need it.
 ifneq ($(filter-out $(SHORTCUTS),$(or $(MAKECMDGOALS),all)),)
@@ -105,6 +105,15 @@ soak:
 	@$(srcdir)/scripts/setup test
 	@MODEL_SECONDS=$(SOAK_SECONDS) MODEL_SCALE=8 SUITE_TIMEOUT=$$(($(SOAK_SECONDS) + 1800)) \
 		JOBS=$(words $(SOAK_TESTS)) PG_CONFIG='$(PG_CONFIG)' $(srcdir)/scripts/test tap $(SOAK_TESTS)
+
+FUZZ_SECONDS ?= 600
+fuzz:
+	@$(srcdir)/scripts/setup test
+	@FUZZ_SECONDS=$(FUZZ_SECONDS) PG_CONFIG='$(PG_CONFIG)' $(srcdir)/scripts/test fuzz
+
+valgrind:
+	@$(srcdir)/scripts/setup test $@
+	@SUITE_TIMEOUT=14400 PG_CONFIG='$(PG_CONFIG)' $(srcdir)/scripts/test valgrind
 
 bench:
 	@$(srcdir)/scripts/setup $@

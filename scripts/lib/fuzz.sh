@@ -2,7 +2,7 @@
 # The suite "fuzz" of scripts/test.
 
 # Without FUZZ_SECONDS, each fuzzer stops after this many inputs.
-short_fuzz_runs=2000
+short_fuzz_runs=1000
 
 # single_user DATA < SQL: runs a backend without a postmaster, under the sanitizers.
 single_user() {

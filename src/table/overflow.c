@@ -91,6 +91,8 @@ DynDecodeTotals(const DynSchema *schema, DynSlice value)
 		DynReportInvalidRow(schema);
 	for (int i = 0; i < natts; i++)
 	{
+		if (totals[i].has_overflowed && !isnull[i])
+			DynReportInvalidRow(schema);
 		totals[i].value = values[i];
 		totals[i].isnull = isnull[i];
 	}

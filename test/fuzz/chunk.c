@@ -9,6 +9,7 @@
 #include <xxhash.h>
 
 #include "src/chunk/block_writer.h"
+#include "src/chunk/bloom.h"
 #include "src/chunk/filter.h"
 #include "src/chunk/hunk.h"
 #include "src/chunk/integer_vector.h"
@@ -226,6 +227,18 @@ filter_rows(void *arg, DynStride *stride, uint8 *marks)
 	return status;
 }
 
+/* Only a value within the statistics' bounds gets as far as a Bloom filter. */
+static TableCell
+choose_cell(Reading *reading, int column)
+{
+	const Table *table = reading->table;
+	uint32 choice = choose(reading, 2 * table->sample->count);
+
+	if (choice % 2 == 0 && table->rows[choice / 2].cells[column].state == CELL_VALUE)
+		return table->rows[choice / 2].cells[column];
+	return TableMakeCell(&table->shape.columns[column], choice, true);
+}
+
 static bool
 scan_with_condition(FuzzInput *input)
 {
@@ -233,11 +246,13 @@ scan_with_condition(FuzzInput *input)
 	const Table *table = reading.table;
 	int column = (int) choose(&reading, table->shape.ncolumns);
 	const DynColumnShape *shape = &table->shape.columns[column];
-	TableCell cell = TableMakeCell(shape, choose(&reading, 300), true);
+	TableCell cell = choose_cell(&reading, column);
+	uint32 test = choose(&reading, 2 * DYN_TEST_IS_NOT_NULL);
 	DynCondition condition = {.column = column,
 							  .type = shape->type,
 							  .length = shape->length,
-							  .test = choose(&reading, DYN_TEST_IS_NOT_NULL + 1),
+							  .test =
+								  test <= DYN_TEST_IS_NOT_NULL ? test : DYN_TEST_EQUAL,
 							  .ncells = 1,
 							  .cells = &cell.cell};
 	bool columns[] = {choose(&reading, 2), choose(&reading, 2), choose(&reading, 2)};
@@ -431,6 +446,21 @@ read_segment(FuzzInput *input)
 		return false;
 	check_vector(&vector, &shape, rows);
 	return has_window;
+}
+
+/* A column's Bloom filter, and a value to ask it about. */
+static bool
+probe_filter(FuzzInput *input)
+{
+	DynByteReader reader = DynMakeByteReader(input->parts[0]);
+	DynCell cell = {.bytes = input->parts[1]};
+	DynCondition condition = {0,	DynGetByte(&input->header) % 4, -1, DYN_TEST_EQUAL, 1,
+							  &cell};
+	DynBuffer scratch = {.context = CurrentMemoryContext};
+	DynBloomFilter filter;
+
+	DynGetBloomFilter(&reader, &filter);
+	return !reader.failed && DynBloomFilterMatches(&filter, &condition, 0, &scratch);
 }
 
 static bool
@@ -655,6 +685,20 @@ seed_envelope(DynCodec codec)
 }
 
 static void
+seed_filter(void)
+{
+	DynBuffer filter = {.context = CurrentMemoryContext};
+	DynSlice value = LITERAL(PHRASE);
+
+	DynPutBloomFilter(&filter, hunk_columns, &(DynValues){1, NULL, &value}, 0.01);
+	FuzzBeginSeed(probe_filter);
+	FuzzAddParameter(DYN_TYPE_BYTES, 1);
+	FuzzAddPart(DynBufferSlice(&filter));
+	FuzzAddPart(value);
+	FuzzSaveSeed();
+}
+
+static void
 prepare(void)
 {
 	const DynDictionary dictionary = {0, 7, 1, LITERAL(PHRASE)};
@@ -664,6 +708,7 @@ prepare(void)
 	for (int i = 0; i < LARGE_TABLES; i++)
 		seed_segments(TableRandom(LARGE_ROWS)->sample);
 	seed_segments(TableOfSteps(LARGE_ROWS, LARGE_ROWS / 3));
+	seed_filter();
 	seed_hunks(NULL);
 	seed_hunks(&dictionary);
 	for (DynCodec codec = DYN_CODEC_NONE; codec <= DYN_CODEC_ZSTD; codec++)
@@ -671,7 +716,7 @@ prepare(void)
 }
 
 static const FuzzDecoder decoders[] = {
-	scan,	  scan_with_condition, scan_vectors, read_metadata,
-	scavenge, open_envelope,	   read_segment, resolve_hunks};
+	scan,		   scan_with_condition, scan_vectors,  read_metadata, scavenge,
+	open_envelope, read_segment,		resolve_hunks, probe_filter};
 
 const Fuzzer chunk_fuzzer = {"chunk", prepare, decoders, lengthof(decoders), NULL};

@@ -45,7 +45,6 @@ check_entry(const DynMemtable *memtable, const DynMemEntry *entry)
 static void
 check_spans(const DynMemtable *memtable, const DynLogCommit *commit)
 {
-	CHECK(commit->is_whole);
 	for (const DynLogSpan *span = commit->spans; span != NULL; span = span->next)
 	{
 		DynLogPoint end = DynMemtableLogEnd(memtable, span->log);

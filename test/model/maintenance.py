@@ -88,7 +88,12 @@ def drop_column(world: World, rng: Random) -> bool:
 
 
 def drop_snapshots(world: World, connection: Connection) -> None:
-    connection.run("SELECT dyntable.drop_snapshot(table_name, name) FROM dyntable.snapshots")
+    """Under REPEATABLE READ, the view may list some that have gone."""
+    names = world.admin.column("SELECT name FROM dyntable.snapshots")
+    connection.run(
+        "SELECT dyntable.drop_snapshot(table_name, name) FROM dyntable.snapshots "
+        f"WHERE name = ANY (ARRAY{names}::text[])"
+    )
     for moment in world.moments:
         moment.is_named = False
 

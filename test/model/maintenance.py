@@ -43,6 +43,16 @@ def vacuum(world: World, rng: Random) -> bool:
     return True
 
 
+def vacuum_full(world: World, rng: Random) -> bool:
+    """The copy keeps the history, and the defaults of the columns that its rows lack."""
+    world.settle(rng)
+    column = world.schema.new_value_column(rng)
+    alter_columns(world, world.admin, f"ADD COLUMN {column.definition}")
+    world.admin.run(f"VACUUM FULL {rng.choice(world.schema.leaves())}")
+    world.check_contents(world.admin)
+    return True
+
+
 def checkpoint(world: World, rng: Random) -> bool:
     world.admin.run("CHECKPOINT")
     return True

@@ -7,6 +7,7 @@ from dataclasses import replace
 from random import Random
 
 import faults
+import maintenance
 import standby
 from cluster import Server
 from crowd import Crowd, crowd_in_shop, crowd_on
@@ -48,7 +49,7 @@ def run_seed(server: Server, seed: int, steps: int) -> Counter[str]:
         crowd_in_shop(server, standby_server, seed) as crowd,
     ):
         follower = standby.Standby(standby_server, world)
-        own_weights = follower.weights | Racer(crowd).weights
+        own_weights = follower.weights | Racer(crowd).weights | {maintenance.vacuum_full: 0.3}
         operations = plan(rng, WEIGHTS | own_weights, seed, steps)
         for operation in (faults.restart, *own_weights):
             operations.insert(rng.randint(steps // 2, steps), operation)

@@ -66,7 +66,12 @@ sub poll_query_until
 	$expected //= 't';
 	return 1 if eventually(
 		sub {
-			(undef, $output, $errors) = $self->psql($database, $sql, on_error_stop => 0);
+			# A psql that cannot connect may exit before it is given its input.
+			if (!eval { (undef, $output, $errors) = $self->psql($database, $sql, on_error_stop => 0); 1 })
+			{
+				die $@ unless $@ =~ /Broken pipe/;
+				($output, $errors) = ('', $@);
+			}
 			return $output eq $expected && $errors eq '';
 		});
 	diag "timed out waiting for \"$expected\" from:\n$sql\nThe last answer:\n$output\n$errors";

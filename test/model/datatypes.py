@@ -61,6 +61,7 @@ def quoted(values: str) -> tuple[str, ...]:
 
 NUMBERS = ("int2", "int4", "int8", "float4", "float8", "numeric")
 STRINGS = ("text", "varchar", "bpchar", "name")
+LAST_DATE = "5874897-12-31"
 MOMENTS = ("date", "timestamp", "timestamptz")
 
 INT4 = DataType("int4", "# - 20", quoted("-2147483648|2147483647|32768|65536|16777217"), NUMBERS)
@@ -117,7 +118,7 @@ KEY_TYPES = (
     DataType(
         "date",
         "date '2021-03-01' + #",
-        quoted("infinity|-infinity|2000-01-01|1999-12-31|2011-12-30|0044-03-15 BC|5874897-12-31"),
+        quoted(f"infinity|-infinity|2000-01-01|1999-12-31|2011-12-30|0044-03-15 BC|{LAST_DATE}"),
         MOMENTS,
     ),
     DataType("time", "time '00:00' + # * interval '20.5 s'", quoted("24:00|23:59:59.999999")),

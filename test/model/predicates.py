@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from random import Random
 
-from datatypes import BY_NAME, COLLATIONS, DataType
+from datatypes import BY_NAME, COLLATIONS, LAST_DATE, DataType
 from schema import Column, Schema, join_names
 
 OPERATORS = ("=", "=", "<", "<=", ">", ">=", "<>")
@@ -52,7 +52,11 @@ def membership(rng: Random, column: Column) -> str:
     type_name = operand_type(rng, column)
     values = ", ".join(operand(rng, column, type_name) for _ in range(rng.randint(1, 8)))
     if type_name.endswith("[]") or rng.random() < 0.4:
-        return f"{column.name} {rng.choice(('IN', 'IN', 'IN', 'NOT IN'))} ({values})"
+        test = rng.choice(("IN", "IN", "IN", "NOT IN"))
+        # IN would cast the dates to the column's type, which cannot hold the last one.
+        if LAST_DATE in values and column.type.name != "date":
+            return f"{column.name} {'= ANY' if test == 'IN' else '<> ALL'} (ARRAY[{values}])"
+        return f"{column.name} {test} ({values})"
     test = rng.choice(("= ANY", "= ANY", "= ANY", "< ANY", ">= ALL", "= ALL"))
     if rng.random() < 0.05:
         return f"{column.name} {test} ('{{}}')"
